@@ -1,1 +1,57 @@
+"""passdown: a fresh agent session resumes the right work with the right authority, or stops.
+
+Names are imported on first use, because the pre-tool hook runs through this file.
+"""
+
 __version__ = "0.1.0"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.contract.authority import Authority as Authority
+    from passdown.contract.entries import Entry as Entry
+    from passdown.contract.errors import PassdownError as PassdownError
+    from passdown.contract.errors import Refused as Refused
+    from passdown.contract.errors import Stopped as Stopped
+    from passdown.contract.fields import Contract as Contract
+    from passdown.contract.fields import ProjectState as ProjectState
+    from passdown.contract.fields import ToolConfig as ToolConfig
+    from passdown.contract.findings import Finding as Finding
+    from passdown.ritual.accept import Accepted as Accepted
+    from passdown.ritual.api import accept as accept
+    from passdown.ritual.api import answer as answer
+    from passdown.ritual.api import check as check
+    from passdown.ritual.api import export as export
+    from passdown.ritual.api import note as note
+    from passdown.ritual.api import retire as retire
+    from passdown.ritual.api import schema as schema
+    from passdown.ritual.api import standup as standup
+    from passdown.ritual.api import winddown as winddown
+    from passdown.ritual.session import Report as Report
+    from passdown.ritual.session import Session as Session
+    from passdown.ritual.winddown import Sealed as Sealed
+
+_MODULES = {
+    "contract.authority": "Authority",
+    "contract.entries": "Entry",
+    "contract.errors": "PassdownError Refused Stopped",
+    "contract.fields": "Contract ProjectState ToolConfig",
+    "contract.findings": "Finding",
+    "ritual.accept": "Accepted",
+    "ritual.api": "accept answer check export note retire schema standup winddown",
+    "ritual.session": "Report Session",
+    "ritual.winddown": "Sealed",
+}
+
+if not TYPE_CHECKING:  # a type checker sees the imports above, and so catches a mistyped name
+    __all__ = sorted(name for names in _MODULES.values() for name in names.split())
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        for module, names in _MODULES.items():
+            if name in names.split():
+                return getattr(import_module(f"passdown.{module}"), name)
+        raise AttributeError(f"module 'passdown' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The handoff file, its seal, and the register."""

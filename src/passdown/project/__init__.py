@@ -1,0 +1,1 @@
+"""The user's project: git, its revision, settings, tools and the store."""

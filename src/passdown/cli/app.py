@@ -1,0 +1,111 @@
+"""The command group, and the one place where errors become messages."""
+
+from __future__ import annotations
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from passdown import __version__
+from passdown.cli import output
+from passdown.cli.options import directory_option
+from passdown.contract.errors import PassdownError
+
+# Each command is imported only when it runs. The groups are those of the help page.
+COMMANDS: dict[str, dict[str, str]] = {
+    "Every session": {
+        "standup": "session:standup",
+        "winddown": "session:winddown",
+        "check": "session:check",
+        "accept": "session:accept",
+    },
+    "The register": {
+        "note": "register:note",
+        "retire": "register:retire",
+        "answer": "register:answer",
+    },
+    "Looking around": {
+        "status": "status:status",
+        "log": "log:log",
+        "export": "session:export",
+        "schema": "session:schema",
+    },
+    "Setting up": {"init": "setup:init", "demo": "demo:demo", "completion": "setup:completion"},
+}
+_LOCATIONS = {name: where for group in COMMANDS.values() for name, where in group.items()}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_LOCATIONS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _LOCATIONS:
+            return None
+        module, _, name = _LOCATIONS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"passdown.cli.{module}"), name)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _LOCATIONS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from passdown.contract.text import one_line, suggestion
+
+            ctx.fail(
+                f"No such command `{one_line(args[0])}`. {suggestion(args[0], list(_LOCATIONS))}"
+            )
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in COMMANDS.items():
+            commands = [(name, self.get_command(ctx, name)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n.ljust(10), c.get_short_help_str(70)) for n, c in commands if c]
+                )
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            fix = "Check the path, its permissions and the free space, then try again."
+            failure = PassdownError(f"{error.strerror or error}{where}.", fix)
+        except PassdownError as error:
+            failure = error
+        output.failure(failure)
+        sys.exit(failure.exit_code)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@directory_option
+@click.version_option(
+    __version__, "--version", prog_name="passdown", message="%(prog)s %(version)s"
+)
+def cli() -> None:
+    """A fresh agent session resumes the right work with the right authority, or stops and says why.
+
+    \b
+    Examples:
+      passdown demo       see it work, in a temporary folder
+      passdown winddown   seal SESSION.md at the end of a session
+      passdown standup    verify it, and print the next session's briefing
+
+    \b
+    Exit codes: 0 fine, 1 refused or work remains, 2 bad usage or input, 3 stop.
+    """
+
+
+def run() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(encoding="utf-8", errors="backslashreplace")
+    cli(prog_name="passdown")

@@ -1,0 +1,130 @@
+"""`passdown demo`: the real commands, on a small invoicing project in a temporary folder."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from passdown.cli.options import directory_option
+from passdown.cli.output import say, styled
+from passdown.contract.errors import Refused
+from passdown.project.git import Git, clean_environment
+from passdown.project.locate import SESSION_VARIABLE
+
+_PROJECT = {
+    "billing/fees.py": "RATE = 0.02\n\n\ndef late_fee(total):\n    return round(total * RATE, 2)\n",
+    "billing/mail.py": "OUTBOX = []\n\n\ndef send(to, body):\n    OUTBOX.append((to, body))\n",
+    "templates/reminder.txt": "Your invoice of {total} is overdue.\n",
+    "README.md": "# Billing\n",
+    ".gitignore": "__pycache__/\n",
+    "passdown.toml": 'goal = "Show the late fee wherever a customer sees money"\n',
+}
+_THURSDAY = """\
+## Current status
+The late fee is computed, and shown nowhere yet.
+## What happened this session
+- Wrote the fee calculation.
+## Next session should
+Put the fee in the reminder email.
+## Constraints and risks
+- Never recompute the fee in a template.
+"""
+_FRIDAY = """\
+## Current status
+The reminder shows the fee. Nothing tests the email yet.
+## What happened this session
+- Added the fee line to `templates/reminder.txt`.
+- Failed: patching smtplib.SMTP, because mail leaves through billing.mail.send. Patch that.
+## Next session should
+Write a test that captures the reminder email.
+## Constraints and risks
+- Risk: the PDF invoice has no test.
+"""
+
+
+class Stage:
+    """The demo's project, kept apart from the user's own git settings."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.env = clean_environment() | {
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+        self.env.pop(SESSION_VARIABLE, None)
+        for role in ("AUTHOR", "COMMITTER"):
+            self.env |= {f"GIT_{role}_NAME": "demo", f"GIT_{role}_EMAIL": "demo@example.invalid"}
+        self.git = Git(root, self.env) if shutil.which("git") else None
+        if self.git:
+            self.git.run("init", "-q")
+
+    def write(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(exist_ok=True)
+            (self.root / name).write_text(text, encoding="utf-8")
+
+    def commit(self, message: str) -> None:
+        if self.git:
+            self.git.run("add", "-A")
+            self.git.run("commit", "-qm", message)
+
+    def passdown(self, *args: str, expect: int = 0, quiet: bool = False, shown: str = "") -> None:
+        if not quiet:
+            say(styled(f"$ passdown {shown or shlex.join(args)}", bold=True))
+        command = [sys.executable, "-m", "passdown", *args]
+        sink = subprocess.DEVNULL if quiet else None
+        code = subprocess.run(command, cwd=self.root, env=self.env, stdout=sink).returncode
+        if code != expect:
+            raise Refused(
+                f"The demo's `{args[0]}` exited {code}, not {expect}.", "Its output is above."
+            )
+
+
+def scene(text: str) -> None:
+    say()
+    say(styled(text, "cyan", bold=True))
+
+
+def _handoff_story(stage: Stage) -> None:
+    stage.write(_PROJECT | {"SESSION.md": _THURSDAY})
+    stage.commit("Compute the late fee")
+    stage.passdown("winddown", quiet=True)
+
+    scene("Friday. A session edits the reminder and rewrites SESSION.md, forgetting an old rule.")
+    reminder = "Your invoice of {total} is overdue.\nLate fee: {fee}\n"
+    stage.write({"templates/reminder.txt": reminder, "SESSION.md": _FRIDAY})
+    stage.passdown("winddown")
+    stage.commit("Show the fee in the reminder")
+
+    scene("Monday. A fresh session is briefed, with the rule and the dead end.")
+    stage.passdown("standup")
+
+    scene("A teammate changes the template that the handoff depends on.")
+    stage.write({"templates/reminder.txt": "Please pay {total}.\n"})
+    stage.commit("Shorten the reminder")
+    stage.passdown("check", expect=3)
+
+    scene("A person looks, and accepts.")
+    stage.passdown("accept", "--reason", "the shorter text is intended")
+    stage.passdown("check")
+    stage.commit("Accept the shorter reminder")
+
+
+@click.command()
+@directory_option
+def demo() -> None:
+    """See passdown work, in a temporary folder. Needs no key and no network.
+
+    \b
+    Example:
+      passdown demo
+    """
+    with tempfile.TemporaryDirectory(prefix="passdown-demo-", ignore_cleanup_errors=True) as folder:
+        _handoff_story(Stage(Path(folder)))

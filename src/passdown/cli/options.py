@@ -1,0 +1,38 @@
+"""Options that many commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+
+def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    if value:
+        ctx.meta[f"passdown.{param.name}"] = value
+
+
+directory_option = click.option(
+    "-C",
+    "directory",
+    metavar="DIR",
+    type=click.Path(file_okay=False),
+    expose_value=False,
+    callback=_remember,
+    help="Run as if started in DIR.",
+)
+json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_remember, help="Print the result as JSON."
+)
+handoff_option = click.option(
+    "--handoff", metavar="FILE", type=click.Path(), help="Use this handoff, not SESSION.md."
+)
+strict_option = click.option("--strict", is_flag=True, help="Stop on any change to the project.")
+
+
+def directory() -> Path:
+    return Path(click.get_current_context().meta.get("passdown.directory", "."))
+
+
+def wants_json() -> bool:
+    return bool(click.get_current_context().meta.get("passdown.json"))

@@ -1,0 +1,99 @@
+"""Results go to stdout and talk to stderr. Whatever is printed has been made inert."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from passdown.cli.options import wants_json
+from passdown.contract.errors import PassdownError
+from passdown.contract.text import printable
+
+if TYPE_CHECKING:
+    from passdown.contract.entries import Entry
+    from passdown.contract.findings import Finding
+
+COLOURS = {
+    "ready": "green",
+    "changed": "yellow",
+    "warning": "yellow",
+    "stop": "red",
+    "note": "blue",
+}
+
+
+class Styled(str):
+    """Text that is already printable, and may hold our own colour codes."""
+
+
+def styled(text: str, colour: str | None = None, **style: Any) -> Styled:
+    text = printable(text)
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return Styled(
+        text if plain else click.style(text, fg=COLOURS.get(colour or "", colour), **style)
+    )
+
+
+def say(*parts: str, err: bool = False) -> None:
+    """Print one line. click drops the colour when the stream is not a terminal."""
+    line = "".join(part if isinstance(part, Styled) else printable(part) for part in parts)
+    click.echo(line, err=err)
+
+
+def talk(*parts: str) -> None:
+    say(*parts, err=True)
+
+
+def print_json(value: object) -> None:
+    import json
+
+    import msgspec
+
+    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+
+
+def as_json(value: object) -> bool:
+    """Print the value if `--json` was given. Returns whether it was."""
+    if wants_json():
+        print_json(value)
+    return wants_json()
+
+
+def entry_json(entry: Entry) -> dict[str, Any]:
+    import msgspec
+
+    return {"id": entry.id, **msgspec.structs.asdict(entry)}
+
+
+def entry_line(entry: Entry) -> tuple[str, ...]:
+    where = f" (in {entry.path})" if entry.path else ""
+    return styled(entry.id, dim=True), f"  {entry.kind}: {entry.text}{where}"
+
+
+def findings(found: Iterable[Finding], *, err: bool = False) -> None:
+    from passdown.ritual.briefing import finding_line
+
+    for finding in found:
+        label = styled(f"{finding.level:>8}", finding.level, bold=finding.level == "stop")
+        say(
+            label,
+            "  ",
+            finding_line(finding) if finding.level == "changed" else str(finding),
+            err=err,
+        )
+        if finding.level != "changed":
+            say(" " * 10, styled(finding.fix, dim=True), err=err)
+
+
+def verdict_label(verdict: str, cause: str | None) -> Styled:
+    return styled(f"{verdict} ({cause})" if cause else verdict, verdict, bold=True)
+
+
+def failure(error: PassdownError) -> None:
+    as_json({"error": error.message, "fix": error.fix})
+    talk(styled("passdown: ", "red", bold=True), error.message)
+    if error.fix:
+        talk(error.fix)

@@ -1,0 +1,72 @@
+"""The register's commands."""
+
+from __future__ import annotations
+
+import click
+
+from passdown.cli import output
+from passdown.cli.options import directory, directory_option, handoff_option, json_option
+from passdown.contract.entries import Entry
+from passdown.project.project import Project
+from passdown.ritual import api, notes
+
+
+def _report(verb: str, entry: Entry) -> None:
+    if not output.as_json(output.entry_json(entry)):
+        output.say(output.styled(verb, "green"), " ", *output.entry_line(entry))
+
+
+@click.command()
+@click.argument("kind")
+@click.argument("text")
+@click.option("--path", metavar="GLOB", default="", help="The files that the entry concerns.")
+@directory_option
+@json_option
+def note(kind: str, text: str, path: str) -> None:
+    """Add an entry that stays in force until it is retired.
+
+    KIND is constraint, decision, risk, question or dead-end.
+
+    \b
+    Examples:
+      passdown note constraint "Never recompute the fee in a template"
+      passdown note risk "The PDF invoice has no test" --path "pdf/**"
+    """
+    project = Project(directory())
+    _report("Noted", notes.note(project, kind, text, notes.caller(project), path))
+
+
+@click.command()
+@click.argument("entry_id", metavar="ID")
+@click.option("--reason", metavar="TEXT", required=True, help="Why it no longer holds.")
+@handoff_option
+@directory_option
+@json_option
+def retire(entry_id: str, reason: str, handoff: str | None) -> None:
+    """End an entry, with a reason.
+
+    The briefing and `passdown status --entries` show the ids.
+
+    \b
+    Example:
+      passdown retire r-1a2b3c4d --reason "the PDF has a test now"
+    """
+    _report("Retired", api.retire(directory(), entry_id, reason, handoff=handoff))
+
+
+@click.command()
+@click.argument("entry_id", metavar="ID")
+@click.argument("text")
+@handoff_option
+@directory_option
+@json_option
+def answer(entry_id: str, text: str, handoff: str | None) -> None:
+    """Answer an open question. For a person only.
+
+    The answer stays in force as a decision.
+
+    \b
+    Example:
+      passdown answer q-1a2b3c4d "Round half up"
+    """
+    _report("Answered", api.answer(directory(), entry_id, text, handoff=handoff))

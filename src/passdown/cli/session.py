@@ -1,0 +1,230 @@
+"""The commands of every session."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from passdown.cli import output
+from passdown.cli.options import (
+    directory,
+    directory_option,
+    handoff_option,
+    json_option,
+    strict_option,
+    wants_json,
+)
+from passdown.cli.output import say, styled, talk
+from passdown.contract.errors import Refused
+from passdown.contract.text import listing, one_line
+from passdown.handoff.document import looks_like_json
+from passdown.handoff.seal import short_hash
+from passdown.project.files import MEGABYTE, decode, parse_json, read_text, within_limit
+from passdown.project.project import Project
+from passdown.ritual import api
+from passdown.ritual.commit import commit_handoff, files_to_commit, handoff_diff, require_git
+from passdown.ritual.records import Context
+from passdown.ritual.session import stand_up
+from passdown.ritual.winddown import Sealed
+
+STOP = 3
+
+
+@click.command()
+@handoff_option
+@strict_option
+@directory_option
+@json_option
+def standup(handoff: str | None, strict: bool) -> None:
+    """Verify the handoff, and print the briefing.
+
+    Exits 3 if the state does not match.
+
+    \b
+    Examples:
+      passdown standup
+      passdown standup --strict --json
+    """
+    project = Project(directory(), handoff)
+    session = stand_up(project, "cli", short_hash(project.handoff_name), Context(strict))
+    if not output.as_json(session.to_json()):
+        for line in session.briefing.splitlines():
+            colour = session.verdict if line.startswith("Verdict:") else None
+            say(styled(line, colour, bold=True) if colour or line.startswith("#") else line)
+    sys.exit(STOP if session.verdict == "stop" else 0)
+
+
+@click.command()
+@handoff_option
+@strict_option
+@directory_option
+@json_option
+def check(handoff: str | None, strict: bool) -> None:
+    """Verify and lint the handoff, changing nothing.
+
+    Exits 3 if the state does not match, or there is no handoff.
+
+    \b
+    Example, for CI:
+      passdown check
+    """
+    report = api.check(directory(), handoff=handoff, strict=strict)
+    if not output.as_json(report.to_json()):
+        say(output.verdict_label(report.verdict, report.cause))
+        output.findings(report.findings)
+    sys.exit(STOP if report.verdict == "stop" else 0)
+
+
+def _read_source(name: str) -> str:
+    if name != "-":
+        text = read_text(directory() / name).text
+    else:
+        data = sys.stdin.buffer.read(MEGABYTE + 1)
+        text = decode(within_limit(data, "The input", MEGABYTE), "The input").text
+    if looks_like_json(text, name):
+        parse_json(text, "The input" if name == "-" else name)  # so that an error names the file
+    return text
+
+
+@click.command()
+@click.option("--from", "source", metavar="FILE|-", help="Write the handoff from JSON or Markdown.")
+@click.option("--commit", is_flag=True, help="Commit the handoff and the work, after showing it.")
+@click.option("--yes", "-y", is_flag=True, help="Commit without asking.")
+@click.option(
+    "--message", "-m", metavar="TEXT", default="Hand off the session", help="The commit's message."
+)
+@handoff_option
+@directory_option
+@json_option
+def winddown(
+    source: str | None, commit: bool, yes: bool, message: str, handoff: str | None
+) -> None:
+    """Validate and seal the handoff.
+
+    Rewrite SESSION.md first. The rules that the rewrite drops move to the register.
+
+    \b
+    Examples:
+      passdown winddown
+      passdown winddown --commit
+      passdown winddown --from contract.json
+    """
+    project = Project(directory(), handoff)
+    if commit:
+        require_git(project)
+    sealed = api.winddown(directory(), _read_source(source) if source else None, handoff=handoff)
+    if not wants_json():
+        _print_sealed(sealed)
+    committed = None
+    if commit:
+        if not yes:
+            _confirm_commit(project, sealed)
+        committed = commit_handoff(
+            project, sealed, message, lambda: api.winddown(directory(), handoff=handoff)
+        )
+        talk(f"Committed {committed[:12]}.")
+    moved = [output.entry_json(entry) for entry in sealed.moved]
+    facts = {name: getattr(sealed, name) for name in sealed.__struct_fields__}
+    output.as_json(facts | {"moved": moved, "commit": committed})
+
+
+def _print_sealed(sealed: Sealed) -> None:
+    say(
+        styled(f"Sealed {sealed.handoff}", "green", bold=True),
+        styled(f" at {sealed.revision}", dim=True),
+    )
+    source = "" if sealed.goal_from in ("the handoff", "nowhere") else f" (from {sealed.goal_from})"
+    say(f"  goal         {one_line(sealed.goal, 100)}", styled(source, dim=True))
+    say(f"  artifacts    {listing(sealed.artifacts) or 'none named'}")
+    say(f"  permissions  {sealed.permissions}")
+    if sealed.unknown:
+        say(f"  unknown      {listing(sealed.unknown)}", styled(" (nobody stated them)", dim=True))
+    if sealed.moved:
+        say("Dropped by the rewrite, and kept in the register:")
+    for entry in sealed.moved:
+        say("  ", *output.entry_line(entry))
+    for old, new in sealed.reworded:
+        say(f'Reworded: "{old}" now reads "{new}"')
+    output.findings(sealed.findings, err=True)
+
+
+def _confirm_commit(project: Project, sealed: Sealed) -> None:
+    for line in handoff_diff(project).splitlines():
+        talk(styled(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])))
+    talk(f"To commit: {listing(files_to_commit(project, sealed), 40)}")
+    try:
+        agreed = click.confirm("Commit?", err=True)
+    except click.Abort:
+        agreed = False
+        talk()
+    if not agreed:
+        raise Refused(
+            "The handoff is sealed, and not committed.", "`--yes` commits without asking."
+        )
+
+
+@click.command()
+@click.option(
+    "--reason", metavar="TEXT", default="", help="Why; it is kept in the seal and the log."
+)
+@click.option(
+    "--restore-permissions",
+    is_flag=True,
+    help="Give back all that the settings allow, whatever handoffs gave up.",
+)
+@handoff_option
+@directory_option
+@json_option
+def accept(reason: str, restore_permissions: bool, handoff: str | None) -> None:
+    """Clear a stop. For a person only.
+
+    It covers the findings that were shown, frees running sessions at once, and reseals the
+    handoff so that other clones agree.
+
+    \b
+    Example:
+      passdown accept --reason "the template change is fine"
+    """
+    accepted = api.accept(
+        directory(), reason, handoff=handoff, restore_permissions=restore_permissions
+    )
+    if output.as_json(accepted):
+        return
+    if not accepted.findings and not accepted.resealed:
+        say("Nothing is stopped, so there is nothing to accept.")
+        return
+    for finding in accepted.findings:
+        say(styled("accepted", "green"), f"  {finding}")
+    say(f"Permissions: {accepted.permissions}.")
+    if accepted.resealed:
+        say("The handoff is resealed. Commit it, so that other clones agree.")
+    else:
+        say("The next session may repair the handoff.")
+
+
+@click.command()
+@handoff_option
+@directory_option
+@json_option
+def export(handoff: str | None) -> None:
+    """Print the contract as JSON.
+
+    \b
+    Example:
+      passdown export > contract.json
+    """
+    output.print_json(api.export(directory(), handoff=handoff).to_json())
+
+
+@click.command()
+@directory_option
+@json_option
+def schema() -> None:
+    """Print the contract's JSON Schema.
+
+    \b
+    Example:
+      passdown schema > contract.schema.json
+    """
+    output.print_json(api.schema())

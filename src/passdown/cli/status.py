@@ -1,0 +1,65 @@
+"""`passdown status`: the project at a glance."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import click
+
+from passdown.cli import output
+from passdown.cli.options import directory, directory_option, handoff_option, json_option
+from passdown.cli.output import say, styled
+from passdown.contract.fields import texts
+from passdown.contract.text import one_line, plural
+from passdown.project.project import Project
+from passdown.ritual.session import Report
+from passdown.ritual.verify import State, verify
+
+_FINDINGS_SHOWN = 10
+
+
+def _row(label: str, *parts: str) -> None:
+    say(styled(f"{label:<13}", dim=True), *parts)
+
+
+@click.command()
+@click.option("--entries", is_flag=True, help="List every entry in force, with its id.")
+@handoff_option
+@directory_option
+@json_option
+def status(entries: bool, handoff: str | None) -> None:
+    """Show the handoff, its verdict and what is in force.
+
+    \b
+    Examples:
+      passdown status
+      passdown status --entries
+    """
+    state = State(Project(directory(), handoff))
+    report = Report(verify(state))
+    facts = {
+        "handoff": state.project.handoff_name,
+        "sealed": state.seal.time if state.seal else None,
+        "goal": state.goal,
+        "next": "\n".join(texts(state.stated.next)),
+        "permissions": state.authority.describe(),
+        "entries": [output.entry_json(entry) for entry in state.entries],
+    }
+    if output.as_json(report.to_json() | facts):
+        return
+    sealed = f"sealed {state.seal.time[:16].replace('T', ' ')} UTC" if state.seal else "not sealed"
+    written = state.history.ever_written
+    _row("handoff", f"{state.project.handoff_name}, {sealed if written else 'not written yet'}")
+    _row("verdict", output.verdict_label(report.verdict, report.cause))
+    _row("goal", one_line(state.goal, 100))
+    if facts["next"] and facts["next"] != state.goal:
+        _row("next", one_line(str(facts["next"]), 100))
+    _row("permissions", state.authority.describe())
+    counts = Counter(entry.kind.replace("-", " ") for entry in state.entries)
+    _row("in force", ", ".join(plural(count, kind) for kind, count in counts.items()) or "nothing")
+    for entry in state.entries:
+        if entries or entry.kind == "question":
+            say("  ", *output.entry_line(entry))
+    output.findings(report.findings[:_FINDINGS_SHOWN])
+    if rest := report.findings[_FINDINGS_SHOWN:]:
+        say(f"`passdown check` lists {plural(len(rest), 'more finding')}.")

@@ -1,0 +1,68 @@
+"""What verification found, and the verdict that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Final, Literal, TypeAlias
+
+from msgspec import Struct
+
+Verdict: TypeAlias = Literal["ready", "changed", "stop"]
+Cause: TypeAlias = Literal["missing_context", "tool_drift", "stale_state", "model_error"]
+Level: TypeAlias = Literal["stop", "changed", "warning", "note"]
+
+CAUSES: Final[tuple[Cause, ...]] = ("missing_context", "tool_drift", "stale_state", "model_error")
+_LEVELS: Final = ("stop", "changed", "warning", "note")
+ACCEPT: Final = "Review it, then a person runs `passdown accept`."
+
+
+class Finding(Struct, frozen=True):
+    """One difference between what was expected and what is there, and the step that clears it."""
+
+    code: str
+    subject: str
+    expected: str
+    found: str
+    fix: str
+    level: Level = "note"
+    cause: Cause | None = None  # set when the level is "stop"
+
+    @property
+    def key(self) -> str:
+        """Names this exact state, so that accepting it covers no later change."""
+        return f"{self.code}|{self.subject}|{self.found}"
+
+    def __str__(self) -> str:
+        return f"{self.subject}: expected {self.expected}, found {self.found}"
+
+
+def stop(
+    cause: Cause, code: str, subject: str, expected: str, found: str, fix: str = ACCEPT
+) -> Finding:
+    return Finding(code, subject, expected, found, fix, "stop", cause)
+
+
+def moved(code: str, subject: str, expected: str, found: str) -> Finding:
+    return Finding(code, subject, expected, found, "Nothing to clear; keep it in mind.", "changed")
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    """Stops first, in the order of their causes."""
+    return sorted(
+        findings, key=lambda f: (_LEVELS.index(f.level), CAUSES.index(f.cause) if f.cause else 0)
+    )
+
+
+def stops(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.level == "stop"]
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    levels = {finding.level for finding in findings}
+    return "stop" if "stop" in levels else "changed" if "changed" in levels else "ready"
+
+
+def cause_of(findings: Iterable[Finding]) -> Cause | None:
+    """The first broken invariant."""
+    causes = {finding.cause for finding in findings}
+    return next((cause for cause in CAUSES if cause in causes), None)

@@ -1,0 +1,126 @@
+"""A handoff as a whole: its prose, the contract that it states, and its seal."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from typing import Any
+
+from passdown.contract.fields import Contract
+from passdown.handoff.markdown import read_contract, render_contract
+from passdown.handoff.seal import (
+    FORMAT,
+    JSON_KEY,
+    Exact,
+    Seal,
+    render_seal,
+    seal_from_json,
+    short_hash,
+    split_seal,
+)
+from passdown.handoff.sections import Section, split_sections
+from passdown.project.files import parse_json, pretty_json
+
+PINS = ("toolConfig", "projectState")
+
+
+def has_conflict_markers(text: str) -> bool:
+    """A merge's markers, unless they stand whole inside one code fence as an example."""
+    fenced = False
+    for mark in re.findall(r"(?m)^(```|<{7}(?= |$)|>{7}(?= \S{2,}))", text):
+        if mark != "```" and not fenced:
+            return True
+        fenced = not fenced if mark == "```" else fenced
+    return False
+
+
+def looks_like_json(text: str, name: str) -> bool:
+    start = text.lstrip()
+    return bool(start) and (
+        name.lower().endswith(".json") or re.match(r'\{\s*["}]', start) is not None
+    )
+
+
+class Handoff:
+    """Markdown is parsed only when something asks for its meaning."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.text = text
+        self.name = name
+        self.conflicted = has_conflict_markers(text)
+        self.is_json = not self.conflicted and looks_like_json(text, name)
+        self.seal: Seal | None = None
+        self._data: Any = None
+        if not self.is_json:
+            self.prose, self.seal, self.seals = split_seal(text, name)
+            return
+        self._data, self.seals = parse_json(text, name), 0
+        if isinstance(self._data, dict) and JSON_KEY in self._data:
+            sealed, self.seals = self._data.pop(JSON_KEY), 1
+            version = sealed.pop("format", None) if isinstance(sealed, dict) else None
+            self.seal = seal_from_json(sealed, version, name)
+            for key, stamp in (self.seal.stamps if self.seal else {}).items():
+                if self._data.get(key) == stamp:
+                    self._data[key] = {}  # ours, so no pin
+        self.prose = pretty_json(self._data)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        return [] if self.is_json else split_sections(self.prose)
+
+    @cached_property
+    def exact(self) -> dict[str, Exact]:
+        """The seal's exact values for the fields that nobody has edited since."""
+        if self.seal is None or not self.seal.exact:
+            return {}
+        read = read_contract(self.sections).to_json()
+        return {k: v for k, v in self.seal.exact.items() if v.reads_as == _reads_as(read, k)}
+
+    @cached_property
+    def contract(self) -> Contract:
+        """What the handoff itself states."""
+        if self.is_json:
+            return Contract.from_json(self._data, self.name)
+        read = read_contract(self.sections)
+        if not self.exact:
+            return read
+        return Contract.from_json(read.to_json() | {k: v.value for k, v in self.exact.items()})
+
+    @property
+    def empty(self) -> bool:
+        """Nothing but headings counts as empty."""
+        return not self.is_json and not any(section.items for section in self.sections)
+
+    @property
+    def digest(self) -> str:
+        """Of the words, so that reformatting is no edit."""
+        return short_hash(self.prose.split())
+
+    @property
+    def edited(self) -> bool:
+        return self.seal is not None and self.seal.prose != self.digest
+
+    def sealed_with(self, seal: Seal) -> str:
+        """The author's text, untouched, with this seal in place of any other."""
+        if self.is_json:
+            data = self._data | seal.stamps | {JSON_KEY: {"format": FORMAT, **seal.to_json()}}
+            return pretty_json(data)
+        gap = "" if self.prose.endswith("\n\n") else "\n" if self.prose.endswith("\n") else "\n\n"
+        return self.prose + gap + render_seal(seal)
+
+
+def _reads_as(read: dict[str, Any], key: str) -> str:
+    # Both come from the Permissions section, so an edit to it outdates both.
+    return short_hash(read.get("permissions" if key == "denied" else key))
+
+
+def as_markdown(contract: Contract, name: str) -> Handoff:
+    """The contract as an unsealed Markdown handoff that loses nothing of it."""
+    handoff = Handoff(render_contract(contract), name.removesuffix(".json"))
+    read, given = read_contract(handoff.sections).to_json(), contract.to_json()
+    handoff.exact = {
+        key: Exact(_reads_as(read, key), given.get(key))
+        for key in given | read
+        if key not in read or read[key] != given.get(key)
+    }
+    return handoff

@@ -1,0 +1,75 @@
+"""A contract from a handoff's sections, and a contract as Markdown."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from passdown.contract.entries import as_risk
+from passdown.contract.fields import UNKNOWN, Contract, Prose, item_text, texts
+from passdown.handoff.sections import Section
+from passdown.handoff.vocabulary import HEADINGS, Concept, is_dead_end, says_none, says_unknown
+
+_PARAGRAPHS: tuple[Concept, ...] = ("goal", "status", "next")
+
+
+def read_contract(sections: list[Section]) -> Contract:
+    """What the sections state. A field with no section, or an empty one, is left missing."""
+    fields: dict[str, Any] = {}
+    for section in sections:
+        concept, items = section.concept, section.items
+        if concept is None or not items:
+            continue
+        if concept in _PARAGRAPHS:
+            single = len(section.blocks) == 1 and section.blocks[0].kind == "item"
+            body = items[0] if single else section.body
+            body = f"{section.title}:\n{body}" if section.inherited else body
+            fields[concept] = f"{fields.get(concept, '')}\n{body}".strip()
+            continue
+        name = "constraints" if concept == "risks" else concept
+        if len(items) == 1 and says_unknown(items[0]):
+            fields.setdefault(name, UNKNOWN)
+            continue
+        items = [item for item in items if not says_none(item)]
+        items = [as_risk(item) for item in items] if concept == "risks" else items
+        fields[name] = texts(fields.get(name)) + items
+    if says_unknown(fields.get("goal", "")):
+        fields["goal"] = UNKNOWN
+    happened = texts(fields.get("happened"))
+    if failed := [item for item in happened if is_dead_end(item)]:
+        fields["happened"] = [item for item in happened if not is_dead_end(item)]
+        fields["failed"] = texts(fields.get("failed")) + [_without_label(item) for item in failed]
+    return Contract(**fields)
+
+
+def _without_label(item: str) -> str:
+    return re.sub(r"(?i)^[*_]*failed[*_]*\s*:[*_]*\s*", "", item) or item
+
+
+def _inert(line: str) -> str:
+    """Keep a line from opening a heading, fence, comment or list of its own."""
+    line = re.sub("[\x00-\x08\x0e-\x1f]", "", line)
+    return "\\" + line if re.match(r"[#>|<~=]|```|[-*+_]([\s*_-]|$)", line) else line
+
+
+def _body(value: Prose, paragraph: bool) -> str:
+    if value == UNKNOWN:
+        return "Unknown."
+    if paragraph and isinstance(value, str):
+        return _inert(item_text(value))
+    return "\n".join(f"- {_inert(item_text(line))}" for line in texts(value)) or "None."
+
+
+def render_contract(contract: Contract) -> str:
+    """Readable Markdown. What it cannot hold exactly, the seal does."""
+    values: dict[str, Prose] = {name: getattr(contract, name) for name in HEADINGS}
+    if failed := [f"Failed: {line}" for line in texts(contract.failed)]:
+        values["happened"] = [*texts(contract.happened), *failed]
+    if denied := [f"Deny `{rule}`" for rule in contract.denied or []]:
+        none = ["read-only"] if contract.permissions == [] else []
+        values["permissions"] = [*none, *texts(contract.permissions), *denied]
+    return "\n".join(
+        f"## {title}\n\n{_body(values[name], name in _PARAGRAPHS)}\n"
+        for name, title in HEADINGS.items()
+        if values[name] is not None
+    )

@@ -1,0 +1,147 @@
+"""The register: one entry a line, so that a person can edit it and branches can merge it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from passdown.contract.entries import Entry, Kind, Origin, parse_kind
+from passdown.contract.errors import require_known_format
+from passdown.contract.rewording import is_rewording
+from passdown.project.files import MEGABYTE, Text, read_text, write_atomic
+from passdown.project.locate import DATA_DIR
+
+FORMAT = 1
+REGISTER = f"{DATA_DIR}/register.md"
+SIZE_LIMIT = 20 * MEGABYTE
+_HEADER = f"""# Register
+
+<!-- passdown register v{FORMAT} -->
+What stays in force between sessions. To add an entry, write a line such as `- risk: text`.
+To end one, delete its line, or run `passdown retire ID --reason TEXT`.
+
+"""
+_LINE = re.compile(
+    r"(?:[-*+•]|\d+[.)])\s+(?:\**(?P<label>[A-Za-z][A-Za-z _-]{2,24}?)\**:\**\s+)?(?P<rest>\S.*)"
+)
+
+
+class _Facts(Struct, omit_defaults=True):
+    """What a line's trailing comment holds. A line without one is a person's."""
+
+    id: str = ""  # for the reader; the text decides
+    by: Origin = "person"
+    on: str = ""
+    path: str = ""
+    task: str = ""
+    retired: str = ""
+
+
+def _render(entry: Entry) -> str:
+    facts = _Facts(entry.id, entry.origin, entry.added, entry.path, entry.task, entry.retired)
+    comment = msgspec.json.encode(facts).decode().replace(">", "\\u003e").replace("<", "\\u003c")
+    label = f"retired {entry.kind}" if entry.retired else entry.kind
+    return f"- {label}: {entry.text} <!-- {comment} -->"
+
+
+def _parse(line: str, default: Kind) -> Entry | None:
+    match = _LINE.fullmatch(" ".join(line.split()))
+    if match is None:
+        return None
+    label, text = match["label"] or "", match["rest"]
+    kind = parse_kind(label.lower().removeprefix("retired"))
+    if kind is None and label:
+        text = f"{label}: {text}"
+    facts = _Facts()
+    before, found, comment = text.rpartition(" <!-- {")
+    if found and "-->" in comment:
+        comment, _, after = comment.partition("-->")
+        try:
+            facts, text = msgspec.json.decode("{" + comment, type=_Facts), before + after
+        except msgspec.DecodeError:
+            text = before + after
+    retired = (facts.retired or "by hand") if kind and label.lower().startswith("retired") else ""
+    entry = Entry(kind or default, text, facts.by, facts.on, facts.path, facts.task, retired)
+    # A person who rewrote the line has made it theirs.
+    return entry if facts.id in ("", entry.id) else msgspec.structs.replace(entry, origin="person")
+
+
+class Register:
+    """Lines that are no entries, and entries that do not change, are written back as they were."""
+
+    def __init__(self, root: Path, text: str | None = None) -> None:
+        self.path = root / REGISTER
+        exists = text is None and self.path.exists()
+        self._file = read_text(self.path, SIZE_LIMIT) if exists else Text(text or "")
+        version = re.search(r"<!-- passdown register v(\d{1,9})", self._file.text)
+        require_known_format(REGISTER, version and int(version[1]), FORMAT)
+        self._rows: list[tuple[str, Entry | None]] = []
+        self._changed = False
+        kind: Kind = "constraint"
+        body = (self._file.text if self._file.text.strip() else _HEADER).removesuffix("\n")
+        for row in re.split(r"\n(?![ \t]+\S)", body):
+            if row.startswith("#"):
+                kind = parse_kind(row.strip("# ")) or "constraint"
+            self._rows.append((row, _parse(row, kind)))
+        self._by_id: dict[str, Entry] = {}
+        for _, entry in self._rows:
+            # After a merge an entry may stand twice; the retired line wins.
+            if entry and (entry.retired or entry.id not in self._by_id):
+                self._by_id[entry.id] = entry
+
+    def get(self, entry_id: str) -> Entry | None:
+        return self._by_id.get(entry_id)
+
+    @property
+    def entries(self) -> list[Entry]:
+        return list(self._by_id.values())
+
+    @property
+    def in_force(self) -> list[Entry]:
+        return [entry for entry in self._by_id.values() if not entry.retired]
+
+    def put(self, entry: Entry, replacing: Entry | None = None) -> None:
+        """Add the entry, or rewrite the line that holds it or the one that it replaces."""
+        row, old_id = (_render(entry), entry), (replacing or entry).id
+        if self._by_id.pop(old_id, None):
+            at = [n for n, (_, old) in enumerate(self._rows) if old and old.id == old_id]
+            self._rows[at[0]] = row
+            for duplicate in reversed(at[1:]):
+                del self._rows[duplicate]
+        else:
+            self._rows.append(row)
+        self._by_id[entry.id] = entry
+        self._changed = True
+
+    def take_rewordings(self, entries: Iterable[Entry]) -> list[tuple[str, str]]:
+        """Let new wording replace an agent's earlier entry. Returns each old and new text."""
+        replaced = []
+        plain = [e for e in self.in_force if e.origin == "agent" and not e.path]
+        for new in entries:
+            if new.id in self._by_id:
+                continue
+            old = next(
+                (e for e in plain if e.kind == new.kind and is_rewording(e.text, new.text)), None
+            )
+            if old:
+                self.put(msgspec.structs.replace(old, text=new.text), replacing=old)
+                plain.remove(old)
+                replaced.append((old.text, new.text))
+        return replaced
+
+    @property
+    def text(self) -> str:
+        return "".join(row + "\n" for row, _ in self._rows)
+
+    def save(self) -> None:
+        if not self._changed:
+            return
+        attributes = self.path.with_name(".gitattributes")
+        if not attributes.exists():
+            write_atomic(attributes, b"register.md merge=union\n")
+        write_atomic(self.path, self._file.encode(self.text))
+        self._changed = False

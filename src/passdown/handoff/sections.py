@@ -1,0 +1,114 @@
+"""Split Markdown into sections and their blocks, keeping the author's own spelling."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from passdown.handoff.vocabulary import Concept, concept_of
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+_BULLET = r"\s*(?:[-*+•‣▪◦·–]|\d{1,9}[.)])(?:\s+|$)"
+
+
+class Block(NamedTuple):
+    kind: Literal["heading", "item", "text"]
+    source: str
+    level: int = 0
+
+
+class Section(NamedTuple):
+    title: str
+    concept: Concept | None  # its own meaning, or that of the section that it stands in
+    blocks: list[Block]
+    inherited: bool = False
+
+    @property
+    def body(self) -> str:
+        return "\n".join(block.source for block in self.blocks)
+
+    @property
+    def items(self) -> list[str]:
+        """Each list item, table row or paragraph, on one line."""
+        sources = (
+            re.sub(f"^{_BULLET}", "", b.source, count=1) if b.kind == "item" else b.source
+            for b in self.blocks
+        )
+        return [line for source in sources if (line := " ".join(source.split()))]
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    # Only the block structure matters: the text is taken from the source, word for word.
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    return parser.disable(["inline", "reference", "code"])
+
+
+def _without_comments(text: str) -> str:
+    """Drop the comments that stand on lines of their own, such as a template's hints."""
+    kept, at = [], 0
+    for opening in re.finditer(r"(?m)^[ \t]*<!--", text):
+        if opening.start() < at:
+            continue
+        end = text.find("-->", opening.end())
+        if end < 0:
+            break
+        kept.append(text[at : opening.start()])
+        at = end + 3
+    return "".join(kept) + text[at:]
+
+
+def _blocks(text: str) -> Iterator[Block]:
+    text = _without_comments(text)
+    lines, tokens = text.split("\n"), _parser().parse(text)
+    in_table_head = False
+    for index, token in enumerate(tokens):
+        in_table_head = {"thead_open": True, "thead_close": False}.get(token.type, in_table_head)
+        kind = (token.type, token.level)
+        if kind == ("heading_open", 0):
+            yield Block("heading", tokens[index + 1].content, int(token.tag[1]))
+        elif token.map and (
+            kind in _WHOLE_BLOCKS or (kind == ("tr_open", 2) and not in_table_head)
+        ):
+            source = "\n".join(lines[slice(*token.map)]).rstrip()
+            if token.type == "paragraph_open":
+                yield from _paragraph(source)
+            elif token.type == "tr_open":
+                yield Block("text", source.strip("| "))
+            else:
+                yield Block("item" if token.type == "list_item_open" else "text", source)
+
+
+_WHOLE_BLOCKS = {("list_item_open", 1), ("paragraph_open", 0), ("fence", 0), ("blockquote_open", 0)}
+
+
+def _paragraph(source: str) -> Iterator[Block]:
+    """Bullets from a word processor are no list to Markdown, but they are one to a reader."""
+    for part in re.split(r"\n(?=[ \t]*[•‣▪◦·–]\s)", source):
+        yield Block("item" if re.match(_BULLET, part) else "text", part)
+
+
+def split_sections(text: str) -> list[Section]:
+    """Every section in order. What stands before the first heading has a blank title."""
+    blocks = list(_blocks(text))
+    levels = [block.level for block in blocks if block.kind == "heading"]
+    has_title = len(levels) > 1 and levels[0] < min(levels[1:])
+    sections = [Section("", None, [])]
+    parents: list[tuple[int, Concept | None]] = []
+    for block in blocks:
+        if block.kind != "heading":
+            sections[-1].blocks.append(block)
+            continue
+        parents = [parent for parent in parents if parent[0] < block.level]
+        own = concept_of(block.source)
+        concept = own or (parents[-1][1] if parents else None)
+        if not (has_title and len(sections) == 1):
+            parents.append((block.level, concept))
+        sections.append(Section(block.source, concept, [], concept != own))
+    return sections

@@ -1,0 +1,79 @@
+"""What a heading means."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, TypeAlias
+
+Concept: TypeAlias = Literal[
+    "goal",
+    "status",
+    "happened",
+    "failed",
+    "next",
+    "constraints",
+    "risks",
+    "decisions",
+    "artifacts",
+    "permissions",
+    "unresolved",
+]
+
+# The headings that passdown writes, in the order that it writes them.
+HEADINGS: dict[Concept, str] = {
+    "goal": "Goal",
+    "status": "Current status",
+    "happened": "What happened this session",
+    "next": "Next session should",
+    "constraints": "Constraints and risks",
+    "decisions": "Decisions",
+    "artifacts": "Artifacts",
+    "permissions": "Permissions",
+    "unresolved": "Open questions",
+}
+
+_MEANINGS: dict[Concept, str] = {
+    "goal": r"goals?|objectives?",
+    "status": r"(current )?(status|state)",
+    "happened": r"what happened( this session)?",
+    "failed": r"dead ends|what failed|failed( approaches| attempts)?",
+    "next": r"(the )?next session( should)?|next( steps?)?",
+    "constraints": r"constraints?( (and )?risks?)?|risks? (and )?constraints?",
+    "risks": r"risks?",
+    "decisions": r"decisions?",
+    "artifacts": r"art[ie]facts?",
+    "permissions": r"permissions?",
+    "unresolved": r"(open |unresolved )?questions?|unresolved",
+}
+
+
+def folded(title: str) -> str:
+    """A heading's words, without case, numbering, emoji or punctuation."""
+    return re.sub(r"^(\d+ )+", "", " ".join(re.findall(r"[^\W_]+", title.lower())))
+
+
+def concept_of(title: str) -> Concept | None:
+    words = folded(title)
+    return next((c for c, pattern in _MEANINGS.items() if re.fullmatch(pattern, words)), None)
+
+
+def is_log_heading(title: str) -> bool:
+    """Whether a heading opens one entry of a log: a date, a numbered session, an update."""
+    pattern = r"(?i)\d{4}-\d\d-\d\d|^\W*(session|day|iteration)\W*\d|^\W*(update|addendum)\b"
+    return re.search(pattern, title) is not None
+
+
+def says_none(text: str) -> bool:
+    return text.strip() in ("-", "—", "–") or folded(text) in (
+        *("none", "n a", "nothing", "no", "none yet", "none so far", "none known"),
+        *("none at present", "none currently", "none identified", "nothing yet"),
+    )
+
+
+def says_unknown(text: str) -> bool:
+    return folded(text) in ("unknown", "tbd", "not known")
+
+
+def is_dead_end(text: str) -> bool:
+    label = r"failed|dead[ -]end|rejected|(won.t|did ?n.t|did not|does ?n.t|does not) work"
+    return re.match(rf"(?i)[*_]*({label})[*_]*\s*[:—–]", text) is not None

@@ -1,0 +1,123 @@
+"""The one module that spells git's flags for questions about a repository."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from passdown.contract.errors import PassdownError
+
+TIMEOUT = 300
+# What `git rev-parse --local-env-vars` lists: these leak in from git hooks and aim git elsewhere.
+LEAKED_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("ALTERNATE_OBJECT_DIRECTORIES", "CONFIG", "CONFIG_PARAMETERS", "OBJECT_DIRECTORY"),
+        *("DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "GRAFT_FILE", "INDEX_FILE", "PREFIX"),
+        *("NO_REPLACE_OBJECTS", "REPLACE_REF_BASE", "INTERNAL_SUPER_PREFIX", "SHALLOW_FILE"),
+        "COMMON_DIR",
+    )
+)
+
+
+class GitError(PassdownError):
+    """git ran, and failed."""
+
+
+def clean_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in LEAKED_VARIABLES}
+
+
+def split_names(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def join_names(names: list[str]) -> bytes:
+    return os.fsencode("".join(name + "\0" for name in names))
+
+
+class Git:
+    """git, run in the project's folder. Paths in and out are relative to that folder."""
+
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+        self.folder = folder
+        self.env = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+        self.options: tuple[str, ...] = ()
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", *self.options, *args],
+                cwd=self.folder,
+                env=self.env,
+                input=stdin,
+                capture_output=True,
+                timeout=TIMEOUT,
+            )
+        except FileNotFoundError:
+            raise PassdownError(
+                f"{self.folder} is in a git repository, but git is not on PATH.",
+                "Install git, or add it to PATH.",
+            ) from None
+        except subprocess.TimeoutExpired:
+            raise PassdownError(
+                f"`git {args[0]}` did not finish in {TIMEOUT} seconds.",
+                "Run `git status` to see what holds it up.",
+            ) from None
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip()[-2000:]
+            raise GitError(f"`git {args[0]}` failed: {said}", "Put that right, then try again.")
+        return done.stdout
+
+    def text(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin)).strip()
+
+    def ask(self, *args: str) -> str | None:
+        """The answer to a question that git may answer with a failure."""
+        try:
+            return self.text(*args)
+        except GitError:
+            return None
+
+    def commit_id(self, name: str = "HEAD") -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def branch(self) -> str | None:
+        name = self.ask("symbolic-ref", "-q", "HEAD")
+        return name.removeprefix("refs/heads/") if name else None
+
+    def is_shallow(self) -> bool:
+        return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def has_parent(self, commit: str) -> bool:
+        return self.commit_id(f"{commit}^") is not None
+
+    def ignores_folder(self) -> bool:
+        """Whether this folder is ignored whole, so that git knows nothing of its files."""
+        return self.ask("check-ignore", "-q", ".") is not None and not self.run("ls-files", "-z")
+
+    def file_at(self, commit: str, path: str) -> bytes | None:
+        try:
+            return self.run("cat-file", "blob", f"{commit}:./{path}")
+        except GitError:
+            return None
+
+    def commits_touching(self, path: str, *, holding: str = "", limit: int = 20) -> list[str]:
+        """Newest first. With `holding`, only commits that added or removed that text."""
+        pickaxe = [f"-S{holding}"] if holding else []
+        found = self.ask("log", f"-{limit}", "--format=%H", *pickaxe, "--", f":(literal){path}")
+        return (found or "").split()
+
+    def tree(self, commit: str) -> dict[str, str] | None:
+        """The content id of each file under this folder at a commit."""
+        try:
+            rows = split_names(self.run("ls-tree", "-rz", "--end-of-options", commit))
+        except GitError:
+            return None
+        return {path: meta.rpartition(" ")[2] for meta, path in (r.split("\t", 1) for r in rows)}
+
+    def content_id(self, path: str) -> str | None:
+        """The id that the file would get, after line-end conversion and filters."""
+        return self.ask("hash-object", "--", path)

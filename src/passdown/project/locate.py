@@ -1,0 +1,68 @@
+"""Find a project and its store from a folder. The pre-tool hook loads this: no git, no imports."""
+
+from __future__ import annotations
+
+import os
+
+SETTINGS = "passdown.toml"
+DATA_DIR = ".passdown"
+HANDOFF_NAMES = ("SESSION.md", "SESSION_HANDOFF.md")
+SESSION_VARIABLE = "PASSDOWN_SESSION"
+_MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
+
+
+def ancestors(folder: str) -> list[str]:
+    """The folder and those above it, nearest first."""
+    found = [folder]
+    while (parent := os.path.dirname(found[-1])) != found[-1]:
+        found.append(parent)
+    return found
+
+
+def find_worktree(folder: str) -> str | None:
+    return next((f for f in ancestors(folder) if os.path.exists(os.path.join(f, ".git"))), None)
+
+
+def find_root(start: str) -> str:
+    """The nearest folder with a passdown file, else the top of the worktree, else `start`."""
+    start = os.path.realpath(start)
+    top = find_worktree(start)
+    home = os.path.realpath(os.path.expanduser("~"))
+    for folder in ancestors(start):
+        if folder == top:
+            return folder
+        if top is None and folder == home:
+            break
+        # Without git nothing bounds the search, and a stray SESSION.md far above is no project.
+        markers = _MARKERS if top or folder == start else (SETTINGS, DATA_DIR)
+        if any(os.path.lexists(os.path.join(folder, name)) for name in markers):
+            return folder
+    return start
+
+
+def safe_name(text: str) -> str:
+    """A file name that stands for any text, and for no other text."""
+    name = "".join(
+        c if c.isascii() and (c.isalnum() or c in "-_") else f"%{ord(c):x}." for c in text
+    )
+    if len(name) <= 120:
+        return name
+    from hashlib import sha256
+
+    return name[:80] + "%" + sha256(name.encode()).hexdigest()[:32]
+
+
+def store_path(root: str) -> str:
+    """Each worktree has its own git directory, and each project in it its own store."""
+    top = find_worktree(root)
+    if top is None:
+        return os.path.join(root, DATA_DIR, "store")
+    git_dir = os.path.join(top, ".git")
+    if os.path.isfile(git_dir):
+        with open(git_dir, "rb") as pointer:
+            target = os.fsdecode(pointer.readline().removeprefix(b"gitdir:").strip())
+        git_dir = os.path.normpath(os.path.join(top, target))
+    store = os.path.join(git_dir, "passdown")
+    if top == root:
+        return store
+    return os.path.join(store, "projects", safe_name(os.path.relpath(root, top)))

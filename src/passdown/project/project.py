@@ -1,0 +1,111 @@
+"""One project, opened: its folder, settings, handoff file, repository and store."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+
+from passdown.contract.errors import PassdownError
+from passdown.contract.globs import path_matches
+from passdown.project.git import Git
+from passdown.project.locate import DATA_DIR, HANDOFF_NAMES, SETTINGS, find_root, find_worktree
+from passdown.project.revision import Files, Snapshot, snapshot_folder, snapshot_repository
+from passdown.project.settings import Settings, load_settings
+from passdown.project.store import Store
+
+StrPath = str | os.PathLike[str]
+_OWN_NAMES = (SETTINGS, *HANDOFF_NAMES)
+
+
+def project_root(path: StrPath) -> Path:
+    if not os.path.isdir(path):
+        raise PassdownError(f"{os.fspath(path)} is not a folder.", "Give the project's folder.")
+    return Path(find_root(os.fspath(path)))
+
+
+class Project:
+    def __init__(
+        self,
+        path: StrPath = ".",
+        handoff: StrPath | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        """A relative `handoff` is taken from `path`, like any file name on a command line."""
+        self.root = project_root(path)
+        self.settings = settings or load_settings(self.root)
+        self.store = Store(self.root)
+        self._chosen = None
+        if handoff is not None:
+            file = Path(path, handoff)
+            self._chosen = file.parent.resolve() / file.name
+
+    @cached_property
+    def git(self) -> Git | None:
+        top = find_worktree(str(self.root))
+        if top is None:
+            return None
+        git = Git(self.root)
+        return None if top != str(self.root) and git.ignores_folder() else git
+
+    @cached_property
+    def branch(self) -> str:
+        return (self.git.branch() if self.git else None) or "HEAD"
+
+    @cached_property
+    def handoff_path(self) -> Path:
+        if self._chosen:
+            return self._chosen
+        if self.settings.handoff:
+            name = self.settings.handoff.replace("\\", "/")
+            name = name.replace("{branch}", self.branch) if "{branch}" in name else name
+            return Path(os.path.normpath(self.root / name))
+        present = {name.lower(): name for name in sorted(os.listdir(self.root), reverse=True)}
+        found = [present[name.lower()] for name in HANDOFF_NAMES if name.lower() in present]
+        exact = [name for name in HANDOFF_NAMES if name in present.values()]
+        return self.root / (exact or found or HANDOFF_NAMES)[0]
+
+    @cached_property
+    def handoff_name(self) -> str:
+        """The handoff as people would name it: from the project's root, where it lies below."""
+        path = self.handoff_path
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+
+    def own_files(self, paths: Collection[str]) -> list[str]:
+        """Those of the paths that are passdown's own, and so no part of the revision."""
+        target = Path(os.path.realpath(self.handoff_path))
+        exact = {self.handoff_name}
+        if target.is_relative_to(self.root):
+            exact.add(target.relative_to(self.root).as_posix())
+        endings = (*_OWN_NAMES, *exact)
+        own = [
+            path
+            for path in paths
+            if (DATA_DIR in path or path.endswith(endings)) and _is_own(path, exact)
+        ]
+        if "{branch}" in self.settings.handoff:
+            start, _, end = self.settings.handoff.removeprefix("./").partition("{branch}")
+            own += [p for p in paths if p.startswith(start) and p.endswith(end)]
+        return list(dict.fromkeys(own))
+
+    def snapshot(self) -> Snapshot:
+        if self.git:
+            return snapshot_repository(self.git, self.own_files)
+        return snapshot_folder(self.root, self.own_files)
+
+    def files_at(self, commit: str) -> Files | None:
+        files = self.git.tree(commit) if self.git else None
+        for path in self.own_files(files or ()):
+            assert files is not None
+            del files[path]
+        return files
+
+
+def _is_own(path: str, exact: set[str]) -> bool:
+    return (
+        path in exact
+        or path.rpartition("/")[2] in _OWN_NAMES
+        or path.endswith(".passdown-tmp")
+        or path_matches(f"**/{DATA_DIR}", path)
+    )

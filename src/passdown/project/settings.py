@@ -1,0 +1,128 @@
+"""passdown.toml: a person's settings, all optional."""
+
+from __future__ import annotations
+
+import types
+from pathlib import Path
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+import msgspec
+from msgspec import Struct
+
+from passdown.contract.authority import RULE_FORMS, Authority, is_rule
+from passdown.contract.errors import PassdownError, require_known_format
+from passdown.contract.text import suggestion
+from passdown.project.files import parse_toml, read_text
+from passdown.project.locate import SETTINGS
+
+FORMAT = 1
+S = TypeVar("S", bound=Struct)
+
+
+class Permissions(Struct, frozen=True):
+    mode: Literal["read-write", "read-only"] = "read-write"
+    allow: list[str] | None = None
+    deny: list[str] = []
+
+
+class Tool(Struct, frozen=True):
+    version: str = ""  # a command that prints it
+    manifest: str = ""  # a JSON file of tool schemas
+
+
+class Policy(Struct, frozen=True):
+    stale: Literal["artifacts", "any", "never"] = "artifacts"
+    enforce: bool = True
+
+
+class Settings(Struct, frozen=True):
+    format: int = FORMAT
+    goal: str = ""
+    handoff: str = ""
+    read: list[str] = []
+    constraints: list[str] = []
+    checks: list[str] = []
+    setup: str = ""
+    revision: str = ""
+    permissions: Permissions = Permissions()
+    tools: dict[str, Tool] = {}
+    policy: Policy = Policy()
+
+    @property
+    def authority(self) -> Authority:
+        given = self.permissions
+        allow = [] if given.mode == "read-only" else given.allow
+        return Authority([] if allow is None else [filter(is_rule, allow)], given.deny)
+
+
+def load_settings(root: Path) -> Settings:
+    path = root / SETTINGS
+    if not path.exists():
+        return Settings()
+    data = parse_toml(read_text(path).text, SETTINGS)
+    require_known_format(SETTINGS, data.get("format"), FORMAT)
+    settings = convert_table(data, Settings, SETTINGS)
+    allowed = [rule for rule in settings.permissions.allow or [] if rule != "read"]
+    for rule in allowed + settings.permissions.deny:
+        if not is_rule(rule):
+            raise PassdownError(
+                f"{SETTINGS}: `{rule}` under [permissions] is not a rule.", f"Write {RULE_FORMS}."
+            )
+    for name, tool in settings.tools.items():
+        if tool == Tool():
+            raise PassdownError(
+                f"{SETTINGS}: [tools.{name}] does not say how to read the tool.",
+                f"Give it one of: {', '.join(Tool.__struct_fields__)}.",
+            )
+    return settings
+
+
+def convert_table(data: object, kind: type[S], source: str) -> S:
+    """A hand-written table as a typed value. A mistyped key is refused, with a suggestion."""
+    try:
+        return msgspec.convert(_tidy(data, kind, source, ""), kind)
+    except msgspec.ValidationError as error:
+        raise PassdownError(
+            f"{source}: {str(error).replace('`$.', '`')}.", "Correct that value."
+        ) from None
+
+
+def _tidy(value: Any, kind: Any, source: str, where: str) -> Any:
+    """Forgive letter case and a lone string for a list; name any key or choice we do not know."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin in (Union, types.UnionType):
+        return _tidy(value, arguments[0], source, where)
+    if origin is Literal and isinstance(value, str):
+        spelt = {choice.replace("_", "-"): choice for choice in arguments}
+        choice = spelt.get(value.strip().lower().replace("_", "-").replace(" ", "-"))
+        if choice is None:
+            raise PassdownError(
+                f'{source}: `{where}` cannot be "{value}".', suggestion(value, arguments)
+            )
+        return choice
+    if origin is list and isinstance(value, str | list):
+        items = [value] if isinstance(value, str) else value
+        return [_tidy(item, arguments[0], source, where) for item in items]
+    if origin is dict and isinstance(value, dict):
+        return {k: _tidy(v, arguments[1], source, f"{where}.{k}") for k, v in value.items()}
+    if isinstance(kind, type) and issubclass(kind, Struct) and isinstance(value, dict):
+        return _tidy_table(value, kind, source, where)
+    return value
+
+
+def _tidy_table(table: dict[str, Any], kind: type[Struct], source: str, where: str) -> Any:
+    fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
+    tidied = {}
+    for key, value in table.items():
+        name = key if key in fields else key.strip().lower().replace("-", "_")
+        full = f"{where}.{key}".lstrip(".")
+        if name not in fields:
+            misplaced = where and source == SETTINGS and name in Settings.__struct_fields__
+            raise PassdownError(
+                f"{source}: unknown key `{full}`.",
+                "Move it above the first [table]." if misplaced else suggestion(key, list(fields)),
+            )
+        if name in tidied:
+            raise PassdownError(f"{source}: `{full}` is given twice.", "Keep one of them.")
+        tidied[name] = _tidy(value, fields[name], source, full)
+    return tidied

@@ -1,0 +1,152 @@
+"""The store: what passdown remembers on this machine. The project never depends on it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from passdown.contract.errors import PassdownError, require_known_format
+from passdown.contract.text import now
+from passdown.project.files import MEGABYTE, write_atomic
+from passdown.project.locate import DATA_DIR, safe_name, store_path
+from passdown.project.revision import Files, digest
+
+FORMAT = 1
+LOCK_TIMEOUT = 120
+LOG_LIMIT = 2 * MEGABYTE
+T = TypeVar("T")
+
+
+class _Envelope(Struct):
+    format: int
+    data: msgspec.Raw
+
+
+class Event(Struct, omit_defaults=True):
+    """One line of the project's log."""
+
+    time: str
+    event: str
+    summary: str
+    session: str = ""
+    detail: dict[str, Any] = {}
+
+
+class Store:
+    """Damage reads as absence, and a write that fails is reported, not raised.
+
+    Some sandboxes make the git directory read-only, and an agent must still wind down there.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.folder = Path(store_path(str(root)))
+        self._root = root
+
+    def read(self, name: str, kind: type[T]) -> T | None:
+        try:
+            envelope = msgspec.json.decode((self.folder / name).read_bytes(), type=_Envelope)
+            require_known_format(str(self.folder / name), envelope.format, FORMAT)
+            return msgspec.json.decode(envelope.data, type=kind)
+        except (OSError, ValueError, msgspec.DecodeError):
+            return None
+
+    def write(self, name: str, value: object, *, durable: bool = False) -> bool:
+        data = msgspec.json.encode({"format": FORMAT, "data": value})
+        return self.write_bytes(name, data, durable=durable)
+
+    def write_bytes(self, name: str, data: bytes, *, durable: bool = False) -> bool:
+        try:
+            self._create()
+            write_atomic(self.folder / name, data, durable=durable)
+        except OSError:
+            return False
+        return True
+
+    def _create(self) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        ignore = self.folder / ".gitignore"
+        if self.folder.parent.name == DATA_DIR and not ignore.exists():
+            ignore.write_text("*\n")  # for the day the folder goes under git
+
+    def save_files(self, files: Files) -> str:
+        """Keep a list of content ids under its own digest, to name changed files later."""
+        key = digest(files)
+        name = f"manifests/{safe_name(key)}"
+        try:
+            os.utime(self.folder / name)  # in use again, so pruned last
+        except OSError:
+            self.write_bytes(name, os.fsencode("\0".join([*files, *files.values()])))
+        return key
+
+    def has_files(self, key: str) -> bool:
+        return (self.folder / "manifests" / safe_name(key)).is_file()
+
+    def load_files(self, key: str) -> Files | None:
+        try:
+            data = (self.folder / "manifests" / safe_name(key)).read_bytes()
+        except OSError:
+            return None
+        cells = os.fsdecode(data).split("\0")
+        half = len(cells) // 2
+        files = dict(zip(cells[:half], cells[half:], strict=False))
+        return files if digest(files) == key else None
+
+    def log(self, event: str, summary: str, session: str = "", **detail: object) -> None:
+        line = msgspec.json.encode(Event(now(), event, summary, session, detail))
+        path = self.folder / f"log.v{FORMAT}.jsonl"
+        with contextlib.suppress(OSError):
+            self._create()
+            with path.open("ab") as file:
+                file.write(b"\n" + line)  # the newline first, so that a torn line spoils no other
+                full = file.tell() > LOG_LIMIT
+            if full:
+                path.replace(path.with_suffix(".old"))
+
+    def events(self) -> list[Event]:
+        path = self.folder / f"log.v{FORMAT}.jsonl"
+        events = []
+        for file in (path.with_suffix(".old"), path):
+            for line in file.read_bytes().splitlines() if file.is_file() else []:
+                with contextlib.suppress(msgspec.DecodeError, ValueError):
+                    events.append(msgspec.json.decode(line, type=Event))
+        return events
+
+    def newest(self, folder: str) -> list[Path]:
+        """What a folder of the store holds, most recently changed first."""
+        stamped = []
+        with contextlib.suppress(OSError), os.scandir(self.folder / folder) as entries:
+            for entry in entries:
+                with contextlib.suppress(OSError):  # another process may be pruning
+                    stamped.append((entry.stat().st_mtime_ns, entry.path))
+        return [Path(path) for _, path in sorted(stamped, reverse=True)]
+
+    @contextlib.contextmanager
+    def lock(self) -> Iterator[None]:
+        """Hold the project's one lock for writing. The system frees it if the holder dies."""
+        from filelock import FileLock, Timeout
+
+        path = self.folder / "lock"
+        try:
+            self._create()
+            path.touch()
+        except OSError:
+            path = Path(tempfile.gettempdir(), f"passdown-{safe_name(str(self._root))}.lock")
+        lock = FileLock(path, timeout=LOCK_TIMEOUT, is_singleton=True)
+        try:
+            lock.acquire(poll_interval=0.01)
+        except Timeout:
+            raise PassdownError(
+                f"Another passdown command has held {path} for {LOCK_TIMEOUT} seconds.",
+                "Let it finish, or end it, then try again.",
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()

@@ -1,0 +1,108 @@
+"""The library's functions. They mirror the commands, which call them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from passdown.contract.entries import Entry, Origin
+from passdown.contract.errors import PassdownError, Refused
+from passdown.contract.fields import Contract, json_schema
+from passdown.contract.findings import ranked
+from passdown.contract.text import listing
+from passdown.handoff.lint import lint
+from passdown.project.project import Project, StrPath
+from passdown.project.tools import Fingerprint, fingerprint_manifest
+from passdown.ritual import accept as acceptance
+from passdown.ritual import notes
+from passdown.ritual.accept import Accepted
+from passdown.ritual.records import Context, calling_record
+from passdown.ritual.session import Report, Session, stand_up
+from passdown.ritual.verify import State, verify
+from passdown.ritual.winddown import Sealed, Source, wind_down
+
+
+def _context(
+    strict: bool, agent: str, tools: Mapping[str, object] | None, revision: str
+) -> Context:
+    fingerprints = {
+        name: Fingerprint(tool) if isinstance(tool, str) else fingerprint_manifest(tool)
+        for name, tool in (tools or {}).items()
+    }
+    return Context(strict, agent, fingerprints, revision)
+
+
+def standup(
+    path: StrPath = ".",
+    *,
+    handoff: StrPath | None = None,
+    strict: bool = False,
+    agent: str = "",
+    tools: Mapping[str, object] | None = None,
+    revision: str = "",
+) -> Session:
+    """Verify the handoff against the project, and open a session.
+
+    `tools` maps a name to a version string or to parsed tool schemas. `revision` is the revision
+    of a project that is not its files.
+    """
+    return stand_up(Project(path, handoff), "library", "", _context(strict, agent, tools, revision))
+
+
+def check(path: StrPath = ".", *, handoff: StrPath | None = None, strict: bool = False) -> Report:
+    """Verify and lint, changing nothing. Having no handoff is `missing_context`."""
+    state = State(Project(path, handoff), Context(strict))
+    advice = lint(state.handoff) if state.handoff and not state.broken else []
+    return Report(ranked(verify(state, handoff_required=True) + advice))
+
+
+def winddown(
+    path: StrPath = ".", source: Source = None, *, handoff: StrPath | None = None
+) -> Sealed:
+    """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""
+    project = Project(path, handoff)
+    return wind_down(project, source, calling_record(project))
+
+
+def accept(
+    path: StrPath = ".",
+    reason: str = "",
+    *,
+    handoff: StrPath | None = None,
+    restore_permissions: bool = False,
+) -> Accepted:
+    """Clear a stop. This is a person's decision: never offer it to a model as a tool."""
+    return acceptance.accept(
+        Project(path, handoff), reason, restore_permissions=restore_permissions
+    )
+
+
+def export(path: StrPath = ".", *, handoff: StrPath | None = None) -> Contract:
+    """The whole contract, with what the settings and the register add to the handoff."""
+    state = State(Project(path, handoff))
+    if broken := state.broken:
+        raise PassdownError(f"There is no contract to export. {broken}.", broken.fix)
+    if missing := state.missing_fields:
+        raise Refused(
+            f"The handoff lacks {listing(missing)}.", "`passdown check` says how to repair it."
+        )
+    return state.contract
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of the contract."""
+    return json_schema()
+
+
+def note(path: StrPath, kind: str, text: str, *, glob: str = "", origin: Origin = "agent") -> Entry:
+    """Add an entry to the register. With `glob`, it concerns the matching files."""
+    return notes.note(Project(path), kind, text, origin, glob)
+
+
+def retire(path: StrPath, entry_id: str, reason: str, *, handoff: StrPath | None = None) -> Entry:
+    return notes.retire(Project(path, handoff), entry_id, reason)
+
+
+def answer(path: StrPath, entry_id: str, text: str, *, handoff: StrPath | None = None) -> Entry:
+    """Close an open question with a person's answer."""
+    return notes.answer(Project(path, handoff), entry_id, text)

@@ -1,0 +1,199 @@
+"""The briefing: what a fresh session is told, within a size that no host cuts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from passdown.contract.entries import Entry, Kind
+from passdown.contract.fields import UNKNOWN, texts
+from passdown.contract.findings import Finding, cause_of, verdict_of
+from passdown.contract.permissions import stated_permissions
+from passdown.contract.redact import redact
+from passdown.contract.text import listing, one_line, printable
+from passdown.handoff.register import REGISTER
+from passdown.project.locate import SETTINGS
+from passdown.ritual.verify import State
+
+LIMIT = 9000
+_NOTICES = 900  # kept free for the lines that say what was left out
+_FOR_THE_REST = 2000  # kept from constraints that would not all fit anyway
+_LINE_LIMIT = 700
+_VERDICTS = {
+    "ready": "The handoff matches the project. Go on.",
+    "changed": "Some things moved since the handoff, none of which stops the work. Go on.",
+    "stop": (
+        "The state does not match the handoff. Read and investigate, but change nothing. Tell the"
+        " person what differs, and ask them to run `passdown accept` if it is fine. Never run it"
+        " yourself."
+    ),
+}
+
+
+class Part(NamedTuple):
+    title: str
+    noun: str  # for saying that some were left out
+    lines: list[str]
+    share: int = 450  # the bytes that it gets before any other part gets more
+
+
+def _size(lines: Sequence[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _clip(text: str, limit: int = _LINE_LIMIT) -> str:
+    data = printable(text).encode()
+    return data.decode() if len(data) <= limit else data[:limit].decode(errors="ignore") + "… [cut]"
+
+
+def _bullets(lines: Sequence[str]) -> list[str]:
+    return [f"- {_clip(' '.join(line.split()))}" for line in lines]
+
+
+def _paragraph(lines: Sequence[str]) -> list[str]:
+    """Quoted lines cannot pass for a heading of the briefing's own."""
+    rows = [row for line in lines for row in line.split("\n") if row.strip()]
+    return [_clip(re.sub(r"^\s*#+", ">", row), 1200) for row in rows]
+
+
+def _entry_lines(entries: Sequence[Entry], kind: Kind) -> list[str]:
+    return [
+        f"- {printable(entry.text) if kind == 'constraint' else _clip(entry.text)}"
+        + (f" (in {one_line(entry.path)})" if entry.path else "")
+        + ("" if entry.origin == "settings" else f" [{entry.id}]")
+        for entry in entries
+        if entry.kind == kind
+    ]
+
+
+def _by_relevance(entries: Sequence[Entry], topic: str) -> list[Entry]:
+    """Those that share most words with the task first; among equals, the given order."""
+    words = set(re.findall(r"\w{4,}", topic.lower()))
+    return sorted(
+        entries,
+        key=lambda e: -len(words.intersection(re.findall(r"\w{4,}", f"{e.text} {e.path}".lower()))),
+    )
+
+
+def finding_line(finding: Finding) -> str:
+    if finding.code.startswith("file_") and finding.level != "stop":
+        return (
+            f"{finding.subject}: {finding.code.removeprefix('file_').replace('missing', 'deleted')}"
+        )
+    return f"{finding}. {finding.fix}" if finding.level == "stop" else str(finding)
+
+
+def _parts(state: State, findings: Sequence[Finding]) -> list[Part]:
+    stated, settings, entries = state.stated, state.project.settings, state.entries
+    name = state.project.handoff_name
+    goal = [] if state.goal == UNKNOWN else [state.goal]
+    task = texts(stated.next) or goal
+    loose = [e for e in entries if e.kind in ("risk", "dead-end") and not e.task]
+    relevant = _by_relevance(loose, " ".join(task))
+    checks = [f"Checked by: `{_clip(command, 200)}`" for command in settings.checks]
+    permissions = [state.authority.describe()]
+    permissions += [f"Advice, not enforced: {text}" for text in stated_permissions(stated).advice]
+    handoff = [name] if state.history.current else []
+    artifacts = list(
+        dict.fromkeys([*texts(stated.artifacts), *(state.seal.artifacts if state.seal else ())])
+    )
+    unknown = [
+        f for f in ("decisions", "constraints", "unresolved") if getattr(stated, f) == UNKNOWN
+    ]
+    return [
+        Part("Findings", "findings", _bullets([finding_line(f) for f in findings]), 1500),
+        Part("Your task", "lines of the task", _paragraph(task) + checks, 1900),
+        Part("Constraints", "constraints", _entry_lines(entries, "constraint")),
+        Part("Permissions", "permissions", _bullets(permissions), 750),
+        Part("Decisions (settled, do not reopen)", "decisions", _entry_lines(entries, "decision")),
+        Part(
+            "What earlier attempts learnt (do not retry)",
+            "dead ends",
+            _entry_lines(relevant, "dead-end"),
+        ),
+        Part("Open questions (ask, do not assume)", "questions", _entry_lines(entries, "question")),
+        Part("Unknown (ask, do not assume)", "unknown fields", _bullets(unknown)),
+        Part("Risks", "risks", _entry_lines(relevant, "risk")),
+        Part("Goal", "lines of the goal", _paragraph(goal if goal != task else [])),
+        Part("Status", "lines of the status", _paragraph(texts(stated.status))),
+        Part("Last session (its own account)", "notes", _bullets(texts(stated.happened))),
+        Part("Read first", "files to read", _bullets([*handoff, *settings.read])),
+        Part("Artifacts", "artifacts", _bullets(artifacts), 200),
+    ]
+
+
+def _fit(parts: list[Part], room: int) -> list[list[str]]:
+    """The lines of each part that fit. Constraints come before all but the task and verdict."""
+    shown: list[set[int]] = [set() for _ in parts]
+
+    def fill(index: int, allowance: int) -> None:
+        nonlocal room
+        for number, line in enumerate(parts[index].lines):
+            cost = _size([line]) + (0 if shown[index] else _size(["", f"## {parts[index].title}"]))
+            if number in shown[index]:
+                continue
+            if cost > min(allowance, room):
+                if parts[index].noun == "constraints":
+                    continue  # a shorter one may fit
+                return
+            shown[index].add(number)
+            room, allowance = room - cost, allowance - cost
+
+    rules = next(n for n, part in enumerate(parts) if part.noun == "constraints")
+    for index in (*range(rules), rules + 1):
+        fill(index, parts[index].share)
+    whole = _size(["", "## Constraints", *parts[rules].lines]) <= room
+    fill(rules, room if whole else room - _FOR_THE_REST)
+    for index in range(rules + 2, len(parts)):
+        fill(index, parts[index].share)
+    for index in (*range(rules - 1, 0, -1), *range(rules, len(parts)), 0):
+        fill(index, room)
+    return [[part.lines[n] for n in sorted(kept)] for part, kept in zip(parts, shown, strict=True)]
+
+
+def compose(state: State, findings: Sequence[Finding], *, attended: bool = True) -> str:
+    verdict, cause = verdict_of(findings), cause_of(findings)
+    name = one_line(state.project.handoff_name, 80)
+    said = _VERDICTS[verdict] if state.history.ever_written else "No handoff has been written yet."
+    if verdict == "ready" and state.seal is None and state.handoff:
+        said = "Nothing shows the handoff to be out of date. Go on."
+    head = ["# passdown briefing", f"Verdict: {verdict}{f' ({cause})' if cause else ''}. {said}"]
+    closing = "Begin by confirming in a line or two what you read: the task and the constraints."
+    if attended:
+        closing += " The person's own request comes first, if it differs from this task."
+    if attended and verdict != "stop":
+        closing += (
+            f" If you change anything, end by rewriting {name} and running `passdown winddown`."
+        )
+    shown = [f for f in findings if f.level != "warning" or f.code == "pin_unchecked"]
+    parts = [
+        p._replace(lines=_redacted(p.lines))
+        for p in _parts(state, shown)
+        if p.lines or p.noun in ("findings", "constraints", "lines of the task")
+    ]
+    fitted = _fit(parts, LIMIT - _NOTICES - _size([*head, "", closing]))
+    body, left_out = [], []
+    for part, lines in zip(parts, fitted, strict=True):
+        body += ["", f"## {part.title}", *lines] if lines else []
+        if missing := len(part.lines) - len(lines):
+            left_out.append(f"{missing:,} {part.noun}")
+            if part.noun == "constraints":
+                head[:0] = [_read_first(state, name, missing), ""]
+    if left_out:
+        where = f"See {name}, {REGISTER} and `passdown check`."
+        body += ["", f"Left out for length: {listing(left_out, 20)}. {where}"]
+    return "\n".join([*head, *body, "", closing]) + "\n"
+
+
+def _redacted(lines: list[str]) -> list[str]:
+    """Only as many lines as could be shown are worth the cost of redacting."""
+    most = LIMIT // 20
+    return [redact(line)[0] for line in lines[:most]] + [" " * LIMIT] * len(lines[most:])
+
+
+def _read_first(state: State, name: str, missing: int) -> str:
+    files = [REGISTER] if state.register.in_force else []
+    files += [name] if texts(state.stated.constraints) or not files else []
+    files += [SETTINGS] if state.project.settings.constraints else []
+    return f"Read {' and '.join(files)} before any write: {missing:,} constraints did not fit here."

@@ -1,0 +1,109 @@
+"""Add to the register, and end what is in it."""
+
+from __future__ import annotations
+
+import os
+
+from msgspec.structs import replace
+
+from passdown.contract.entries import KINDS, Entry, Origin, parse_kind
+from passdown.contract.errors import PassdownError, Refused
+from passdown.contract.redact import redact
+from passdown.contract.text import listing, now, one_line, suggestion
+from passdown.handoff.register import Register
+from passdown.project.locate import SESSION_VARIABLE, SETTINGS
+from passdown.project.project import Project
+from passdown.ritual.accept import require_person
+from passdown.ritual.verify import State
+
+ENTRY_LIMIT = 10_000
+
+
+def caller(project: Project) -> Origin:
+    """Who is running this command."""
+    return "agent" if os.environ.get(SESSION_VARIABLE) else "person"
+
+
+def _clean(text: str, what: str) -> str:
+    if not text.strip() or len(text) > ENTRY_LIMIT:
+        raise PassdownError(
+            f"The {what} is {'too long' if text.strip() else 'blank'}.",
+            f"Say it in a sentence or two, of at most {ENTRY_LIMIT:,} characters.",
+        )
+    return one_line(redact(text)[0], 6 * ENTRY_LIMIT)
+
+
+def note(
+    project: Project, kind: str, text: str, origin: Origin, path: str = "", task: str = ""
+) -> Entry:
+    known = parse_kind(kind)
+    if known is None:
+        raise PassdownError(f"`{kind}` is not a kind of entry.", suggestion(kind, KINDS))
+    entry = Entry(known, _clean(text, "entry"), origin, now()[:10], one_line(path, 999), task)
+    with project.store.lock():
+        register = Register(project.root)
+        if not entry.path:
+            register.take_rewordings([entry])
+        old = register.get(entry.id)
+        if old and not old.retired and (old.origin == "person" or origin == "agent"):
+            entry = old
+        register.put(entry)
+        register.save()
+    project.store.log("note", f"{entry.id} {entry.text}")
+    return entry
+
+
+def find_entry(state: State, entry_id: str) -> Entry:
+    """The entry in force with this id, or the only one whose id starts so."""
+    wanted = entry_id.strip("[] ").lower()
+    found = [e for e in state.entries if len(wanted) > 3 and e.id.startswith(wanted)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise PassdownError(
+            f"`{entry_id}` could be {listing([e.id for e in found])}.", "Give the whole id."
+        )
+    retired = state.register.get(wanted)
+    why = (
+        f"was already retired: {retired.retired}"
+        if retired
+        else "is not the id of an entry in force"
+    )
+    raise PassdownError(f"`{entry_id}` {why}.", "`passdown status --entries` lists them.")
+
+
+def retire(project: Project, entry_id: str, reason: str) -> Entry:
+    reason = _clean(reason, "reason")
+    with project.store.lock():
+        state = State(project)
+        entry = find_entry(state, entry_id)
+        if entry.origin == "settings":
+            raise Refused(f"{entry.id} comes from {SETTINGS}.", "A person removes it there.")
+        if entry.origin == "person":
+            require_person("retire a person's entry")
+        entry = replace(entry, retired=reason)
+        state.register.put(entry)
+        state.register.save()
+    project.store.log("retire", f"{entry.id} {entry.text}: {reason}")
+    return entry
+
+
+def answer(project: Project, entry_id: str, text: str) -> Entry:
+    """Close a question. The answer stays in force as a person's decision."""
+    require_person("answer a question")
+    text = _clean(text, "answer")
+    with project.store.lock():
+        state = State(project)
+        question = find_entry(state, entry_id)
+        if question.kind != "question":
+            raise PassdownError(
+                f"{question.id} is a {question.kind}, not a question.", "Use `passdown retire`."
+            )
+        decision = Entry(
+            "decision", f"{question.text} Answer: {text}", "person", now()[:10], question.path
+        )
+        state.register.put(replace(question, retired=f"answered in {decision.id}"))
+        state.register.put(decision)
+        state.register.save()
+    project.store.log("answer", f"{question.id} {decision.text}")
+    return decision

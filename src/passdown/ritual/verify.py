@@ -1,0 +1,315 @@
+"""The one verifier: compare a handoff with the project, changing nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from passdown.contract.authority import Authority
+from passdown.contract.entries import Entry
+from passdown.contract.errors import PassdownError
+from passdown.contract.fields import Contract, ProjectState
+from passdown.contract.findings import Finding, moved, ranked, stop
+from passdown.contract.text import listing, plural, printable
+from passdown.handoff.document import Handoff
+from passdown.handoff.register import Register
+from passdown.project.project import Project
+from passdown.project.revision import Snapshot
+from passdown.project.tools import Fingerprint, compare_tools, fingerprint_tools, printed_by
+from passdown.ritual import standing
+from passdown.ritual.drift import Change, Drift, artifacts_of, drift_since_commit, drift_since_seal
+from passdown.ritual.history import History
+from passdown.ritual.pins import check_state_pin, check_tool_pin
+from passdown.ritual.records import Context
+
+FILES_NAMED = 200
+BROKEN = ("handoff_missing", "handoff_empty", "handoff_conflict")
+_SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}
+
+
+class State:
+    """The project as it is now. Each part is read when it is first asked for."""
+
+    def __init__(self, project: Project, context: Context | None = None) -> None:
+        self.project = project
+        self.context = context or Context()
+        self.history = History(project)
+        self.seal = self.history.seal
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return self.project.snapshot()
+
+    @cached_property
+    def register(self) -> Register:
+        return Register(self.project.root)
+
+    @cached_property
+    def tools(self) -> dict[str, Fingerprint]:
+        declared = fingerprint_tools(self.project.settings.tools, self.project.root)
+        return declared | self.context.tools
+
+    @cached_property
+    def external(self) -> Fingerprint:
+        """The revision of a project that is not its files."""
+        command = self.project.settings.revision
+        if self.context.revision or not command:
+            return Fingerprint(self.context.revision)
+        try:
+            return Fingerprint(printed_by(command, self.project.root))
+        except PassdownError as error:
+            return Fingerprint(error=error.message)
+
+    @cached_property
+    def broken(self) -> Finding | None:
+        """Why the handoff cannot be read at all."""
+        current, name = self.history.current, self.project.handoff_name
+        restore = f"Restore it (`git restore {name}`)" if self.history.committed else "Write it"
+        if current is None:
+            code, found = "handoff_missing", "no such file"
+        elif current.conflicted:
+            code, found, restore = (
+                "handoff_conflict",
+                "merge conflict markers",
+                "Resolve the conflict",
+            )
+        elif current.empty:
+            code, found = "handoff_empty", "an empty file"
+        else:
+            return None
+        fix = f"{restore}, or a person runs `passdown accept` to let the session repair it."
+        return stop("missing_context", code, name, "a handoff", found, fix)
+
+    @cached_property
+    def handoff(self) -> Handoff | None:
+        """The text to work from: the last good one when the file is broken."""
+        history = self.history
+        current = history.current
+        if current and not current.conflicted and not current.empty:
+            return current
+        return history.previous or history.committed
+
+    @property
+    def stated(self) -> Contract:
+        return self.handoff.contract if self.handoff else Contract()
+
+    @cached_property
+    def authority(self) -> Authority:
+        sealed = self.seal.authority.authority if self.seal else Authority()
+        return self.ceiling & sealed
+
+    @cached_property
+    def ceiling(self) -> Authority:
+        """What the settings and the handoff's present words allow, leaving aside earlier ones."""
+        return self.project.settings.authority & standing.handoff_authority(self.stated, self.seal)
+
+    @cached_property
+    def reviewed(self) -> bool:
+        """Whether the file is a sealed handoff whose edits, if any, are a person's review."""
+        own_seal = self.history.previous is self.history.current and self.seal is not None
+        return own_seal and not self.missing_fields
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        earlier = [] if self.reviewed else self.history.earlier
+        carried = standing.dropped_entries(earlier, self.stated, self.register)
+        return standing.entries_in_force(self.project.settings, self.stated, self.register, carried)
+
+    @cached_property
+    def goal(self) -> str:
+        previous = self.history.previous
+        earlier = previous.contract if previous else None
+        return standing.find_goal(self.stated, self.project.settings, self.seal, earlier)[0]
+
+    @cached_property
+    def contract(self) -> Contract:
+        """All eight fields, as a fresh session would get them."""
+        if self.seal:
+            named, tools = list(self.seal.artifacts), self.seal.tools
+            revision = standing.sealed_state(self.seal)
+        else:
+            named = (
+                artifacts_of(self.project, self.handoff, self.snapshot.files)
+                if self.handoff
+                else []
+            )
+            tools, revision = {}, ProjectState()
+        full = standing.full_contract(self.stated, self.goal, self.entries, self.authority, named)
+        if self.seal:
+            return standing.stamps(full, tools, self.authority, revision)
+        return replace(
+            full,
+            tool_config=full.tool_config or "unknown",
+            project_state=full.project_state or "unknown",
+        )
+
+    @cached_property
+    def missing_fields(self) -> list[str]:
+        current = self.history.current
+        if current is None or current is not self.handoff:
+            return []
+        if current.is_json:
+            return current.contract.missing()
+        stated = current.contract.to_json()
+        return [
+            name
+            for name in (current.seal.fields if current.seal else "").split()
+            if name not in stated
+        ]
+
+    @cached_property
+    def drift(self) -> Drift:
+        project, handoff = self.project, self.handoff
+        if self.seal:
+            return drift_since_seal(project, self.seal, self.snapshot)
+        if handoff is None or self.unsealed_commit is None:
+            return Drift([])
+        return drift_since_commit(project, handoff, self.unsealed_commit, self.snapshot)
+
+    @cached_property
+    def unsealed_commit(self) -> str | None:
+        """The commit that saved a handoff with no seal, if that dates it."""
+        git, committed = self.project.git, self.history.committed
+        if git is None or committed is None or self.handoff is None:
+            return None
+        commits = git.commits_touching(self.project.handoff_name, limit=1)
+        if not commits or committed.digest != self.handoff.digest:
+            return None
+        return None if git.is_shallow() and not git.has_parent(commits[0]) else commits[0]
+
+
+def verify(state: State, *, handoff_required: bool = False) -> list[Finding]:
+    """Every finding, stops first."""
+    if not state.history.ever_written and not handoff_required:
+        return []
+    findings = [*_context(state), *_tools(state), *_authority(state), *_project(state)]
+    accepted = [] if handoff_required else state.history.memory.accepted
+    return ranked(_accepted(f) if f.key in accepted else f for f in findings)
+
+
+def _accepted(finding: Finding) -> Finding:
+    fix = "Accepted. Rewrite the handoff, then run `passdown winddown`."
+    return replace(finding, level="changed", cause=None, fix=fix)
+
+
+def _context(state: State) -> Iterator[Finding]:
+    current, name = state.history.current, state.project.handoff_name
+    if current is None or current is not state.handoff:
+        assert state.broken is not None
+        yield state.broken
+        return
+    for field in state.missing_fields:
+        expected = 'a value or "unknown"' if current.is_json else "the section that was sealed"
+        what = _SECTION_NAMES.get(field, field)
+        fix = f'Put the {what} back ("unknown" will do), or a person runs `passdown accept`.'
+        yield stop("missing_context", "field_missing", field, expected, f"nothing in {name}", fix)
+    if current.seal:
+        return
+    if current.seals and state.seal is None:
+        yield stop(
+            "missing_context", "seal_damaged", name, "an intact seal", "a seal that was edited"
+        )
+    elif state.seal:
+        found = "a seal that was edited" if current.seals else "a rewrite with no seal"
+        fix = "It is judged by the previous seal until `passdown winddown` runs."
+        yield Finding("not_sealed", name, "a seal", found, fix)
+    else:
+        commit = state.unsealed_commit
+        found = (
+            f"none; measured against its last commit, {commit[:12]}" if commit else _undated(state)
+        )
+        yield Finding("never_sealed", name, "a seal", found, "Run `passdown winddown` to seal it.")
+
+
+def _undated(state: State) -> str:
+    git = state.project.git
+    why = (
+        "this clone is shallow" if git and git.is_shallow() else "it is not committed as it stands"
+    )
+    return f"none, and {why}, so nothing shows what has changed since it was written"
+
+
+def _tools(state: State) -> Iterator[Finding]:
+    if state.seal:
+        yield from compare_tools(state.seal.tools, state.tools)
+        before, after = state.seal.agent, state.context.agent
+        # A name without a version says nothing against the same name with one.
+        if (
+            before
+            and after
+            and before.split()[0] != after
+            and before != after.split()[0]
+            and before != after
+        ):
+            yield moved("agent_changed", "agent", before, after)
+    if state.stated.tool_config is not None:
+        yield from check_tool_pin(state.stated, state.tools)
+
+
+def _authority(state: State) -> Iterator[Finding]:
+    if state.seal is None:
+        return
+    granted, now = state.seal.granted.authority, state.project.settings.authority
+    if gains := now.gains_over(granted):
+        found = f"{now.describe()} (adds {listing(gains)})"
+        yield stop("tool_drift", "permissions_widened", "permissions", granted.describe(), found)
+    elif state.ceiling.gains_over(state.authority):
+        yield Finding(
+            "authority_narrowed",
+            "permissions",
+            state.ceiling.describe(),
+            f"{state.authority.describe()}, as an earlier handoff left it",
+            "Only a person widens it, with `passdown accept`.",
+        )
+
+
+def _project(state: State) -> Iterator[Finding]:
+    seal, external = state.seal, state.external
+    policy = "any" if state.context.strict else state.project.settings.policy.stale
+    if seal and seal.external and (external.version or external.error) not in ("", seal.external):
+        facts = ("revision_changed", "revision", seal.external, external.version or external.error)
+        yield moved(*facts) if policy == "never" else stop("stale_state", *facts)
+    if state.stated.project_state is not None:
+        sealed_pin = seal.pinned if seal else ""
+        yield from check_state_pin(
+            state.project, state.stated, state.snapshot, external.version, sealed_pin
+        )
+    drift = state.drift
+    findings = ranked(_judge(change, policy) for change in drift.changes)
+    yield from findings[:FILES_NAMED]
+    if rest := findings[FILES_NAMED:]:
+        found = f"changes, at {state.snapshot.revision}"
+        yield replace(
+            rest[0],
+            code="more_files",
+            subject=plural(len(rest), "more file"),
+            expected="no change",
+            found=found,
+        )
+    if drift.doubt and seal:
+        facts = (
+            "project_moved",
+            "project",
+            seal.revision,
+            f"{state.snapshot.revision}; {drift.doubt}",
+        )
+        yield stop("stale_state", *facts) if policy == "any" else moved(*facts)
+    if drift.absent:
+        expected = f"{plural(drift.absent, 'untracked file')} from the last session"
+        fix = "The handoff does not depend on them; commit them where they are, if they matter."
+        yield Finding("untracked_absent", "project", expected, "none of them here", fix)
+
+
+def _judge(change: Change, policy: str) -> Finding:
+    how = "added" if change.before is None else "missing" if change.after is None else "changed"
+    facts = (
+        f"{'artifact' if change.artifact else 'file'}_{how}",
+        printable(change.path),
+        f"content {change.before[:8]}" if change.before else "no file",
+        f"content {change.after[:8]}" if change.after else "no file",
+    )
+    if change.stray or policy == "never" or (policy == "artifacts" and not change.artifact):
+        return moved(*facts)
+    return stop("stale_state", *facts)
