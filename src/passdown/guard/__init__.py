@@ -1,0 +1,1 @@
+"""The guard: one pure decision over an action."""

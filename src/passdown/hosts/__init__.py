@@ -1,0 +1,1 @@
+"""The agent programs: their events in, our replies out, and installation."""
