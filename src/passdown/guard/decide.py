@@ -1,0 +1,216 @@
+"""The guard: one decision over one action.
+
+The pre-tool hook loads this for every tool call, so the shell reader is imported only for a command.
+"""
+
+from __future__ import annotations
+
+from passdown.contract.action import Decision
+from passdown.contract.authority import split_rule
+from passdown.contract.globs import wildcard_match
+from passdown.guard import paths
+from passdown.guard.effects import CLOSES, EDITS, FILE, READS, TREE, is_known, known_part
+from passdown.guard.writes import Write, is_persons, persons_files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Sequence
+
+    from passdown.contract.action import Action
+    from passdown.contract.authority import Authority
+    from passdown.guard.effects import Command, Effects
+
+    Objections = Iterator[tuple[str, str, str]]  # a code, what is refused, and the rule
+
+_ASK = "Do without it, or ask the person to change the permissions."
+_REASONS = {  # why, and the way out; the first code that applies is reported
+    "stopped": (
+        "this session is stopped ({})",
+        "Tell the person, and ask them to reply `passdown accept`; reading still works.",
+    ),
+    "person_only": (
+        "that is for a person only",
+        "Say what is needed, and ask the person to do it.",
+    ),
+    "read_only": (
+        "this session is read-only",
+        "Keep to reading and the handoff, or ask the person to change the permissions.",
+    ),
+    "protected": (
+        "the current task protects `{}`",
+        "Finish the task without changing it, or tell the person why it must change.",
+    ),
+    "denied": ("the rule `{}` denies it", _ASK),
+    "not_allowed": ("this session is allowed only {}", _ASK),
+}
+
+
+class Rules:
+    """All that the guard knows of a session."""
+
+    __slots__ = ("authority", "handoff", "is_persons_entry", "protected", "root", "stop", "store")
+
+    def __init__(
+        self,
+        *,
+        root: str,
+        authority: Authority,
+        stop: str = "",
+        handoff: str = "SESSION.md",
+        store: str = "",
+        protected: Sequence[str] = (),
+        is_persons_entry: Callable[[str], bool] = lambda _id: False,
+    ) -> None:
+        self.root = root  # real and absolute
+        self.authority = authority
+        self.stop = stop  # why the session is stopped; blank if it is not
+        self.handoff = handoff  # from the root
+        self.store = store  # absolute
+        self.protected = protected  # globs that the current task protects
+        self.is_persons_entry = is_persons_entry  # given an id, or the start of one
+
+
+def decide(rules: Rules, action: Action) -> Decision:
+    cwd = paths.absolute(action.cwd, rules.root)
+    if action.kind == "run":
+        return _decide_command(rules, action.target, cwd)
+    if action.kind not in ("read", "write"):
+        kind = "network" if action.kind == "network" else "tool"
+        what = "use of the network" if kind == "network" else f"the tool {_quoted(action.target)}"
+        return _conclude(rules, what, _against_use(rules, kind, action.target, what))
+    names = paths.spellings(paths.absolute(action.target, cwd), rules.root)
+    if action.kind == "read" or paths.is_sink(action.target):
+        return Decision(True, harmless=True, reads=_inside(names))
+    objections = _against_writes(rules, [Write(name) for name in names])
+    decision = _conclude(rules, f"writing {_quoted(names[0])}", objections)
+    decision.writes = _inside(names)
+    return decision
+
+
+def _decide_command(rules: Rules, text: str, cwd: str) -> Decision:
+    from passdown.guard.shell import effects_of
+
+    effects = effects_of(text, cwd)
+    writes = [each for path, reach in effects.writes for each in _resolve(path, reach, rules.root)]
+    if effects.harmless:
+        decision = Decision(True, harmless=True)
+    else:
+        why = effects.doubt or "it is not known to only read"
+        what = f"{_quoted(text)}, since {why}"
+        decision = _conclude(rules, what, _against_line(rules, effects, writes))
+    read = [each for path in effects.reads for each in _resolve(path, FILE, rules.root)]
+    decision.reads = _inside([each.name for each in read if not each.wild])
+    decision.writes = _inside([each.name for each in writes if not each.wild])
+    return decision
+
+
+def _resolve(path: str, reach: str, root: str) -> list[Write]:
+    if not is_known(path):  # the folder may be known all the same, as in `migrations/$name`
+        folder = paths.slashed(known_part(path)).rpartition("/")[0]
+        names = paths.spellings(folder, root) if folder else []
+        return [Write(name, FILE, True) for name in names if name != "."]
+    follow = reach != TREE  # removing a link leaves its target alone
+    wild = paths.has_wildcard(path.removeprefix(root))
+    found = [Write(name, reach, wild) for name in paths.spellings(path, root, follow=follow)]
+    for match in paths.expand(path) if wild else ():
+        found += [Write(name, reach) for name in paths.spellings(match, root, follow=follow)]
+    return found
+
+
+def _conclude(rules: Rules, what: str, objections: Objections) -> Decision:
+    found = [("stopped", what, rules.stop.rstrip("."))] if rules.stop else list(objections)
+    if not found:
+        return Decision(True)
+    code, what, rule = min(found, key=lambda each: list(_REASONS).index(each[0]))
+    why, way_out = _REASONS[code]
+    return Decision(False, f"passdown refused {what}: {why.format(rule)}. {way_out}", code)
+
+
+def _against_writes(rules: Rules, writes: list[Write]) -> Objections:
+    writes = [write for write in writes if not write.is_handoff(rules)]
+    files = persons_files(rules) if writes else []
+    for write in writes:
+        what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(write.name)}"
+        if is_persons(write, files, rules):
+            yield "person_only", what, ""
+        for glob in rules.protected:
+            if write.touches(glob, rules.root):
+                yield "protected", what, glob
+        for rule, glob in _of_kind("write", rules.authority.deny):
+            if not glob or write.touches(glob, rules.root):
+                yield "denied", what, rule
+        for allow in rules.authority.allow:
+            if not write.is_allowed_by(allow, rules.root):
+                yield _not_in(allow, what)
+
+
+def _against_use(rules: Rules, kind: str, name: str, what: str) -> Objections:
+    """Objections to a named thing; with a blank name, to its kind as a whole."""
+
+    def matching(among: tuple[str, ...]) -> list[str]:
+        pairs = _of_kind(kind, among)
+        return [rule for rule, glob in pairs if not glob or (name and wildcard_match(glob, name))]
+
+    for rule in matching(rules.authority.deny):
+        yield "denied", what, rule
+    for allow in rules.authority.allow:
+        if not matching(allow):
+            yield _not_in(allow, what)
+
+
+def _against_line(rules: Rules, effects: Effects, writes: list[Write]) -> Objections:
+    if effects.person_only:
+        yield "person_only", _quoted(effects.person_only), ""
+    for entry in filter(rules.is_persons_entry, effects.retired):
+        yield "person_only", f"retiring the person's entry {_quoted(entry)}", ""
+    yield from _against_writes(rules, writes)
+    unnamed = not all(is_known(path) for path, _ in effects.writes)
+    if unnamed:
+        yield from _against_use(rules, "write", "", "a write to files that are not named outright")
+    if effects.network:
+        what = f"{_quoted(effects.network)}, which uses the network"
+        yield from _against_use(rules, "network", "", what)
+    if effects.doubt:
+        yield from _against_use(rules, "run", "", f"this command, since {effects.doubt}")
+    only_handoff = bool(writes) and not unnamed and all(w.is_handoff(rules) for w in writes)
+    for command in effects.commands:
+        if command.kind != READS:
+            needed = command.kind == CLOSES or (command.kind == EDITS and only_handoff)
+            yield from _against_command(rules, command, needed_to_hand_off=needed)
+
+
+def _against_command(rules: Rules, command: Command, *, needed_to_hand_off: bool) -> Objections:
+    what = _quoted(command.forms[0])
+    for rule, pattern in _of_kind("run", rules.authority.deny):
+        if _runs(pattern, command) and (pattern or not needed_to_hand_off):
+            yield "denied", what, rule
+    for allow in () if needed_to_hand_off else rules.authority.allow:
+        if not any(_runs(pattern, command) for _, pattern in _of_kind("run", allow)):
+            yield _not_in(allow, what)
+
+
+def _runs(pattern: str, command: Command) -> bool:
+    pattern = " ".join(pattern.split())
+    if not paths.has_wildcard(pattern) or pattern.endswith(" *"):
+        pattern = pattern.removesuffix(" *")
+        patterns = [pattern, f"{pattern} *"]
+    else:
+        patterns = [pattern]
+    return not pattern or any(wildcard_match(p, form) for p in patterns for form in command.forms)
+
+
+def _of_kind(kind: str, rules: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(rule, split_rule(rule)[1]) for rule in rules if split_rule(rule)[0] == kind]
+
+
+def _not_in(allow: tuple[str, ...], what: str) -> tuple[str, str, str]:
+    return "not_allowed" if allow else "read_only", what, ", ".join(f"`{rule}`" for rule in allow)
+
+
+def _inside(names: list[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(n for n in names if n != "." and not paths.is_outside(n)))
+
+
+def _quoted(text: str) -> str:
+    shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text[:80])
+    return f"`{shown}{'...' * (len(text) > 80)}`"

@@ -1,0 +1,131 @@
+"""Where a path leads, and which globs it touches. This is the guard's only I/O."""
+
+from __future__ import annotations
+
+import os
+
+from passdown.contract.globs import path_matches, wildcard_match
+
+MAX_PATH = 4096  # characters; no file system takes a longer one
+MAX_LISTED = 2000  # folder entries looked at for one shell glob
+
+_SINKS = ("/dev/null", "/dev/zero", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1")
+
+
+def is_sink(path: str) -> bool:
+    """Whether writing there changes no file."""
+    return path in _SINKS or path == "/dev/fd/2" or (os.name == "nt" and path.lower() == "nul")
+
+
+def absolute(path: str, cwd: str) -> str:
+    """`..` is left in, since where it leads depends on the links before it."""
+    if path.startswith("~") and "\0" not in path:
+        path = os.path.expanduser(path)
+    if os.name == "nt" and path[:1] == "/" and path[1:2].isalpha() and path[2:3] in ("", "/"):
+        path = f"{path[1]}:/{path[3:]}"  # Git Bash spells C:/ as /c/
+    return os.path.join(cwd, path)
+
+
+def spellings(path: str, root: str, *, follow: bool = True) -> list[str]:
+    """An absolute path as named and where it leads: from the root if inside, else absolute."""
+    path = path[:MAX_PATH].partition("\0")[0]
+    named = os.path.normpath(path)
+    folder, name = os.path.split(path)
+    try:
+        real = [os.path.normpath(os.path.join(os.path.realpath(folder), name))]
+        if follow:
+            real.append(os.path.realpath(path))
+    except (OSError, ValueError):
+        real = []
+    found = [_from_root(each, root) for each in real]
+    given = _from_root(named, root)
+    # The root itself is often reached through a link, as /tmp is on macOS.
+    if not (found and is_outside(given) and not is_outside(found[0])):
+        found.insert(0, given)
+    return list(dict.fromkeys(found))
+
+
+def slashed(path: str) -> str:
+    return path.replace(os.sep, "/").removeprefix("//?/")
+
+
+def _from_root(path: str, root: str) -> str:
+    path, top = slashed(path), slashed(root).rstrip("/")
+    head, rest = path[: len(top)], path[len(top) :]
+    if rest[:1] in ("", "/") and (head == top or _same_but_for_case(head, top)):
+        return rest[1:] or "."
+    return path
+
+
+def _same_but_for_case(one: str, other: str) -> bool:
+    try:
+        return one.casefold() == other.casefold() and os.path.samefile(one, other)
+    except (OSError, ValueError):
+        return False
+
+
+def is_outside(name: str) -> bool:
+    return name.startswith("/") or name[1:3] == ":/"
+
+
+def in_full(name: str, root: str) -> str:
+    if is_outside(name):
+        return name
+    return slashed(root) if name == "." else f"{slashed(root).rstrip('/')}/{name}"
+
+
+def folded(path: str) -> str:
+    """One spelling for all that macOS or Windows take for the same file."""
+    names = path.casefold().replace("\\", "/").removesuffix("::$data").split("/")
+    return "/".join(name.rstrip(". ") or name for name in names)
+
+
+def has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text or "[" in text
+
+
+def _shell_match(pattern: str, name: str) -> bool:
+    return wildcard_match(pattern, name) and (pattern[:1] == "." or name[:1] != ".")
+
+
+def expand(path: str) -> list[str]:
+    """The files that an absolute shell glob names now."""
+    top, *parts = slashed(path).split("/")
+    found, budget = [top], MAX_LISTED
+    for part in parts:
+        if not has_wildcard(part):
+            found = [f"{folder}/{part}" for folder in found]
+            continue
+        folders, found = found, []
+        for folder in folders:
+            try:
+                names = sorted(os.listdir(folder + "/"))[:budget] if budget else []
+            except (OSError, ValueError):
+                continue
+            budget -= len(names)
+            found += [f"{folder}/{name}" for name in names if _shell_match(part, name)]
+    return [each for each in found if os.path.lexists(each)]
+
+
+def matches(glob: str, name: str, root: str) -> bool:
+    """Whether a rule's glob covers the path. Only `/...` and `~/...` reach out of the project."""
+    if not is_outside(name) and path_matches(glob, name):
+        return True
+    glob = slashed(os.path.expanduser(glob))
+    return is_outside(glob) and path_matches(glob, in_full(name, root).lstrip("/"))
+
+
+def reaches(glob: str, path: str, *, wild: bool, parent: bool) -> bool:
+    """Whether a path leads into the glob as a shell glob (`wild`), or holds it (`parent`)."""
+    parts = [part for part in glob.split("/") if part not in ("", ".")]
+    names = [name for name in path.split("/") if name not in ("", ".")]
+    for at, part in enumerate(parts):
+        if at == len(names):
+            return parent
+        if part == "**":
+            return at == len(parts) - 1
+        name = names[at]
+        by_shell = wild and not has_wildcard(part) and _shell_match(name, part)
+        if not (by_shell or wildcard_match(part, name)):
+            return False
+    return True
