@@ -1,41 +1,130 @@
-"""Setting passdown up in a project, and in a shell."""
+"""Setting passdown up in a project and in a shell, and taking it out again."""
 
 from __future__ import annotations
+
+import sys
 
 import click
 
 from passdown.cli import output
-from passdown.cli.options import directory, directory_option, json_option
+from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
 from passdown.contract.text import listing
+from passdown.hosts.install import installer, texts
+from passdown.hosts.install.layout import HOSTS, find_hosts
+from passdown.hosts.install.plan import Plan
 from passdown.project.detect import write_first_settings
 from passdown.project.locate import SETTINGS
 from passdown.project.project import Project, project_root
 
+host_option = click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    type=click.Choice(list(HOSTS)),
+    help="Only this host. May be repeated.",
+)
+
 
 @click.command()
+@host_option
+@click.option("--shared", is_flag=True, help="Write hooks to commit, not personal ones.")
+@click.option("--agents-md", is_flag=True, help="Add a paragraph to AGENTS.md for other agents.")
 @directory_option
 @json_option
-def init() -> None:
-    """Write passdown.toml, with the project's usual checks and design docs.
+def init(hosts: tuple[str, ...], shared: bool, agents_md: bool) -> None:
+    """Write passdown.toml, and install hooks for the agents that you use.
 
-    Running it again changes nothing.
+    Your other settings are kept, and running it again changes nothing.
 
     \b
-    Example:
-      passdown init
+    Examples:
+      passdown init                         every host found, for you alone
+      passdown init --host codex --shared   hooks to commit for the team
+      passdown init --agents-md             also instruct agents that have no hooks
     """
-    created = write_first_settings(project_root(directory()))
     project = Project(directory())
-    settings = project.settings
-    if output.as_json({"created": created, "checks": settings.checks, "read": settings.read}):
+    handoff = project.settings.handoff or project.handoff_name
+    plan = Plan(project.root)
+    installed = [
+        installer.plan_host(plan, host, handoff, shared=shared)
+        for host in dict.fromkeys(hosts or find_hosts(project.root))
+    ]
+    offer = not agents_md and not _has_paragraph(project)
+    if offer and not installed and sys.stdin.isatty() and sys.stderr.isatty() and not wants_json():
+        output.talk(texts.AGENTS_PARAGRAPH.format(handoff=handoff))
+        agents_md = click.confirm("No host with hooks was found. Add this to AGENTS.md?", err=True)
+        offer = False
+    if agents_md:
+        installer.plan_agents_paragraph(plan, handoff)
+    files = plan.apply()
+    created = write_first_settings(project.root)
+    for host in installed:
+        if host.shared and plan.ignored(host.file):
+            host.notes.append(f"git ignores {host.file}. To share it: git add -f {host.file}")
+    settings = Project(directory()).settings
+    found = {"created": created, "checks": settings.checks, "read": settings.read}
+    if output.as_json(found | {"hosts": installed, "files": files}):
         return
     say(styled(f"{'Wrote' if created else 'Kept'} {SETTINGS}", "green", bold=True))
     say(f"  checks  {listing(settings.checks) or 'none found'}")
     say(f"  read    {listing(settings.read) or 'no design docs found'}")
-    output.talk(
-        f"At the end of a session, write {project.handoff_name} and run `passdown winddown`."
-    )
+    for host in installed:
+        _show(host, changed=host.file in files)
+    if agents_md:
+        verb = "Wrote" if texts.AGENTS_FILE in files else "Kept"
+        say(styled(f"{verb} the paragraph in {texts.AGENTS_FILE}", "green", bold=True))
+    if installed:
+        output.talk("After a first session, `passdown doctor` shows whether the hooks fired.")
+    else:
+        output.talk(
+            f"No host was found ({', '.join(HOSTS)}); --host names one. "
+            f"At the end of a session, write {project.handoff_name} and run `passdown winddown`."
+        )
+    if offer:
+        output.talk("For any other agent, `passdown init --agents-md` adds a note to AGENTS.md.")
+
+
+def _has_paragraph(project: Project) -> bool:
+    file = project.root / texts.AGENTS_FILE
+    return file.is_file() and texts.AGENTS_MARKERS[0].encode() in file.read_bytes()
+
+
+def _show(host: installer.Installed, *, changed: bool) -> None:
+    verb = "Installed" if changed else "Kept"
+    say(styled(f"{verb} hooks for {HOSTS[host.host].title}", "green", bold=True))
+    say(f"  hooks   {host.file} ({'shared' if host.shared else 'personal'})")
+    if host.skill:
+        say(f"  skill   {host.skill}")
+    for note in host.notes:
+        say(styled("  note    ", "warning"), note)
+    say(f"  next    {host.trust_step}")
+
+
+@click.command()
+@host_option
+@directory_option
+@json_option
+def uninstall(hosts: tuple[str, ...]) -> None:
+    """Remove the hooks, skills and AGENTS.md paragraph that init added.
+
+    Your handoff, register, tasks and passdown.toml stay. Only a person may run it.
+
+    \b
+    Examples:
+      passdown uninstall
+      passdown uninstall --host gemini
+    """
+    removed = installer.uninstall(project_root(directory()), hosts)
+    if not output.as_json(removed):
+        for name, outcome in removed.files.items():
+            say(styled("Removed  " if outcome == "removed" else "Restored ", "green"), name)
+        for reason in removed.kept:
+            say(styled("Kept     ", "warning"), reason)
+        if not removed.files and not removed.kept:
+            say("Nothing to remove.")
+    if removed.kept:
+        sys.exit(1)
 
 
 @click.command()

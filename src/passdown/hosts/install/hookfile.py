@@ -1,0 +1,120 @@
+"""Our hooks among the user's own, in the text of a host's JSON settings."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from passdown.contract.errors import PassdownError
+from passdown.hosts.install import jsontext
+from passdown.hosts.install.definitions import HookTable, is_ours
+from passdown.project.files import parse_json
+
+# The objects and arrays that were there, empty, before we filled them, with the space that each
+# held. It is all that removal needs to be exact, and holds none of the user's settings.
+Vacant = dict[str, str]
+_BLANK_FILE = "blank"
+
+
+class Placed(NamedTuple):
+    event: str
+    group: int
+    position: int
+    hook: dict[str, Any]
+    matcher: object
+
+
+def parse(text: str | None, name: str) -> dict[str, Any]:
+    text = (text or "").removeprefix("\ufeff")
+    if name.startswith(".gemini"):  # the only host that allows comments
+        text = jsontext.without_comments(text) if jsontext.without_comments(text).strip() else text
+    settings = parse_json(text, name) if text.strip() else {}
+    if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
+        raise PassdownError(
+            f'{name} must be a JSON object, and so must its "hooks".', "Correct it and try again."
+        )
+    return settings
+
+
+def our_hooks(text: str | None, name: str) -> list[Placed]:
+    return [
+        Placed(event, number, position, hook, group.get("matcher"))
+        for event, groups in parse(text, name).get("hooks", {}).items()
+        if isinstance(groups, list)
+        for number, group in enumerate(groups)
+        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
+        for position, hook in enumerate(group["hooks"])
+        if is_ours(hook)
+    ]
+
+
+def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
+    """Hooks that are there keep their place, since Codex keys its trust by position."""
+    parse(text, name)
+    if text is None or not text.strip("\ufeff \t\r\n"):
+        if text is not None:
+            vacant[_BLANK_FILE] = text
+        text = "{}\n"
+    elif not parse(text, name):
+        _note_vacant(text, (), vacant)
+    if "hooks" not in parse(text, name):
+        return jsontext.append(text, (), table, "hooks")
+    if not parse(text, name)["hooks"]:
+        _note_vacant(text, ("hooks",), vacant)
+    for event, (group,) in table.items():
+        text = _add_group(text, name, event, group, vacant)
+    while stale := [placed for placed in our_hooks(text, name) if placed.event not in table]:
+        text = _take_out(text, name, stale[-1], vacant)
+    return text
+
+
+def _add_group(text: str, name: str, event: str, group: dict[str, Any], vacant: Vacant) -> str:
+    groups = parse(text, name)["hooks"].get(event, False)
+    if groups is False:
+        return jsontext.append(text, ("hooks",), [group], event)
+    if not isinstance(groups, list):
+        raise PassdownError(
+            f"In {name}, hooks.{event} must be a list.", "Correct it and try again."
+        )
+    if not groups:
+        _note_vacant(text, ("hooks", event), vacant)
+    present = [placed for placed in our_hooks(text, name) if placed.event == event]
+    if [(placed.hook, placed.matcher) for placed in present] == [(group["hooks"][0], None)]:
+        return text
+    if len(present) == 1 and groups[present[0].group] == {"hooks": [present[0].hook]}:
+        keys = ("hooks", event, present[0].group, "hooks")
+        return jsontext.remove(jsontext.append(text, keys, group["hooks"][0]), (*keys, 0))
+    text = jsontext.append(text, ("hooks", event), group)
+    for placed in reversed(present):
+        text = _take_out(text, name, placed, vacant)
+    return text
+
+
+def remove(text: str | None, name: str, vacant: Vacant) -> str | None:
+    """The text without our hooks, or None if the file held nothing else."""
+    placed_hooks = our_hooks(text, name)
+    if text is None or not placed_hooks:
+        return text
+    for placed in reversed(placed_hooks):
+        text = _take_out(text, name, placed, vacant)
+    if "".join(text.split()) == "{}" and "" not in vacant:
+        return vacant.get(_BLANK_FILE)
+    return text
+
+
+def _note_vacant(text: str, keys: tuple[str, ...], vacant: Vacant) -> None:
+    if not (space := jsontext.inside(text, keys)).strip():
+        vacant[".".join(keys)] = space
+
+
+def _take_out(text: str, name: str, placed: Placed, vacant: Vacant) -> str:
+    """Remove a hook, then each container that was there only to hold it."""
+    keys: tuple[str | int, ...] = ("hooks", placed.event, placed.group)
+    if len(parse(text, name)["hooks"][placed.event][placed.group]["hooks"]) > 1:
+        return jsontext.remove(text, (*keys, "hooks", placed.position))
+    while keys:
+        text, keys = jsontext.remove(text, keys), keys[:-1]
+        if jsontext.inside(text, keys).strip():
+            break
+        if (space := vacant.get(".".join(map(str, keys)))) is not None:
+            return jsontext.with_inside(text, keys, space)
+    return text

@@ -1,0 +1,149 @@
+"""What `init` puts into a project, and what `uninstall` takes out."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.contract.errors import PassdownError
+from passdown.hosts.install import hookfile, texts
+from passdown.hosts.install.definitions import ON_PATH, hook_table, installed_program
+from passdown.hosts.install.layout import HOSTS, PLUGIN
+from passdown.hosts.install.plan import Plan
+from passdown.ritual.accept import require_person
+
+
+class Installed(Struct):
+    host: str
+    file: str
+    shared: bool  # git sees the file, so it names no path of this machine
+    skill: str | None
+    trust_step: str
+    notes: list[str]
+
+
+class Removed(Struct):
+    files: dict[str, str]
+    kept: list[str]  # what still holds something of ours, and why
+
+
+def plan_host(plan: Plan, host: str, handoff: str, *, shared: bool) -> Installed:
+    layout, notes = HOSTS[host], []
+    if not shared and _committed_hooks(plan, host):
+        shared = True
+        notes.append(f"{layout.shared} has committed hooks, so they stay the only set.")
+    name = layout.shared if shared else layout.personal
+    _require_within(plan, name)
+    private = not shared and _can_be_private(plan, host, name)
+    program = installed_program() if private else ON_PATH
+    if name == PLUGIN:
+        if not _put_whole(plan, name, texts.plugin(program)):
+            raise PassdownError(
+                f"{name} was edited, or is not passdown's.", "Move it away and try again."
+            )
+    else:
+        table = hook_table(host, program)
+        plan.put(name, hookfile.add(plan.read(name), name, table, plan.vacant(name)))
+    plan.hide(name, private)
+    for other in layout.hook_files:
+        if other != name and plan.within_project(other):
+            _remove_hooks(plan, other)
+    if not private and not shared:
+        notes.append(f"git sees {name}, so its hooks look for passdown on PATH only.")
+    if not private and not shutil.which("passdown"):
+        notes.append("passdown is not on PATH, and these hooks do nothing until it is.")
+    skill: str | None = layout.skill
+    if _put_whole(plan, layout.skill, texts.skill(host, handoff)):
+        plan.hide(layout.skill, not shared and not plan.tracked(layout.skill))
+    else:
+        skill = None
+        notes.append(f"{layout.skill} is your own, and was left as it is.")
+    return Installed(host, name, not private, skill, layout.trust_step, notes)
+
+
+def plan_agents_paragraph(plan: Plan, handoff: str) -> None:
+    _require_within(plan, texts.AGENTS_FILE)
+    paragraph = texts.AGENTS_PARAGRAPH.format(handoff=handoff)
+    text = texts.with_block(plan.read(texts.AGENTS_FILE), texts.AGENTS_MARKERS, paragraph)
+    plan.put(texts.AGENTS_FILE, text)
+
+
+def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
+    """With no hosts named, all of them and the AGENTS.md paragraph."""
+    require_person("uninstall")
+    plan, kept = Plan(root), []
+    names = [n for host in hosts or HOSTS for n in (*HOSTS[host].hook_files, HOSTS[host].skill)]
+    for name in filter(plan.within_project, names if hosts else [*names, texts.AGENTS_FILE]):
+        try:
+            _remove_ours(plan, name)
+        except PassdownError as error:
+            # One broken file must not keep the other hosts' hooks in place.
+            if (root / name).is_file() and b"passdown" in (root / name).read_bytes():
+                kept.append(str(error))
+    files = plan.apply()
+    if not hosts and not kept:
+        plan.forget()
+    return Removed(files, kept)
+
+
+def _remove_ours(plan: Plan, name: str) -> None:
+    if name.endswith(".json"):
+        _remove_hooks(plan, name)
+        return
+    text = plan.read(name)
+    if name == texts.AGENTS_FILE:
+        if text and (rest := texts.without_block(text, texts.AGENTS_MARKERS)) != text:
+            plan.put(name, rest if rest or name in plan.ledger.paths else None)
+        return
+    if text and texts.is_untouched(text):
+        plan.put(name, None)
+    elif text and name == PLUGIN:
+        raise PassdownError(f"{name} was edited, so it was kept.", "Delete it to stop its hooks.")
+    plan.hide(name, False)
+
+
+def _remove_hooks(plan: Plan, name: str) -> None:
+    plan.put(name, hookfile.remove(plan.read(name), name, plan.vacant(name)))
+    plan.vacant(name).clear()
+    plan.hide(name, False)
+
+
+def _require_within(plan: Plan, name: str) -> None:
+    if not plan.within_project(name):
+        raise PassdownError(
+            f"{plan.root / name} is in your home's own settings, or leads out of the project.",
+            "Run `passdown init` in a project's folder, or choose other hosts with --host.",
+        )
+
+
+def _put_whole(plan: Plan, name: str, text: str) -> bool:
+    """Write a file that is wholly ours. Returns False if it is the user's."""
+    if not plan.within_project(name):
+        return False
+    present = plan.read(name)
+    if present is not None and not texts.is_untouched(present):
+        return False
+    if present is None or present.replace("\r\n", "\n") != text:
+        plan.put(name, text)
+    return True
+
+
+def _committed_hooks(plan: Plan, host: str) -> bool:
+    """A teammate's plain `init` must not take the team's hooks away."""
+    name = HOSTS[host].shared
+    mark = "Written by passdown init" if name == PLUGIN else f"passdown hook {host} --event"
+    if not plan.within_project(name) or mark not in (plan.read(name) or ""):
+        return False
+    return mark.encode() in plan.committed(name)
+
+
+def _can_be_private(plan: Plan, host: str, name: str) -> bool:
+    """Whether the file can be kept out of git without hiding settings that the user may commit."""
+    if plan.tracked(name):
+        return False
+    if plan.git is None or name == PLUGIN or name != HOSTS[host].shared or plan.ignored(name):
+        return True
+    return hookfile.remove(plan.read(name), name, plan.vacant(name)) is None

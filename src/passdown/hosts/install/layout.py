@@ -1,0 +1,59 @@
+"""Where each host looks for hooks and skills."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    title: str
+    personal: str
+    shared: str  # the same file, where the host has no personal one
+    skill: str
+    trust_step: str
+
+    @property
+    def hook_files(self) -> list[str]:
+        return list(dict.fromkeys((self.personal, self.shared)))
+
+
+PLUGIN = ".opencode/plugins/passdown.js"
+HOSTS = {
+    "claude": Layout(
+        "Claude Code",
+        ".claude/settings.local.json",
+        ".claude/settings.json",
+        ".claude/skills/winddown/SKILL.md",
+        "Start `claude` here, and trust the folder if it asks.",
+    ),
+    "codex": Layout(
+        "Codex",
+        ".codex/hooks.json",
+        ".codex/hooks.json",
+        ".agents/skills/winddown/SKILL.md",
+        "Start `codex` here, trust the project, then trust passdown's hooks in /hooks. "
+        "Until then Codex skips them silently.",
+    ),
+    "gemini": Layout(
+        "Gemini CLI",
+        ".gemini/settings.json",
+        ".gemini/settings.json",
+        ".gemini/commands/winddown.toml",
+        "Start `gemini` in this folder, not below it, and trust the folder. "
+        "--skip-trust drops the hooks silently.",
+    ),
+    "opencode": Layout(
+        "OpenCode",
+        PLUGIN,
+        PLUGIN,
+        ".opencode/commands/winddown.md",
+        "Restart `opencode`. It loads the plugin without asking.",
+    ),
+}
+
+
+def find_hosts(root: Path) -> list[str]:
+    """The hosts that are on PATH, or have their folder in the project."""
+    return [host for host in HOSTS if shutil.which(host) or (root / f".{host}").is_dir()]

@@ -1,0 +1,154 @@
+"""Changes to a project's files, all worked out before the first is written."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.contract.errors import PassdownError
+from passdown.hosts.install import texts
+from passdown.hosts.install.hookfile import Vacant
+from passdown.project.files import MEGABYTE, read_text, write_atomic
+from passdown.project.git import Git
+from passdown.project.locate import find_worktree
+from passdown.project.store import Store
+
+_LEDGER = "install.json"
+
+
+class Ledger(Struct):
+    """What was there but empty before `init`, which `uninstall` would otherwise tidy away."""
+
+    containers: dict[str, Vacant] = {}
+    paths: list[str] = []
+
+
+def read_exact(path: Path) -> str | None:
+    """A file's text with its BOM, line ends and stray bytes, so that it is written back as is."""
+    if not path.exists():
+        return None
+    if read_text(path, 8 * MEGABYTE).encoding.startswith(("utf-16", "utf-32")):
+        raise PassdownError(f"{path} is not saved as UTF-8.", "Save it as UTF-8 and try again.")
+    return path.read_bytes().decode(errors="surrogateescape")
+
+
+def _write(path: Path, text: str) -> None:
+    write_atomic(path, text.encode(errors="surrogateescape"))
+
+
+class Plan:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._store = Store(root)
+        self.ledger = self._store.read(_LEDGER, Ledger) or Ledger()
+        self.git = Git(root) if find_worktree(str(root)) else None
+        self._changes: dict[str, str | None] = {}
+        self._patterns: set[str] = set()
+        if self.git:
+            common = (root / self.git.text("rev-parse", "--git-common-dir")).resolve()
+            self._exclude = common / "info" / "exclude"
+            self._prefix = self.git.text("rev-parse", "--show-prefix")
+            # Worktrees and projects share one exclude file, so each has a block of its own.
+            owner = Path(os.path.relpath(self._store.folder.resolve(), common)).as_posix()
+            self._markers = (f"# begin {owner}", f"# end {owner}")
+            listed = texts.block(read_exact(self._exclude), self._markers)
+            self._patterns = set((listed or "").splitlines())
+
+    def within_project(self, name: str) -> bool:
+        """False for what a link leads out of the project, and for the user's own settings."""
+        home = os.path.realpath(os.path.expanduser("~"))
+        return str(self.root) != home and self._real(name).is_relative_to(self.root)
+
+    def _real(self, name: str) -> Path:
+        return Path(os.path.realpath(self.root / name))
+
+    def _git_name(self, name: str) -> str:
+        return self._real(name).relative_to(self.root).as_posix()
+
+    def read(self, name: str) -> str | None:
+        return read_exact(self.root / name)
+
+    def put(self, name: str, text: str | None) -> None:
+        """None deletes the file."""
+        if text != self.read(name):
+            self._changes[name] = text
+
+    def vacant(self, name: str) -> Vacant:
+        return self.ledger.containers.setdefault(name, {})
+
+    def tracked(self, name: str) -> bool:
+        pathspec = f":(literal){self._git_name(name)}"
+        return bool(self.git and self.git.run("ls-files", "-z", "--", pathspec))
+
+    def ignored(self, name: str) -> bool:
+        git = self.git
+        return git is not None and git.ask("check-ignore", "-q", self._git_name(name)) is not None
+
+    def committed(self, name: str) -> bytes:
+        return (self.git.file_at("HEAD", self._git_name(name)) if self.git else None) or b""
+
+    def hide(self, name: str, hidden: bool) -> None:
+        """Keep a file out of git in this clone, or stop doing so."""
+        if self.git:
+            pattern = "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + self._git_name(name))
+            (self._patterns.add if hidden else self._patterns.discard)(pattern)
+
+    def apply(self) -> dict[str, str]:
+        """Write it all. Returns what became of each file that changed."""
+        self._note_empty_paths()
+        if self._patterns:
+            self._write_exclude()  # first, so that git never sees a personal file
+        outcome = {}
+        for name, text in self._changes.items():
+            path = self._real(name)
+            if text is None:
+                path.unlink(missing_ok=True)
+                self._prune(path)
+                self.ledger.containers.pop(name, None)
+                outcome[name] = "removed"
+            else:
+                outcome[name] = "updated" if path.exists() else "created"
+                _write(path, text)
+        self._write_exclude()
+        self._save_ledger()
+        return outcome
+
+    def _note_empty_paths(self) -> None:
+        for name in (name for name, text in self._changes.items() if text):
+            path = next(p for p in (self._real(name), *self._real(name).parents) if p.exists())
+            empty = not any(path.iterdir()) if path.is_dir() else not path.stat().st_size
+            relative = path.relative_to(self.root).as_posix()
+            if empty and relative not in self.ledger.paths:
+                self.ledger.paths.append(relative)
+
+    def _prune(self, path: Path) -> None:
+        for folder in path.relative_to(self.root).parents[:-1]:
+            if folder.as_posix() in self.ledger.paths or any((self.root / folder).iterdir()):
+                return
+            (self.root / folder).rmdir()
+
+    def _write_exclude(self) -> None:
+        if not self.git:
+            return
+        before = read_exact(self._exclude) or ""
+        body = "".join(f"{pattern}\n" for pattern in sorted(self._patterns))
+        if body:
+            after = texts.with_block(before, self._markers, body)
+        else:
+            after = texts.without_block(before, self._markers)
+        if after != before:
+            _write(self._exclude, after)
+
+    def _save_ledger(self) -> None:
+        self.ledger.containers = {name: v for name, v in self.ledger.containers.items() if v}
+        if self.ledger != Ledger():
+            self._store.write(_LEDGER, self.ledger)
+        else:
+            self.forget()
+
+    def forget(self) -> None:
+        if (self._store.folder / _LEDGER).is_file():
+            (self._store.folder / _LEDGER).unlink()
