@@ -7,6 +7,8 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from passdown.contract.action import Action as Action
+    from passdown.contract.action import Decision as Decision
     from passdown.contract.authority import Authority as Authority
     from passdown.contract.entries import Entry as Entry
     from passdown.contract.errors import PassdownError as PassdownError
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
     from passdown.ritual.winddown import Sealed as Sealed
 
 _MODULES = {
+    "contract.action": "Action Decision",
     "contract.authority": "Authority",
     "contract.entries": "Entry",
     "contract.errors": "PassdownError Refused Stopped",

@@ -1,7 +1,18 @@
-"""The entry point."""
+"""The entry point: the hook's fast path, else the command line."""
+
+import os
+import sys
 
 
 def main() -> None:
+    arguments = sys.argv[1:]
+    plain = len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--event")
+    if plain and arguments[0] == "hook":
+        from passdown.hosts import hook
+
+        if arguments[1] in hook.HOSTS:
+            # The reply is flushed, and tearing the interpreter down would only add to the wait.
+            os._exit(hook.main(arguments[1], *arguments[3:]))
     from passdown.cli.app import run
 
     run()

@@ -32,7 +32,14 @@ COMMANDS: dict[str, dict[str, str]] = {
         "export": "session:export",
         "schema": "session:schema",
     },
-    "Setting up": {"init": "setup:init", "demo": "demo:demo", "completion": "setup:completion"},
+    "Setting up": {
+        "init": "setup:init",
+        "doctor": "doctor:doctor",
+        "uninstall": "setup:uninstall",
+        "hook": "hook:hook",
+        "demo": "demo:demo",
+        "completion": "setup:completion",
+    },
 }
 _LOCATIONS = {name: where for group in COMMANDS.values() for name, where in group.items()}
 

@@ -40,12 +40,19 @@ def require_person(operation: str) -> None:
         )
 
 
-def accept(project: Project, reason: str = "", *, restore_permissions: bool = False) -> Accepted:
+def accept(
+    project: Project,
+    reason: str = "",
+    *,
+    restore_permissions: bool = False,
+    shown_to: Record | None = None,
+) -> Accepted:
+    """`shown_to` is the session whose findings the person saw; by default, the latest."""
     require_person("accept")
     reason = one_line(redact(reason)[0]) or "accepted"
     with project.store.lock():
         records = records_of(project)
-        latest = records[0] if records else None
+        latest = shown_to or (records[0] if records else None)
         state = State(project, latest.context if latest else Context())
         findings = verify(state)
         cleared = stops(findings)
@@ -56,7 +63,7 @@ def accept(project: Project, reason: str = "", *, restore_permissions: bool = Fa
             cleared, restores = [f for f in findings if f.code == "authority_narrowed"], True
         held = project.settings.authority if restores else state.authority
         resealed = bool(cleared or restores) and state.broken is None
-        basis = state.seal.id if state.seal else ""
+        basis = old_basis = state.seal.id if state.seal else ""
         if resealed:
             extra = {"waived": permissions_digest(state.stated)} if restore_permissions else {}
             basis = write_sealed(
@@ -65,8 +72,8 @@ def accept(project: Project, reason: str = "", *, restore_permissions: bool = Fa
             held = State(project).authority
         elif cleared and not state.history.remember_accepted([f.key for f in cleared]):
             raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
-        for record in records:
-            if record.stopped or not record.ended:
+        for record in reversed(records):  # oldest first, to keep the order of their activity
+            if record.stopped or record.basis == old_basis:
                 _release(project, record, basis, Grant.of(held) if restores else None)
         if cleared or restores:
             subjects = (

@@ -14,6 +14,7 @@ from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.register import REGISTER
 from passdown.project.locate import SETTINGS
+from passdown.ritual.records import Record
 from passdown.ritual.verify import State
 
 LIMIT = 9000
@@ -84,7 +85,20 @@ def finding_line(finding: Finding) -> str:
     return f"{finding}. {finding.fix}" if finding.level == "stop" else str(finding)
 
 
-def _parts(state: State, findings: Sequence[Finding]) -> list[Part]:
+def _unfinished(state: State) -> list[Part]:
+    work = state.unfinished
+    files = (work.checkpointed | work.journalled) - {state.project.handoff_name}
+    files = files & state.snapshot.uncommitted if files and state.project.git else files
+    account = [f"Its last message: {work.message}"] if work.message else []
+    account += [f"A command that failed: {command}" for command in work.failed]
+    return [
+        Part("Unfinished work (yours, do not revert)", "unfinished files", _bullets(sorted(files))),
+        Part("The last session ended without a handoff", "of its notes", _bullets(account), 1200),
+    ]
+
+
+def _parts(state: State, record: Record) -> list[Part]:
+    findings = [f for f in record.findings if f.level != "warning" or f.code == "pin_unchecked"]
     stated, settings, entries = state.stated, state.project.settings, state.entries
     name = state.project.handoff_name
     goal = [] if state.goal == UNKNOWN else [state.goal]
@@ -92,7 +106,7 @@ def _parts(state: State, findings: Sequence[Finding]) -> list[Part]:
     loose = [e for e in entries if e.kind in ("risk", "dead-end") and not e.task]
     relevant = _by_relevance(loose, " ".join(task))
     checks = [f"Checked by: `{_clip(command, 200)}`" for command in settings.checks]
-    permissions = [state.authority.describe()]
+    permissions = [record.authority.authority.describe()]
     permissions += [f"Advice, not enforced: {text}" for text in stated_permissions(stated).advice]
     handoff = [name] if state.history.current else []
     artifacts = list(
@@ -112,6 +126,7 @@ def _parts(state: State, findings: Sequence[Finding]) -> list[Part]:
             "dead ends",
             _entry_lines(relevant, "dead-end"),
         ),
+        *_unfinished(state),
         Part("Open questions (ask, do not assume)", "questions", _entry_lines(entries, "question")),
         Part("Unknown (ask, do not assume)", "unknown fields", _bullets(unknown)),
         Part("Risks", "risks", _entry_lines(relevant, "risk")),
@@ -152,10 +167,13 @@ def _fit(parts: list[Part], room: int) -> list[list[str]]:
     return [[part.lines[n] for n in sorted(kept)] for part, kept in zip(parts, shown, strict=True)]
 
 
-def compose(state: State, findings: Sequence[Finding], *, attended: bool = True) -> str:
+def compose(state: State, record: Record, *, for_subagent: bool = False) -> str:
+    findings, attended = record.findings, record.context.attended and not for_subagent
     verdict, cause = verdict_of(findings), cause_of(findings)
     name = one_line(state.project.handoff_name, 80)
     said = _VERDICTS[verdict] if state.history.ever_written else "No handoff has been written yet."
+    if verdict == "stop" and not record.settings.policy.enforce:
+        said = "The state does not match the handoff. Nothing is enforced; tell the person."
     if verdict == "ready" and state.seal is None and state.handoff:
         said = "Nothing shows the handoff to be out of date. Go on."
     head = ["# passdown briefing", f"Verdict: {verdict}{f' ({cause})' if cause else ''}. {said}"]
@@ -166,10 +184,13 @@ def compose(state: State, findings: Sequence[Finding], *, attended: bool = True)
         closing += (
             f" If you change anything, end by rewriting {name} and running `passdown winddown`."
         )
-    shown = [f for f in findings if f.level != "warning" or f.code == "pin_unchecked"]
+    if for_subagent:
+        closing = (
+            "This is background. Do the task that you were given, and leave the handoff alone."
+        )
     parts = [
         p._replace(lines=_redacted(p.lines))
-        for p in _parts(state, shown)
+        for p in _parts(state, record)
         if p.lines or p.noun in ("findings", "constraints", "lines of the task")
     ]
     fitted = _fit(parts, LIMIT - _NOTICES - _size([*head, "", closing]))

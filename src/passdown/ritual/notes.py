@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 
 from msgspec.structs import replace
 
@@ -13,15 +14,26 @@ from passdown.contract.text import listing, now, one_line, suggestion
 from passdown.handoff.register import Register
 from passdown.project.locate import SESSION_VARIABLE, SETTINGS
 from passdown.project.project import Project
+from passdown.ritual import journal
 from passdown.ritual.accept import require_person
+from passdown.ritual.records import recent_records, session_folder
 from passdown.ritual.verify import State
 
 ENTRY_LIMIT = 10_000
+_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE")
 
 
 def caller(project: Project) -> Origin:
-    """Who is running this command."""
-    return "agent" if os.environ.get(SESSION_VARIABLE) else "person"
+    """Who is running this command: an agent, if a guard has only just let a command through."""
+    if os.environ.get(SESSION_VARIABLE):
+        return "agent"
+    in_agent = any(map(os.environ.get, _AGENT_VARIABLES))
+    for record in recent_records(project.store, 5):
+        rows, _ = journal.read(session_folder(project.store, record), record.progress.offset)
+        times = [float(row[0]) for row in rows if row[1:3] == ["effect", "note"]]
+        if times and not record.ended and time.time() - times[-1] < (600 if in_agent else 10):
+            return "agent"
+    return "person"
 
 
 def _clean(text: str, what: str) -> str:

@@ -9,15 +9,18 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from passdown.contract.findings import Finding, stops
+from passdown.contract.findings import Finding, cause_of, stops
+from passdown.contract.text import listing
 from passdown.handoff.seal import Grant
-from passdown.project.locate import SESSION_VARIABLE, safe_name
+from passdown.project.locate import SESSION_VARIABLE
 from passdown.project.project import Project
 from passdown.project.settings import Settings
 from passdown.project.store import Store
 from passdown.project.tools import Fingerprint
+from passdown.ritual import journal
+from passdown.ritual.gate import GATE, session_key
 
-KEPT = {"sessions": 200, "manifests": 60, "earlier": 200}
+KEPT = {"sessions": 200, "manifests": 100, "earlier": 200}
 _RECENT = 30
 
 
@@ -28,12 +31,27 @@ class Context(Struct, frozen=True, omit_defaults=True):
     agent: str = ""  # its name, then any version
     tools: dict[str, Fingerprint] = {}  # beside those that the settings declare
     revision: str = ""  # in place of the `revision` setting
+    attended: bool = True  # a person is there
+    transcript: str = ""
+
+
+class Progress(Struct, omit_defaults=True):
+    """The work since the handoff. The first three name lists of files in the store."""
+
+    start: str = ""  # at stand-up, or at this session's last wind-down
+    turn: str = ""  # at the last checkpoint
+    work: str = ""  # the files that this session changed, as it left them
+    offset: int = 0  # the journal up to here is checkpointed
+    sealed_offset: int = 0  # and up to here, wound down
+    text: str = ""  # the digest of the handoff as this session last knew it
+    message: str = ""
+    asked: float = 0  # when a wind-down was last asked for
+    asked_about: str = ""  # the work, or the refused text, that it was asked about
 
 
 class Record(Struct, omit_defaults=True, kw_only=True):
     host: str
     id: str
-    root: str
     handoff: str
     started: str
     ended: str = ""
@@ -42,6 +60,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     authority: Grant = Grant()  # frozen at stand-up, like the settings
     settings: Settings = Settings()
     findings: list[Finding] = []
+    notes: list[tuple[str, str, str]] = []  # id, glob and text of each entry with a path
+    progress: Progress
 
     @property
     def key(self) -> str:
@@ -51,9 +71,26 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     def stopped(self) -> bool:
         return bool(stops(self.findings))
 
+    @property
+    def stop_line(self) -> str:
+        found = [str(finding) for finding in stops(self.findings)]
+        return f"{cause_of(self.findings)}: {listing(found, 3)}" if found else ""
 
-def session_key(host: str, session_id: str) -> str:
-    return safe_name(f"{host}-{session_id}")
+    def gate(self) -> dict[str, object]:
+        return {
+            "stop": self.stop_line,
+            "allow": self.authority.allow,
+            "deny": self.authority.deny,
+            "enforce": self.settings.policy.enforce,
+            "attended": self.context.attended,
+            "handoff": self.handoff,
+            "protected": [],
+            "notes": self.notes,
+        }
+
+
+def session_folder(store: Store, record: Record) -> str:
+    return str(store.folder / "sessions" / record.key)
 
 
 def load_record(store: Store, key: str) -> Record | None:
@@ -61,7 +98,11 @@ def load_record(store: Store, key: str) -> Record | None:
 
 
 def save_record(store: Store, record: Record) -> bool:
-    return store.write(f"sessions/{record.key}/record.json", record)
+    folder = f"sessions/{record.key}"
+    if not store.write(f"{folder}/{GATE}", record.gate()):
+        with contextlib.suppress(OSError):  # on a full disk, no gate is safer than an old one
+            (store.folder / folder / GATE).unlink()
+    return store.write(f"{folder}/record.json", record)
 
 
 def recent_records(store: Store, limit: int = _RECENT) -> Iterator[Record]:
@@ -75,11 +116,21 @@ def records_of(project: Project, limit: int = _RECENT) -> list[Record]:
     return [r for r in recent_records(project.store, limit) if r.handoff == project.handoff_name]
 
 
+def named_record(store: Store) -> Record | None:
+    key = os.path.basename(os.environ.get(SESSION_VARIABLE, ""))
+    return load_record(store, key) if key else None
+
+
 def calling_record(project: Project) -> Record | None:
     """The session that a command belongs to: the one named in the environment, else the latest."""
-    key = os.path.basename(os.environ.get(SESSION_VARIABLE, ""))
-    named = load_record(project.store, key) if key else None
-    return named or next(iter(records_of(project)), None)
+    return named_record(project.store) or next(iter(records_of(project)), None)
+
+
+def restart_progress(store: Store, record: Record, start: str, text: str) -> None:
+    """The work so far is in a handoff now."""
+    _, end = journal.read(session_folder(store, record), record.progress.offset)
+    old = record.progress
+    record.progress = Progress(start, start, "", end, end, text, asked=old.asked)
 
 
 def prune(store: Store) -> None:

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import os
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
+from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
 from passdown.contract.fields import Contract
-from passdown.contract.findings import Cause, Finding, Verdict, cause_of, verdict_of
-from passdown.contract.text import now
+from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked, verdict_of
+from passdown.contract.text import now, one_line
 from passdown.handoff.seal import Grant
 from passdown.project.project import Project
 from passdown.ritual.briefing import compose
-from passdown.ritual.records import Context, Record, load_record, prune, save_record
+from passdown.ritual.gate import Gate, session_key
+from passdown.ritual.records import Context, Progress, Record, load_record, prune, save_record
+from passdown.ritual.recovery import checkpoint, stored_message
 from passdown.ritual.verify import State, verify
-from passdown.ritual.winddown import Sealed, Source, wind_down
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.ritual.winddown import Sealed, Source
 
 
 class Report:
@@ -46,10 +53,15 @@ class Report:
 class Session(Report):
     """Made by `passdown.standup`. A person's `accept` shows in it at once."""
 
-    def __init__(self, state: State, record: Record) -> None:
-        self._state = state
+    def __init__(self, project: Project, record: Record, state: State | None = None) -> None:
+        self.project = project
         self._record = record
-        self.project = state.project
+        if state is not None:
+            self.state = state
+
+    @cached_property
+    def state(self) -> State:
+        return State(self.project, self._record.context)
 
     @property
     def record(self) -> Record:
@@ -67,42 +79,103 @@ class Session(Report):
 
     @property
     def contract(self) -> Contract:
-        return self._state.contract
+        return self.state.contract
 
     @cached_property
     def briefing(self) -> str:
-        return compose(self._state, self.findings)
+        return compose(self.state, self.record)
+
+    @property
+    def gate(self) -> Gate:
+        record = self.record
+        return Gate(str(self.project.root), record.key, record.gate())
+
+    def ask(self, action: Action) -> Decision:
+        """Put an action to the guard before doing it. The answer is true if it may go ahead."""
+        return self.gate.ask(action)
+
+    def checkpoint(self, message: str = "") -> None:
+        """Record the work so far as this session's own, so that it does not stop the next one."""
+        record = self.record
+        checkpoint(self.project, record, cache(self.project.snapshot))
+        record.progress.message = stored_message(message) or record.progress.message
+        save_record(self.project.store, record)
 
     def winddown(self, source: Source = None) -> Sealed:
         """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""
+        from passdown.ritual.winddown import wind_down
+
         return wind_down(self.project, source, self.record)
+
+    def close(self) -> None:
+        record = self.record
+        record.ended = now()
+        save_record(self.project.store, record)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.checkpoint()
+        self.close()
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {"briefing": self.briefing}
 
 
+def path_notes(state: State) -> list[tuple[str, str, str]]:
+    return [
+        (e.id, e.path, f"{e.kind} for {e.path}: {one_line(e.text, 2000)} [{e.id}]")
+        for e in state.entries
+        if e.path
+    ]
+
+
 def stand_up(
-    project: Project, host: str, session_id: str = "", context: Context | None = None
+    project: Project,
+    host: str,
+    session_id: str = "",
+    context: Context | None = None,
+    *,
+    also: Finding | None = None,
 ) -> Session:
-    state = State(project, context)
-    record = Record(
-        host=host,
-        id=session_id or os.urandom(6).hex(),
-        root=ascii(str(project.root)),
-        handoff=project.handoff_name,
-        started=now(),
+    """Open a session, or verify a known one again: it keeps its work, and gains no authority."""
+    store, state = project.store, State(project, context)
+    session_id = session_id or os.urandom(6).hex()
+    record = None if host == "cli" else load_record(store, session_key(host, session_id))
+    findings = ranked([*verify(state), *filter(None, [also])])
+    if record is None:
+        record = Record(
+            host=host,
+            id=session_id,
+            handoff=project.handoff_name,
+            started=now(),
+            authority=Grant.of(state.authority),
+            settings=project.settings,
+            progress=Progress(),
+        )
+    current = state.history.current
+    if host != "cli":  # a printed briefing opens nothing that could be checkpointed
+        record.progress.text = record.progress.text or (current.digest if current else "")
+        if not state.unfinished.unclosed or not record.progress.turn:
+            record.progress.turn = store.save_files(state.snapshot.files)
+        record.progress.start = record.progress.start or record.progress.turn
+    record = replace(
+        record,
+        ended="",
         context=state.context,
         basis=state.seal.id if state.seal else "",
-        authority=Grant.of(state.authority),
-        settings=project.settings,
-        findings=verify(state),
+        authority=Grant.of(record.authority.authority & state.authority),
+        findings=findings,
+        notes=path_notes(state),
     )
-    session = Session(state, record)
-    save_record(project.store, record)
-    session.briefing  # noqa: B018 (composed now, from the state that was verified)
-    if state.handoff is not None and state.handoff is state.history.current:
-        state.history.remember(state.handoff, settled=state.reviewed)
-    summary = session.verdict + (f" ({session.cause})" if session.cause else "")
-    project.store.log("standup", summary, record.key, findings=record.findings[:20])
-    prune(project.store)
+    session = Session(project, record, state)
+    session.briefing = compose(state, record)
+    save_record(store, record)
+    if current is not None and current is state.handoff:
+        state.history.remember(current, settled=state.reviewed)
+    cause = cause_of(findings)
+    summary = verdict_of(findings) + (f" ({cause})" if cause else "")
+    store.log("standup", summary, record.key, findings=findings[:20])
+    prune(store)
     return session

@@ -23,6 +23,7 @@ from passdown.ritual.drift import Change, Drift, artifacts_of, drift_since_commi
 from passdown.ritual.history import History
 from passdown.ritual.pins import check_state_pin, check_tool_pin
 from passdown.ritual.records import Context
+from passdown.ritual.recovery import Unfinished, unfinished_work
 
 FILES_NAMED = 200
 BROKEN = ("handoff_missing", "handoff_empty", "handoff_conflict")
@@ -109,7 +110,15 @@ class State:
     def reviewed(self) -> bool:
         """Whether the file is a sealed handoff whose edits, if any, are a person's review."""
         own_seal = self.history.previous is self.history.current and self.seal is not None
-        return own_seal and not self.missing_fields
+        if not own_seal or self.missing_fields:
+            return False
+        work = self.unfinished
+        return not (self.handoff and self.handoff.edited and (work.unclosed or work.checkpointed))
+
+    @cached_property
+    def unfinished(self) -> Unfinished:
+        basis = self.seal.id if self.seal else ""
+        return unfinished_work(self.project, basis, lambda: self.snapshot)
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -236,13 +245,7 @@ def _tools(state: State) -> Iterator[Finding]:
         yield from compare_tools(state.seal.tools, state.tools)
         before, after = state.seal.agent, state.context.agent
         # A name without a version says nothing against the same name with one.
-        if (
-            before
-            and after
-            and before.split()[0] != after
-            and before != after.split()[0]
-            and before != after
-        ):
+        if any(old != new for old, new in zip(before.split(), after.split(), strict=False)):
             yield moved("agent_changed", "agent", before, after)
     if state.stated.tool_config is not None:
         yield from check_tool_pin(state.stated, state.tools)
@@ -277,7 +280,16 @@ def _project(state: State) -> Iterator[Finding]:
             state.project, state.stated, state.snapshot, external.version, sealed_pin
         )
     drift = state.drift
-    findings = ranked(_judge(change, policy) for change in drift.changes)
+    if not (drift.changes or drift.doubt or drift.absent):
+        return
+    work = state.unfinished
+    local = state.snapshot.uncommitted if state.project.git else {c.path for c in drift.changes}
+    excused = work.journalled | (local if work.unclosed and policy != "any" else set())
+    findings = ranked(
+        _judge(change, "never" if change.path in excused else policy)
+        for change in drift.changes
+        if change.path not in work.checkpointed
+    )
     yield from findings[:FILES_NAMED]
     if rest := findings[FILES_NAMED:]:
         found = f"changes, at {state.snapshot.revision}"

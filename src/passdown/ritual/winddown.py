@@ -32,7 +32,7 @@ from passdown.project.project import Project
 from passdown.ritual import standing
 from passdown.ritual.drift import file_facts
 from passdown.ritual.pins import check_state_pin, check_tool_pin, pinned_content
-from passdown.ritual.records import Context, Record, prune, save_record
+from passdown.ritual.records import Context, Record, prune, restart_progress, save_record
 from passdown.ritual.verify import State, verify
 
 Source: TypeAlias = str | Contract | Mapping[str, Any] | None
@@ -91,6 +91,8 @@ def wind_down(
         sealed = write_sealed(state, draft, held, findings)
         if live:
             live.basis = sealed.seal
+            start = project.store.save_files(state.snapshot.files)
+            restart_progress(project.store, live, start, draft.digest)
             live.ended = now() if live.host == "cli" else ""
             save_record(project.store, live)
         project.store.log(
@@ -112,6 +114,7 @@ def _refuse_if_stopped(state: State, record: Record) -> None:
     shown = {(finding.code, finding.subject) for finding in stops(record.findings)}
     strict = State(state.project, replace(state.context, strict=record.context.strict))
     standing_stops = [f for f in stops(verify(strict)) if (f.code, f.subject) in shown]
+    standing_stops += [f for f in stops(record.findings) if f.code == "foreign_session"]
     if standing_stops:
         raise Stopped(
             f"The last stand-up stopped, so nothing was sealed. {standing_stops[0]}.",

@@ -1,0 +1,26 @@
+"""`passdown hook`, for help and for `-C`. Hosts reach the same code without loading this."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+
+import click
+
+from passdown.cli.options import directory, directory_option
+from passdown.hosts import hook as runtime
+
+
+@click.command()
+@click.argument("host", type=click.Choice(runtime.HOSTS))
+@click.option("--event", metavar="NAME", default="", help="The event, in case its JSON is cut.")
+@directory_option
+def hook(host: str, event: str) -> None:
+    """Answer one of a host's events, read from stdin. `init` sets this up.
+
+    \b
+    Example:
+      passdown hook claude < event.json
+    """
+    with contextlib.chdir(directory()):
+        sys.exit(runtime.main(host, event))

@@ -1,0 +1,124 @@
+"""A host's event in our terms, our reply in neutral ones, and what a host must provide."""
+
+from __future__ import annotations
+
+from passdown.contract.action import Action
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Protocol
+
+    Payload = dict[str, Any]
+
+    class Host(Protocol):
+        """Each host is a module with these names."""
+
+        KINDS: dict[str, str]  # the host's name for an event, to our kind
+        READERS: frozenset[str]  # its tools that change nothing
+
+        def parse(self, name: str, payload: Payload) -> Event: ...
+
+        def render(self, name: str, reply: Reply) -> Payload: ...
+
+
+class Event:
+    """`kind` is start, brief, subagent, prompt, before, after, turn or end."""
+
+    def __init__(self, kind: str, session: str, cwd: str) -> None:
+        self.kind = kind
+        self.session = session
+        self.cwd = cwd
+        self.home = ""  # the folder that the host was started in, where it says so
+        self.source = ""  # of a start: startup, resume or compact
+        self.agent = ""
+        self.transcript = ""
+        self.actions: list[Action] = []
+        self.call = ""  # ties the events before and after one tool call
+        self.failure = ""
+        self.text = ""  # the person's prompt, or the agent's last message
+        self.subagent = False
+        self.can_ask = False  # a question can be put: before a tool, to the person; else the agent
+
+
+class Reply:
+    def __init__(
+        self,
+        *,
+        context: str = "",
+        refusal: str = "",
+        question: str = "",
+        request: str = "",
+        notice: str = "",
+    ) -> None:
+        self.context = context  # for the model
+        self.refusal = refusal  # of a tool call
+        self.question = question  # for the person, about a tool call
+        self.request = request  # for the model, which then goes on
+        self.notice = notice  # for the person
+
+
+def text_at(payload: object, *keys: str) -> str:
+    """The string at a path of keys; blank if anything else is there."""
+    for key in keys:
+        payload = payload.get(key) if isinstance(payload, dict) else None
+    return payload if isinstance(payload, str) else ""
+
+
+def patch_actions(patch: str, cwd: str) -> list[Action]:
+    """A write for each path in an `apply_patch` text."""
+    marks = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
+    lines = (line.strip() for line in patch.split("\n") if "*** " in line)
+    paths = [line.partition(":")[2].strip() for line in lines if line.startswith(marks)]
+    return [Action.write(path, cwd) for path in paths] or [Action.tool("apply_patch")]
+
+
+def tool_actions(
+    tool: str, given: object, cwd: str, effects: dict[str, str], readers: frozenset[str]
+) -> list[Action]:
+    """What a tool call amounts to. A tool that is not known to be harmless is a named tool."""
+    keys = ("file_path", "filePath", "notebook_path", "absolute_path", "path")
+    path = next(filter(None, (text_at(given, key) for key in keys)), "")
+    if tool in readers:
+        return [Action.read(path, cwd)]
+    effect, command = effects.get(tool), text_at(given, "command") or text_at(given, "cmd")
+    if effect == "write" and path:
+        return [Action.write(path, cwd)]
+    if effect == "run" and command:
+        from os.path import join
+
+        return [
+            Action.run(command, join(cwd, text_at(given, "workdir") or text_at(given, "dir_path")))
+        ]
+    if effect == "patch":
+        return patch_actions(command or text_at(given, "patchText") or text_at(given, "input"), cwd)
+    if effect == "network":
+        return [Action.network(text_at(given, "url"))]
+    return [Action.tool(tool or "unnamed")]
+
+
+def common_event(
+    kind: str, payload: Payload, effects: dict[str, str], readers: frozenset[str]
+) -> Event:
+    """The keys that Claude Code, Codex and Gemini CLI spell alike."""
+    event = Event(kind, text_at(payload, "session_id"), text_at(payload, "cwd"))
+    event.source = text_at(payload, "source")
+    event.transcript = text_at(payload, "transcript_path")
+    event.call = text_at(payload, "tool_use_id")
+    event.subagent = bool(payload.get("agent_id"))
+    event.text = text_at(payload, "prompt" if kind == "prompt" else "last_assistant_message")
+    event.can_ask = kind == "turn" and not payload.get("background_tasks")
+    if kind in ("before", "after"):
+        tool, given = text_at(payload, "tool_name"), payload.get("tool_input")
+        event.actions = tool_actions(tool, given, event.cwd, effects, readers)
+    return event
+
+
+def common_reply(name: str, reply: Reply) -> Payload:
+    output: Payload = {}
+    if reply.context:
+        output["hookSpecificOutput"] = {"hookEventName": name, "additionalContext": reply.context}
+    if reply.request:
+        output |= {"decision": "block", "reason": reply.request}
+    if reply.notice:
+        output["systemMessage"] = reply.notice
+    return output

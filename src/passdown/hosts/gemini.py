@@ -1,0 +1,52 @@
+"""Gemini CLI."""
+
+from __future__ import annotations
+
+from passdown.hosts.events import Event, Reply, common_event, common_reply, text_at
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.hosts.events import Payload
+
+KINDS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before",
+    "AfterTool": "after",
+    "AfterAgent": "turn",
+    "SessionEnd": "end",
+}
+READERS = frozenset(
+    {"read_file", "read_many_files", "list_directory", "glob", "grep_search", "search_file_content"}
+    | {"write_todos", "ask_user", "activate_skill", "get_internal_docs", "update_topic"}
+    | {"enter_plan_mode", "exit_plan_mode", "codebase_investigator", "cli_help", "invoke_agent"}
+    | {"list_background_processes", "read_background_output", "complete_task"}
+)
+_EFFECTS = {
+    "write_file": "write",
+    "replace": "write",
+    "run_shell_command": "run",
+    "web_fetch": "network",
+    "google_web_search": "network",
+}
+
+
+def parse(name: str, payload: Payload) -> Event:
+    event = common_event(KINDS[name], payload, _EFFECTS, READERS)
+    event.agent = "gemini"
+    if name == "BeforeAgent":  # our own briefing comes back in front of the person's words
+        event.text = event.text.rpartition("</hook_context>")[2]
+    elif name == "AfterAgent":
+        event.text = text_at(payload, "prompt_response")
+    elif name == "AfterTool":
+        _, failed, rest = text_at(payload, "tool_response", "llmContent").rpartition(
+            "\nExit Code: "
+        )
+        code = rest.partition("\n")[0]
+        event.failure = f"exit {code}" if failed and code != "0" else ""
+    return event
+
+
+def render(name: str, reply: Reply) -> Payload:
+    output = common_reply(name, reply)
+    return output | {"decision": "deny"} if reply.request else output

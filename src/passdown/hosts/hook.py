@@ -1,0 +1,199 @@
+"""`passdown hook HOST`. Tool calls are answered here, from the gate; other events load more."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from passdown.hosts.events import Event, Reply, text_at
+from passdown.project.locate import (
+    DATA_DIR,
+    HANDOFF_NAMES,
+    SESSION_VARIABLE,
+    SETTINGS,
+    find_root,
+    safe_name,
+    store_path,
+)
+from passdown.ritual import journal
+from passdown.ritual.gate import Gate, session_key
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import BinaryIO
+
+    from passdown.hosts.events import Host
+
+HOSTS = ("claude", "codex", "gemini", "opencode")
+EVENT_LIMIT = 64 * 1024 * 1024
+REFUSE = 2  # with a reason on stderr, the one refusal that every host obeys
+_SNIFFED = 20_000
+
+
+def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, str]:
+    """The exit code, stdout and stderr for one event."""
+    __import__(f"passdown.hosts.{host_name}")
+    host: Host = sys.modules[f"passdown.hosts.{host_name}"]
+    text = stdin.read(EVENT_LIMIT + 1).decode(errors="replace")
+    event = None
+    try:
+        if len(text) > EVENT_LIMIT:
+            while stdin.read(1 << 20):  # a host may take a broken pipe for a crash, and go on
+                pass
+            raise ValueError(f"the event is larger than {EVENT_LIMIT >> 20} MB")
+        payload = journal.loads(text)
+        name = text_at(payload, "hook_event_name") or text_at(payload, "hook") or name
+        if not name:
+            raise ValueError("the event has no name")
+        if name not in host.KINDS:
+            return 0, "", ""
+        event = host.parse(name, payload)
+        reply = _handle(host_name, event)
+    except Exception as error:  # whatever went wrong, a side effect must not slip through
+        name = name or _sniff(text, "hook_event_name") or _sniff(text, "hook")
+        reply = _failure(host, name, event, text, error)
+    if reply.refusal:
+        return REFUSE, "", reply.refusal + "\n"
+    output = host.render(name, reply)
+    return 0, journal.dumps(output) + "\n" if output else "", ""
+
+
+def _sniff(text: str, key: str) -> str:
+    """A string value from JSON that does not parse."""
+    pieces = text[:_SNIFFED].partition(f'"{key}"')[2].split('"', 2)
+    return pieces[1] if len(pieces) == 3 and pieces[0].strip() == ":" else ""
+
+
+def _failure(host: Host, name: str, event: Event | None, text: str, error: Exception) -> Reply:
+    """Refuse a side effect, let reading go on, and never ask the agent for another turn."""
+    way_out = (
+        "Ask the person to run `passdown doctor`, or `passdown uninstall` to remove the hooks."
+    )
+    said = f"passdown failed: {str(error).rstrip('.') or type(error).__name__}. {way_out}"
+    kind = host.KINDS.get(name, "" if name else "before")
+    if kind in ("start", "brief"):
+        return Reply(context=f"{said} Until then, only reading is allowed.", notice=said)
+    if kind != "before":
+        return Reply()
+    if event is None:
+        harmless = (_sniff(text, "tool_name") or _sniff(text, "tool")) in host.READERS
+    else:
+        harmless = _only_reads(event)
+    folder = (event and (event.home or event.cwd)) or "."
+    return (
+        Reply() if harmless or _reports_only(folder) else Reply(refusal=f"Refused, because {said}")
+    )
+
+
+def _only_reads(event: Event) -> bool:
+    try:
+        from passdown.contract.authority import Authority
+        from passdown.guard.decide import Rules, decide
+
+        rules = Rules(root=os.path.realpath(event.cwd), authority=Authority.reading_only())
+        return all(a.kind == "read" or decide(rules, a).harmless for a in event.actions)
+    except Exception:
+        return False
+
+
+def _reports_only(folder: str) -> bool:
+    try:
+        from passdown.project.project import Project
+
+        return not Project(folder).settings.policy.enforce
+    except Exception:
+        return False
+
+
+def _locate(event: Event, key: str) -> tuple[str, Gate | None]:
+    """The session's project. A tool call's own folder may lie outside it."""
+    roots = []
+    for folder in (event.home, event.cwd, "."):
+        if folder and os.path.isdir(folder) and (root := find_root(folder)) not in roots:
+            roots.append(root)
+            if gate := Gate.load(root, key):
+                return root, gate
+    marks = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
+    marked = [r for r in roots if any(os.path.exists(os.path.join(r, mark)) for mark in marks)]
+    return (roots if event.kind == "start" else marked or roots)[0], None
+
+
+def _handle(host: str, event: Event) -> Reply:
+    key = os.path.basename(os.environ.get(SESSION_VARIABLE, ""))
+    root, gate = _locate(event, key or session_key(host, event.session))
+    if event.kind == "end" and gate is None:
+        return Reply()
+    reply = _tool_call(gate, event) if gate else None
+    if reply is None:
+        from passdown.hosts import lifecycle
+
+        session, reply = lifecycle.handle(host, event, root, key)
+        gate = session.gate
+        if event.kind in ("before", "after") and not reply.notice:
+            briefing, reply = reply.context, _tool_call(gate, event) or Reply()
+            reply.context = briefing or reply.context
+    assert gate is not None
+    _touch(os.path.join(store_path(root), "fired"), host)
+    if key:
+        _touch(gate.folder, "hooked")  # the harness's proof that its guard was there
+    return reply
+
+
+def _touch(folder: str, name: str) -> None:
+    try:
+        os.makedirs(folder, exist_ok=True)
+        with open(os.path.join(folder, name), "wb"):
+            pass
+    except OSError:
+        pass
+
+
+def question_mark(gate: Gate, event: Event) -> str:
+    """The file that says this tool call was put to the person."""
+    return os.path.join(gate.folder, f"asked-{safe_name(event.call)}")
+
+
+def _tool_call(gate: Gate, event: Event) -> Reply | None:
+    """None for an event that needs more than the gate."""
+    if event.kind == "after":
+        if gate.rules.stop and os.path.exists(question_mark(gate, event)):
+            return None
+        for action in event.actions:
+            gate.finished(action, event.failure)
+        return Reply()
+    if event.kind != "before":
+        return None
+    reply = Reply()
+    touched: tuple[str, ...] = ()
+    for action in event.actions:
+        decision = gate.ask(action)
+        if not decision.allowed:
+            return _question(gate, event) or Reply(refusal=f"passdown: {decision.reason}")
+        if decision.reason:
+            reply.notice = f"passdown would refuse this, but enforce is off. {decision.reason}"
+        touched += decision.reads + decision.writes
+    reply.context = gate.notes_for(touched)
+    return reply
+
+
+def _question(gate: Gate, event: Event) -> Reply | None:
+    """Put a stop to the person, if nothing but the stop stands in this call's way."""
+    from passdown.guard.decide import decide
+
+    stop = gate.rules.stop
+    if not (stop and event.can_ask and event.call and gate.attended):
+        return None
+    gate.rules.stop = ""
+    if not all(decide(gate.rules, action) for action in event.actions):
+        return None
+    _touch(*os.path.split(question_mark(gate, event)))
+    said = f"passdown stopped this session ({stop}). Yes accepts that; No keeps it read-only."
+    return Reply(question=said)
+
+
+def main(host: str, name: str = "") -> int:
+    code, out, err = answer(host, sys.stdin.buffer, name)
+    for stream, text in ((sys.stdout, out), (sys.stderr, err)):
+        stream.buffer.write(text.encode(errors="backslashreplace"))
+        stream.flush()
+    return code

@@ -1,0 +1,55 @@
+"""OpenCode, both major versions, as the plugin `opencode.js` reports it."""
+
+from __future__ import annotations
+
+from passdown.hosts.events import Event, Reply, text_at, tool_actions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.hosts.events import Payload
+
+KINDS = {
+    **dict.fromkeys(("system.transform", "context"), "brief"),
+    **dict.fromkeys(("chat.message", "prompt"), "prompt"),
+    **dict.fromkeys(("tool.execute.before", "execute.before"), "before"),
+    **dict.fromkeys(("tool.execute.after", "execute.after"), "after"),
+    **dict.fromkeys(("text.complete", "experimental.idle", "event:session.idle"), "turn"),
+    "dispose": "end",
+}
+READERS = frozenset(
+    {"read", "glob", "grep", "list", "lsp", "todoread", "todowrite", "skill", "question"}
+    | {"task", "subagent"}
+)
+_EFFECTS = {
+    **dict.fromkeys(("write", "edit", "multiedit"), "write"),
+    **dict.fromkeys(("bash", "shell"), "run"),
+    **dict.fromkeys(("apply_patch", "patch"), "patch"),
+    **dict.fromkeys(("webfetch", "websearch", "codesearch"), "network"),
+}
+
+
+def parse(name: str, payload: Payload) -> Event:
+    given, output = payload.get("input") or {}, payload.get("output") or {}
+    session = text_at(given, "sessionID") or text_at(given, "properties", "sessionID")
+    event = Event(KINDS[name], session, text_at(payload, "cwd"))
+    event.agent = "opencode"
+    event.subagent = bool(payload.get("subagent"))
+    if event.kind in ("before", "after"):
+        arguments = given.get("input") or given.get("args") or output.get("args")
+        event.actions = tool_actions(
+            text_at(given, "tool"), arguments, event.cwd, _EFFECTS, READERS
+        )
+        code = (output.get("metadata") or {}).get("exit")
+        event.failure = f"exit {code}" if code else ""
+    elif event.kind == "prompt":
+        parts = [text_at(part, "text") for part in output.get("parts") or []]
+        event.text = text_at(given, "prompt", "text") or "\n".join(parts)
+    elif event.kind == "turn":
+        event.text = text_at(output, "text")
+        event.can_ask = name != "event:session.idle" and not given.get("background")
+    return event
+
+
+def render(name: str, reply: Reply) -> Payload:
+    parts = {"context": reply.context, "continue": reply.request, "notice": reply.notice}
+    return {key: text for key, text in parts.items() if text}
