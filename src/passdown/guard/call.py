@@ -1,0 +1,66 @@
+"""One program with its arguments, and what is found out about it."""
+
+from __future__ import annotations
+
+from passdown.guard import paths
+from passdown.guard.effects import ANYTHING, FILE, is_known
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from passdown.guard.effects import Effects
+
+_SYSTEM_FOLDERS = "/bin /sbin /usr/bin /usr/sbin /usr/local/bin /opt/homebrew/bin"
+_INERT_VARIABLES = """LANG LANGUAGE TZ TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CI IFS
+    CLICOLOR_FORCE GREP_COLOR GREP_COLORS LS_COLORS TIME_STYLE POSIXLY_CORRECT GIT_OPTIONAL_LOCKS
+    GIT_TERMINAL_PROMPT GIT_CONFIG_NOSYSTEM PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED"""
+_POTENT_VARIABLES = """PATH ENV HOME SHELL SHELLOPTS CDPATH PS4 PROMPT_COMMAND EDITOR VISUAL TAPE
+    IFS ZDOTDIR GZIP BZIP BZIP2 UNZIP UNZIPOPT MORE path"""
+_POTENT_PREFIXES = "GIT_ LD_ DYLD_ BASH LESS PYTHON NODE_ PERL RUBY XDG_ RIPGREP TAR_ XZ_ BAT_ AWK"
+
+
+def changes_behaviour(name: str, value: str, *, exported: bool) -> bool:
+    """Whether setting the variable may make a reading program do something else."""
+    if name.endswith("PAGER"):
+        return value not in ("", "cat")
+    if name.startswith("LC_") or (exported and name in _INERT_VARIABLES.split()):
+        return False
+    potent = name in _POTENT_VARIABLES.split() or name.startswith(tuple(_POTENT_PREFIXES.split()))
+    return potent or (exported and not name.islower())
+
+
+def located(path: str, cwd: str) -> str:
+    return path if not is_known(path[:1]) else paths.absolute(path, cwd)
+
+
+class Call:
+    __slots__ = ("args", "cwd", "effects", "forms", "is_local", "program")
+
+    def __init__(self, argv: list[str], cwd: str, effects: Effects) -> None:
+        folder, _, name = argv[0].replace("\\", "/").rpartition("/")
+        self.program = name.lower().removesuffix(".exe")
+        self.args = argv[1:]
+        self.cwd = cwd
+        self.effects = effects
+        self.is_local = bool(folder) and folder not in _SYSTEM_FOLDERS.split()  # `./ls` is no ls
+        self.forms = [" ".join([self.program, *self.args])]
+        if argv[0] != self.program:
+            self.forms.append(" ".join(argv))
+
+    def enter(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            self.cwd = located(folder, self.cwd)
+
+    def reads(self, files: Iterable[str]) -> None:
+        self.effects.reads += [located(f, self.cwd) for f in files if f != "-" and is_known(f)]
+
+    def writes(self, files: Iterable[str], reach: str = FILE) -> None:
+        real = [file for file in files if file and not paths.is_sink(file)]
+        self.effects.writes += [(located(file, self.cwd), reach) for file in real]
+
+    def writes_unnamed(self) -> None:
+        self.writes([ANYTHING])
+
+    def uses_network(self) -> None:
+        self.effects.network = self.effects.network or self.forms[0]

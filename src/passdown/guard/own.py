@@ -1,0 +1,39 @@
+"""passdown's own commands: which read, which hand off, and which are a person's."""
+
+from __future__ import annotations
+
+from passdown.guard.effects import CLOSES, OTHER, READS
+from passdown.guard.options import Options
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.guard.call import Call
+
+_VALUED = """-C --reason --path --from --handoff --id --check --after --protect --out --host --agent
+    --agent-command --task"""
+_READS = ("standup", "check", "status", "log", "export", "schema", "doctor")
+_PERSONS = ("accept", "answer", "uninstall", "init", "import", "prune", "run", "hook")
+_PERSONS_ON_TASKS = ("approve", "edit", "drop", "retry")
+
+
+def passdown(call: Call) -> str:
+    options = Options(call.args, _VALUED)
+    command, verb, *_ = [*options.operands, "", ""]
+    call.forms.append(" ".join(["passdown", *Options(call.args, "-C", leading=True).operands]))
+    if not command or ("--help", "") in options.given:
+        return READS
+    sets_terms = verb == "add" and options.has("--check --protect")
+    if command in _PERSONS or (command == "task" and (verb in _PERSONS_ON_TASKS or sets_terms)):
+        call.effects.person_only = call.effects.person_only or call.forms[0]
+        return OTHER
+    if command == "retire":
+        call.effects.retired += options.operands[1:]
+    if command == "winddown" and options.has("--commit"):
+        call.forms.append("git commit")  # so that a rule against committing holds
+    if command in ("winddown", "note", "retire"):
+        return CLOSES
+    call.enter(options.values("-C"))
+    outputs = options.values("--out")
+    call.writes(outputs)
+    reads = command in _READS or (command == "task" and verb in ("list", "show"))
+    return READS if reads and not outputs else OTHER
