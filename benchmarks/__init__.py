@@ -1,0 +1,1 @@
+"""Speed, measured on an installed copy. Run with `make bench`."""

@@ -1,0 +1,38 @@
+"""The hook that runs before every tool call."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import Bench, Command, Row
+
+SHELL = "cd src && grep -rn 'late fee' . | sort > /tmp/fees.txt; git log -3 && pytest -q 2>&1"
+
+
+def event(bench: Bench, root: Path, name: str, session: str = "s", **fields: object) -> Command:
+    payload = {"session_id": session, "cwd": str(root), "hook_event_name": name, **fields}
+    return Command([bench.passdown, "hook", "claude"], root, json.dumps(payload))
+
+
+def tool_calls(bench: Bench, root: Path) -> dict[str, Command]:
+    inputs = {
+        "Write": {"file_path": "src/new.py", "content": "x" * 2000},
+        "Bash": {"command": SHELL},
+    }
+    return {
+        tool: event(bench, root, "PreToolUse", tool_name=tool, tool_input=given)
+        for tool, given in inputs.items()
+    }
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    for files in (100, 20_000):
+        root = bench.project(f"hooks{files}", files)
+        bench.run(event(bench, root, "SessionStart", source="startup"))
+        calls = tool_calls(bench, root)
+        for tool, what, target in (("Write", "file tool", 2), ("Bash", "shell command", 3.5)):
+            label = f"pre-tool hook, {what}, {files:,} files"
+            yield Row(label, bench.ratio(calls[tool]), "x python", target)
+            yield Row(label, bench.megabytes(calls[tool]), "MB", 25)

@@ -1,0 +1,107 @@
+"""Time whole processes, turn about, so that the machine's noise falls on all alike."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+CHECKOUT = Path(__file__).parent.parent
+# A child's peak memory starts from its parent's, so a small process has to be the parent.
+_PEAK = (
+    "import os, sys; pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ);"
+    " print(os.wait4(pid, 0)[2].ru_maxrss, file=sys.stderr)"
+)
+
+
+class Command(NamedTuple):
+    argv: Sequence[str]
+    cwd: Path
+    stdin: str = ""
+    code: int = 0
+
+
+class Row(NamedTuple):
+    what: str
+    value: float
+    unit: str
+    target: float | None = None
+
+
+class Bench:
+    """A scratch folder with passdown installed as a user would have it, and a cleared environment."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        venv = folder / "venv"
+        self.python, self.passdown = str(venv / "bin/python"), str(venv / "bin/passdown")
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", self.python, "-q", "install"]
+        subprocess.run([*pip, "-c", CHECKOUT / "constraints.txt", CHECKOUT], check=True)
+        (folder / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.invalid\n")
+        self.git = shutil.which("git") or "git"
+        path = os.pathsep.join([str(venv / "bin"), os.path.dirname(self.git), os.defpath])
+        self.env = {"HOME": str(folder), "PATH": path, "LANG": "C.UTF-8"}
+        self.baseline = Command([self.python, "-c", "pass"], folder)
+
+    def run(self, command: Command) -> subprocess.CompletedProcess[str]:
+        done = subprocess.run(
+            command.argv,
+            cwd=command.cwd,
+            input=command.stdin,
+            env=self.env,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode != command.code:
+            raise SystemExit(
+                f"{command.argv} exited {done.returncode}:\n{done.stdout}{done.stderr}"
+            )
+        return done
+
+    def seconds(self, command: Command) -> float:
+        started = time.perf_counter()
+        self.run(command)
+        return time.perf_counter() - started
+
+    def ratio(self, command: Command, against: Command | None = None, rounds: int = 40) -> float:
+        pair = (command, against or self.baseline)
+        times = [[self.seconds(each) for each in pair] for _ in range(rounds + 1)][1:]
+        ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
+        return ours / theirs
+
+    def megabytes(self, command: Command) -> float:
+        argv = [self.python, "-S", "-c", _PEAK, *command.argv]
+        peak = int(self.run(command._replace(argv=argv, code=0)).stderr.split()[-1])
+        return peak / (1024**2 if sys.platform == "darwin" else 1024)
+
+    def project(self, name: str, files: int) -> Path:
+        """A committed repository with a sealed handoff."""
+        root = self.folder / name
+        for n in range(files):
+            file = root / f"src/package{n // 100}/module{n}.py"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(f"VALUE = {n}\n")
+        (root / "passdown.toml").write_text(
+            '[permissions]\ndeny = ["write:migrations/**", "run:git push*"]\n'
+        )
+        (root / "SESSION.md").write_text(
+            "## Current status\nHalf done.\n## What happened this session\n- Began `module0.py`.\n"
+            "## Next session should\nFinish it.\n## Constraints and risks\n- Keep the API.\n"
+        )
+        self.run(Command([self.git, "init", "-q"], root))
+        self.commit(root)
+        self.run(Command([self.passdown, "winddown"], root))
+        self.commit(root)
+        return root
+
+    def commit(self, root: Path) -> None:
+        time.sleep(1.1)  # git rereads every file that is as new as its index
+        for arguments in (["add", "-A"], ["-c", "gc.auto=0", "commit", "-qm", "Save"]):
+            self.run(Command([self.git, *arguments], root))
