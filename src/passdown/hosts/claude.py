@@ -33,24 +33,54 @@ _EFFECTS = {
     **dict.fromkeys(("Bash", "Monitor", "PowerShell"), "run"),
     **dict.fromkeys(("WebFetch", "WebSearch"), "network"),
 }
-_MODES_THAT_ASK = ("default", "manual", "acceptEdits")
+_MODES_THAT_ASK = ("default", "manual", "acceptEdits", "auto")
+_STOP_TAKES_CONTEXT = [2, 1, 358]  # the earliest version in which it was seen to
+
+
+def _version() -> str:
+    program, _, rest = os.environ.get("AI_AGENT", "").partition("_")
+    return rest.partition("_")[0].replace("-", ".") if program == "claude-code" else ""
+
+
+def _in_terminal() -> bool:
+    return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+
+
+def _a_hook_may_answer(project: str) -> bool:
+    """A PermissionRequest hook can say yes in the person's place, and that must accept nothing."""
+    user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    for folder in (user, os.path.join(project, ".claude")):
+        for name in ("settings.json", "settings.local.json"):
+            try:
+                with open(os.path.join(folder, name), "rb") as file:
+                    if b'"PermissionRequest"' in file.read():
+                        return True
+            except OSError:
+                continue
+    return False
 
 
 def parse(name: str, payload: Payload) -> Event:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.home = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    program, _, rest = os.environ.get("AI_AGENT", "").partition("_")
-    version = rest.partition("_")[0].replace("-", ".") if program == "claude-code" else ""
-    event.agent = f"claude {version}".strip()
+    event.agent = f"claude {_version()}".strip()
     if name == "PostToolUseFailure":
         event.failure = " ".join(text_at(payload, "error")[:2000].split()) or "failed"
     if name == "PreToolUse":
-        in_terminal = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli" and not event.subagent
-        event.can_ask = in_terminal and payload.get("permission_mode") in _MODES_THAT_ASK
+        event.can_ask = (
+            _in_terminal()
+            and not event.subagent
+            and payload.get("permission_mode") in _MODES_THAT_ASK
+            and not _a_hook_may_answer(event.home)
+        )
     return event
 
 
 def render(name: str, reply: Reply) -> Payload:
+    if reply.request and _in_terminal():
+        version = [int(part) for part in _version().split(".") if part.isdecimal()]
+        if version >= _STOP_TAKES_CONTEXT:  # a block is shown to the person as "a problem"
+            reply = Reply(context=reply.request, notice=reply.notice)
     if not reply.question:
         return common_reply(name, reply)
     question = {"permissionDecision": "ask", "permissionDecisionReason": reply.question}

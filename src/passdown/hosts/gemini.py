@@ -29,6 +29,23 @@ _EFFECTS = {
     "web_fetch": "network",
     "google_web_search": "network",
 }
+# As they stand in the transcript's JSON.
+_COMPACTED = b'"text":"Got it. Thanks for the additional context!"'
+_BRIEFED = b"<hook_context># passdown briefing\\n"
+
+
+def _compacted_since_briefing(transcript: str) -> bool:
+    """No event tells of a compaction, but it leaves a fixed reply in the transcript."""
+    import mmap
+
+    try:
+        with (
+            open(transcript, "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+        ):
+            return text.rfind(_COMPACTED, text.rfind(_BRIEFED) + 1) >= 0
+    except (OSError, ValueError):
+        return False
 
 
 def parse(name: str, payload: Payload) -> Event:
@@ -36,6 +53,7 @@ def parse(name: str, payload: Payload) -> Event:
     event.agent = "gemini"
     if name == "BeforeAgent":  # our own briefing comes back in front of the person's words
         event.text = event.text.rpartition("</hook_context>")[2]
+        event.source = "compact" if _compacted_since_briefing(event.transcript) else ""
     elif name == "AfterAgent":
         event.text = text_at(payload, "prompt_response")
     elif name == "AfterTool":

@@ -7,6 +7,8 @@ const TIMEOUT_MS = 60_000;
 // These go on working when passdown itself fails.
 const READERS = new Set(["read", "grep", "glob", "list", "lsp", "skill", "question", "todoread", "todowrite"]);
 
+const paragraphs = (...texts) => texts.filter(Boolean).join("\n\n");
+
 function run(cwd, event) {
   return new Promise((resolve) => {
     const [program, ...rest] = [...COMMAND, "hook", "opencode", "--event", event.hook];
@@ -32,7 +34,8 @@ function run(cwd, event) {
 // What both versions share. `parentOf` gives a session's parent, if it is a subagent's.
 function connect(cwd, parentOf) {
   const roots = new Map();
-  const notes = new Map();
+  const notes = new Map(); // by tool call
+  const news = new Map(); // by session: the reply to its last prompt
 
   async function rootOf(id) {
     if (!roots.has(id)) {
@@ -61,6 +64,17 @@ function connect(cwd, parentOf) {
     return root === input.sessionID ? send(hook, input, output) : {};
   }
 
+  async function prompted(hook, input, output) {
+    const reply = await sendFromRoot(hook, input, output);
+    news.set(input.sessionID, reply.context);
+    return reply;
+  }
+
+  async function briefing(hook, sessionID) {
+    const { context } = await send(hook, { sessionID });
+    return paragraphs(context, news.get(sessionID));
+  }
+
   async function gate(hook, call, input, output) {
     const reply = await send(hook, input, output);
     if (reply.code === 2 && reply.stderr) throw new Error(reply.stderr.trim());
@@ -74,47 +88,55 @@ function connect(cwd, parentOf) {
   }
 
   async function noteAfter(hook, call, input, output) {
-    const note = [notes.get(call), (await send(hook, input, output)).context];
+    const note = paragraphs(notes.get(call), (await send(hook, input, output)).context);
     notes.delete(call);
-    return note.filter(Boolean).join("\n\n");
+    return note;
   }
 
   async function dispose() {
     await Promise.all([...new Set(roots.values())].map((sessionID) => send("dispose", { sessionID })));
   }
 
-  return { send, sendFromRoot, gate, noteAfter, dispose };
+  return { sendFromRoot, prompted, briefing, gate, noteAfter, dispose };
 }
+
+// Shared, because a prompt that is sent while `opencode run` shuts down starts a second `server`.
+const turns = new Map(); // by session: the prompt, the last text, and how the last step ended
+const pending = new Set();
+const update = (sessionID, fields) => Object.assign(turns.get(sessionID) ?? {}, fields);
 
 async function server({ client, directory }) {
   const parentOf = async (id) => (await client.session.get({ path: { id } })).data.parentID;
   const passdown = connect(directory, parentOf);
-  const turns = new Map(); // by session: the last prompt, the last text, and how the last step ended
-  const turnOf = (id) => turns.get(id) ?? turns.set(id, {}).get(id);
-  const pending = new Set();
+
+  function show({ notice }) {
+    if (notice) client.tui.showToast({ body: { message: notice, variant: "info" } }).catch(() => {});
+  }
 
   // Version 1 has no stop hook, and a text does not say whether a tool call follows it. So the
   // question is put once the session is idle, and not after an interruption or an error.
   async function idle(sessionID) {
-    const { reason, text = "", prompt } = turnOf(sessionID);
-    turns.set(sessionID, { prompt });
+    if (!turns.has(sessionID)) return;
+    const { reason, text = "", prompt } = turns.get(sessionID);
+    turns.delete(sessionID);
     const hook = reason === "stop" ? "text.complete" : "event:session.idle";
     const reply = await passdown.sendFromRoot(hook, { sessionID }, { text });
+    show(reply);
     if (!reply.continue) return;
     const parts = [{ type: "text", text: reply.continue, synthetic: true }];
-    const body = { agent: prompt?.agent, model: prompt?.model, parts };
+    const body = { agent: prompt.agent, model: prompt.model, parts };
     await client.session.prompt({ path: { id: sessionID }, body });
   }
 
   return {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
-      const reply = sessionID && (await passdown.send("system.transform", { sessionID }));
-      if (reply?.context) output.system.push(reply.context);
+      const text = sessionID && (await passdown.briefing("system.transform", sessionID));
+      if (text) output.system.push(text);
     },
     "chat.message": async ({ sessionID }, output) => {
       const parts = output.parts.filter((part) => part.type === "text" && !part.synthetic);
       turns.set(sessionID, { prompt: output.message });
-      if (parts.length) await passdown.sendFromRoot("chat.message", { sessionID }, { parts });
+      if (parts.length) show(await passdown.prompted("chat.message", { sessionID }, { parts }));
     },
     "tool.execute.before": (input, output) => passdown.gate("tool.execute.before", input.callID, input, output),
     "tool.execute.after": async (input, output) => {
@@ -123,11 +145,11 @@ async function server({ client, directory }) {
       else if (note) output?.content?.push({ type: "text", text: note }); // an MCP tool's result
     },
     "experimental.text.complete": async ({ sessionID }, { text }) => {
-      turnOf(sessionID).text = text;
+      update(sessionID, { text });
     },
     event: async ({ event: { type, properties } }) => {
       const part = properties?.part;
-      if (part?.type === "step-finish") turnOf(part.sessionID).reason = part.reason;
+      if (part?.type === "step-finish") update(part.sessionID, { reason: part.reason });
       if (type !== "session.idle") return;
       const work = idle(properties.sessionID).catch(() => {});
       pending.add(work);
@@ -150,11 +172,11 @@ async function setup({ location, session, tool }) {
   }
 
   await session.hook("context", async ({ sessionID, system }) => {
-    const reply = await passdown.send("context", { sessionID });
-    if (reply.context) system.push({ type: "text", text: reply.context });
+    const text = await passdown.briefing("context", sessionID);
+    if (text) system.push({ type: "text", text });
   });
   await session.hook("prompt", async ({ sessionID, prompt }) => {
-    await passdown.sendFromRoot("prompt", { sessionID, prompt: { text: prompt.text } });
+    await passdown.prompted("prompt", { sessionID, prompt: { text: prompt.text } });
   });
   await tool.hook("execute.before", (call) => passdown.gate("execute.before", call.id, call));
   await tool.hook("execute.after", async (call) => {
