@@ -118,3 +118,10 @@ def _take_out(text: str, name: str, placed: Placed, vacant: Vacant) -> str:
         if (space := vacant.get(".".join(map(str, keys)))) is not None:
             return jsontext.with_inside(text, keys, space)
     return text
+
+
+def unloadable(text: str, name: str) -> tuple[str, str] | None:
+    """Why the host will skip a file that we can read, and the fix."""
+    if text.startswith("\ufeff") and not name.startswith(".claude"):
+        return f"{name} starts with a BOM, so its host cannot read it.", "Save it without one."
+    return None

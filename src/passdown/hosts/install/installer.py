@@ -11,7 +11,7 @@ from msgspec import Struct
 from passdown.contract.errors import PassdownError
 from passdown.hosts.install import hookfile, texts
 from passdown.hosts.install.definitions import ON_PATH, hook_table, installed_program
-from passdown.hosts.install.layout import HOSTS, PLUGIN
+from passdown.hosts.install.layout import HOSTS, PLUGIN, hooks_root
 from passdown.hosts.install.plan import Plan
 from passdown.ritual.accept import require_person
 
@@ -55,6 +55,10 @@ def plan_host(plan: Plan, host: str, handoff: str, *, shared: bool) -> Installed
         notes.append(f"git sees {name}, so its hooks look for passdown on PATH only.")
     if not private and not shutil.which("passdown"):
         notes.append("passdown is not on PATH, and these hooks do nothing until it is.")
+    if fault := hookfile.unloadable(plan.read(name) or "", name):
+        notes.append(" ".join(fault))
+    if (main := hooks_root(host, plan.root)) != plan.root:
+        notes.append(f"In a linked worktree Codex uses the hooks of {main}. Run init there too.")
     skill: str | None = layout.skill
     if _put_whole(plan, layout.skill, texts.skill(host, handoff)):
         plan.hide(layout.skill, not shared and not plan.tracked(layout.skill))

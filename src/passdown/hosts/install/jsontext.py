@@ -76,7 +76,7 @@ def append(text: str, keys: Keys, value: object, name: str | None = None) -> str
     else:
         margin = newline + step * (len(keys) + 1)
         addition = margin + label + json.dumps(value, indent=step).replace("\n", margin)
-        if "\n" not in text[cut:closing]:
+        if cut == opening + 1 and "\n" not in text[cut:closing]:
             addition += newline + step * len(keys)
     if not members:
         return text[:cut] + addition + text[cut:]

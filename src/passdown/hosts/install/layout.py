@@ -6,6 +6,9 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from passdown.project.git import Git
+from passdown.project.locate import find_worktree
+
 
 class Layout(NamedTuple):
     title: str
@@ -57,3 +60,12 @@ HOSTS = {
 def find_hosts(root: Path) -> list[str]:
     """The hosts that are on PATH, or have their folder in the project."""
     return [host for host in HOSTS if shutil.which(host) or (root / f".{host}").is_dir()]
+
+
+def hooks_root(host: str, root: Path) -> Path:
+    """In a linked worktree, Codex takes its hooks and their trust from the main checkout."""
+    top = find_worktree(str(root))
+    if host != "codex" or top is None or not Path(top, ".git").is_file():
+        return root
+    common = (root / (Git(root).ask("rev-parse", "--git-common-dir") or ".")).resolve()
+    return common.parent / root.relative_to(top) if common.name == ".git" else root

@@ -1,0 +1,56 @@
+"""Showing whether the hooks will fire."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from passdown.cli import output
+from passdown.cli.options import directory, directory_option, json_option
+from passdown.cli.output import say, styled
+from passdown.hosts.install.health import HostHealth, examine
+from passdown.hosts.install.layout import HOSTS
+from passdown.project.project import project_root
+
+
+@click.command()
+@directory_option
+@json_option
+def doctor() -> None:
+    """Show whether each host's hooks are installed, trusted and firing.
+
+    It also looks at git, the settings and the store, and changes nothing.
+    Exits 1 if something is wrong.
+
+    \b
+    Examples:
+      passdown doctor
+      passdown doctor --json
+    """
+    health = examine(project_root(directory()))
+    if not output.as_json(health):
+        for subject, state in health.project.items():
+            say(styled(f"{subject:<13}", bold=True), state)
+        for host in health.hosts:
+            _show(host)
+        say()
+        for problem in health.problems:
+            say(styled(f"{problem.subject}: ", "red", bold=True), problem.problem)
+            say("  ", problem.fix)
+        if health.ok:
+            say(styled("No problem found.", "green"))
+    if not health.ok:
+        sys.exit(1)
+
+
+def _show(health: HostHealth) -> None:
+    title = styled(f"{HOSTS[health.host].title:<13}", bold=True)
+    if not health.installed:
+        hint = f"no hooks; `passdown init --host {health.host}` adds them"
+        say(title, hint if health.found else "not found")
+        return
+    say(title, f"hooks in {health.file}")
+    say(f"  program    {health.program or 'missing'}")
+    say(f"  trusted    {health.trusted} ({health.trust_detail})")
+    say(f"  fired      {health.last_fired or 'never'}")

@@ -1,0 +1,172 @@
+"""What `doctor` finds. It changes nothing, and runs none of the project's commands."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import Struct
+
+from passdown.contract.errors import PassdownError
+from passdown.hosts.install import hookfile, texts
+from passdown.hosts.install.definitions import EVENTS, ON_PATH, hook_table, named_program
+from passdown.hosts.install.layout import HOSTS, PLUGIN, find_hosts, hooks_root
+from passdown.hosts.install.plan import read_exact
+from passdown.hosts.install.trust import trust_of
+from passdown.project.git import Git
+from passdown.project.locate import SETTINGS, find_worktree
+from passdown.project.settings import load_settings
+from passdown.project.store import Store
+from passdown.ritual.records import recent_records
+
+
+class Problem(Struct):
+    subject: str
+    problem: str
+    fix: str
+
+
+class HostHealth(Struct):
+    host: str
+    found: bool
+    installed: bool = False
+    file: str | None = None
+    program: str | None = None  # what the hooks would start, if anything
+    trusted: str = "unknown"
+    trust_detail: str = ""
+    last_fired: str | None = None
+
+
+class Health(Struct):
+    ok: bool
+    project: dict[str, str]
+    hosts: list[HostHealth]
+    problems: list[Problem]
+
+
+def examine(root: Path) -> Health:
+    project, problems = {}, []
+    for subject, check in (("git", _git), ("settings", _settings), ("store", _store)):
+        try:
+            project[subject] = check(root)
+        except PassdownError as error:
+            project[subject] = "broken"
+            problems.append(Problem(subject, error.message, error.fix))
+    found = find_hosts(root)
+    hosts = [HostHealth(host, host in found) for host in HOSTS]
+    for health in hosts:
+        try:
+            faults = _examine_host(root, health)
+        except PassdownError as error:
+            faults = [(error.message, error.fix)]
+        problems += [Problem(health.host, *fault) for fault in faults]
+    # A host without hooks may be a choice, unless that leaves the project with none.
+    if found and not problems and not any(health.installed for health in hosts):
+        problems.append(Problem("hooks", "No host has passdown's hooks.", "Run `passdown init`."))
+    return Health(not problems, project, hosts, problems)
+
+
+def _git(root: Path) -> str:
+    if find_worktree(str(root)) is None:
+        return "no repository; content hashes are used"
+    git = Git(root)
+    git.run("ls-files", "--", SETTINGS)  # reads the repository and its index
+    return git.text("--version").removeprefix("git ")
+
+
+def _settings(root: Path) -> str:
+    settings = load_settings(root)
+    state = SETTINGS if (root / SETTINGS).exists() else f"no {SETTINGS}; the defaults apply"
+    return state if settings.policy.enforce else f"{state}; enforce = false, so hooks only report"
+
+
+def _store(root: Path) -> str:
+    store = Store(root)
+    nearest = next(path for path in (store.folder, *store.folder.parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise PassdownError(
+            f"{nearest} is not a folder that can be written, so sessions cannot be recorded.",
+            "Make it one, or run this outside the agent's sandbox.",
+        )
+    damaged = min(len(store.newest("sessions")), 20) - len(list(recent_records(store, 20)))
+    return (
+        f"{store.folder}; unreadable session records: {damaged}" if damaged else str(store.folder)
+    )
+
+
+def _examine_host(root: Path, health: HostHealth) -> list[tuple[str, str]]:
+    host = health.host
+    fired = Store(root).folder / "fired" / host
+    if os.path.exists(fired):
+        moment = datetime.fromtimestamp(fired.stat().st_mtime, UTC)
+        health.last_fired = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
+    again = f"Run `passdown init --host {host}`."
+    if (main := hooks_root(host, root)) != root:
+        own, root, again = root / HOSTS[host].shared, main, f"{again[:-1]} in {main}."
+        if _has_hooks(own) and not _has_hooks(main / HOSTS[host].shared):
+            return [("In a linked worktree Codex uses only the main checkout's hooks.", again)]
+    if host == "opencode":
+        argv = texts.plugin_program(read_exact(root / PLUGIN) or "")
+        if not argv:
+            return []
+        health.file, hooks, named = PLUGIN, [], None if tuple(argv) == ON_PATH else argv[0]
+        faults = _plugin_faults(root, argv, again)
+    else:
+        sets = {n: hookfile.our_hooks(read_exact(root / n), n) for n in HOSTS[host].hook_files}
+        files = [name for name in sets if sets[name]]
+        if not files:
+            return []
+        health.file, hooks = files[0], sets[files[0]]
+        named = named_program(str(hooks[0].hook["command"]))
+        faults = _table_faults(root, host, files[0], hooks, again)
+        if len(files) > 1:
+            faults.append((f"Hooks in both {' and '.join(files)} fire twice.", again))
+    health.installed = True
+    health.program = (shutil.which(named) if named else None) or shutil.which("passdown")
+    if health.program is None:
+        gone = f"{named} is gone and passdown" if named else "passdown"
+        fix = again if named else "Put passdown on PATH, for example with `uv tool install`."
+        faults.append((f"{gone} is not on PATH, so the hooks do nothing.", fix))
+    if named and _tracked(root, health.file):
+        faults.append((f"{health.file} is in git, and names a path of one machine.", again))
+    trust = trust_of(host, root, hooks)
+    health.trusted, health.trust_detail = trust.state, trust.why
+    if trust.state == "no":
+        faults.append((f"The hooks will not run: {trust.why}.", trust.fix))
+    elif trust.fix:
+        health.trust_detail = f"{trust.why.rstrip('.')}. {trust.fix}"
+    return faults
+
+
+def _has_hooks(path: Path) -> bool:
+    return bool(hookfile.our_hooks(read_exact(path), str(path)))
+
+
+def _tracked(root: Path, name: str) -> bool:
+    return find_worktree(str(root)) is not None and bool(Git(root).ask("ls-files", "--", name))
+
+
+def _plugin_faults(root: Path, argv: list[str], again: str) -> list[tuple[str, str]]:
+    text = (read_exact(root / PLUGIN) or "").replace("\r\n", "\n")
+    if texts.is_untouched(text) and text != texts.plugin(argv):
+        return [(f"{PLUGIN} is from another release of passdown.", again)]
+    return []
+
+
+def _table_faults(
+    root: Path, host: str, name: str, hooks: list[hookfile.Placed], again: str
+) -> list[tuple[str, str]]:
+    faults = []
+    covered = {placed.event for placed in hooks if not placed.matcher}
+    if missing := [event for event in EVENTS[host] if event not in covered]:
+        faults.append((f"{name} has no unfiltered hook for {', '.join(missing)}.", again))
+    table = hook_table(host)
+    for placed in hooks:
+        wanted = table[placed.event][0]["hooks"][0] if placed.event in table else {}
+        if placed.hook.get("onFailure") != wanted.get("onFailure"):
+            faults.append((f"In {name}, onFailure was changed on {placed.event}.", again))
+    if fault := hookfile.unloadable(read_exact(root / name) or "", name):
+        faults.append(fault)
+    return faults
