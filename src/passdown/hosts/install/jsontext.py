@@ -91,7 +91,7 @@ def remove(text: str, keys: Keys) -> str:
     index = {member.key: index for index, member in enumerate(members)}[keys[-1]]
     member = members[index]
     before, after = text[: member.start].rstrip(), text[member.end :]
-    if before and plain[len(before) - 1].isspace() and after.lstrip(",")[:1] not in "\r\n":
+    if not without_comments(before + "x").endswith("x") and after.lstrip(",")[:1] not in "\r\n":
         before = text[: member.start]  # or a line comment would swallow what follows
     if index:
         comma = plain.index(",", members[index - 1].end)
