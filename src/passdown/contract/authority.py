@@ -41,6 +41,21 @@ def covers(wide: str, narrow: str) -> bool:
     return other.startswith(stem)
 
 
+def _may_overlap(one: str, other: str) -> bool:
+    """False only when no action can match both rules."""
+    (kind, first), (other_kind, second) = split_rule(one), split_rule(other)
+    if kind != other_kind:
+        return False
+    if kind == "write" and any("/" not in p and set(p) & set("*?[") for p in (first, second)):
+        return True
+    for a, b in zip(first.removeprefix("./"), second.removeprefix("./"), strict=False):
+        if a in "*?[" or b in "*?[":
+            break
+        if a != b:
+            return False
+    return True
+
+
 def _covered(rule: str, rules: Iterable[str]) -> bool:
     return any(covers(wide, rule) for wide in rules)
 
@@ -93,7 +108,7 @@ class Authority:
         mine = self.rules()
         gains = [rule for rule in mine if not earlier.holds(rule)]
         for denied in earlier.deny:
-            reachable = any(covers(rule, denied) or covers(denied, rule) for rule in mine)
+            reachable = any(_may_overlap(rule, denied) for rule in mine)
             if reachable and not _covered(denied, self.deny):
                 gains.append(denied)
         return sorted(set(gains))

@@ -46,7 +46,8 @@ def stated_permissions(contract: Contract) -> Stated:
 
 def parse_line(text: str) -> tuple[bool, list[str]]:
     """Whether a line under Permissions denies, and the rules in it: none if it is other wording."""
-    text = text.replace("**:", ":").replace(":**", ":").lstrip("*")
+    # Only a bold label loses its stars: those of `write:**/*.lock` are a glob.
+    text = re.sub(r"^\*\*([A-Za-z -]+)(:?)\*\*", r"\1\2", text).lstrip("*")
     label = re.match(_LABEL, text)
     return bool(label and label[1]), _rules(text[label.end() :] if label else text)
 

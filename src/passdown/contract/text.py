@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, lambda m: ascii(m[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def without_paste_marks(text: str) -> str:
+    """Undo what hides Markdown's structure in pasted text: colour codes and no-break spaces."""
+    return re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+
+
 def one_line(text: str, limit: int = 200) -> str:
     line = printable(" ".join(text.split()))
     return line if len(line) <= limit else line[: limit - 1] + "…"

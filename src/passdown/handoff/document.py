@@ -37,7 +37,7 @@ def has_conflict_markers(text: str) -> bool:
 def looks_like_json(text: str, name: str) -> bool:
     start = text.lstrip()
     return bool(start) and (
-        name.lower().endswith(".json") or re.match(r'\{\s*["}]', start) is not None
+        name.lower().endswith(".json") or re.match(r'(\[\s*)?\{\s*["}]', start) is not None
     )
 
 

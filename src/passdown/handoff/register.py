@@ -12,6 +12,7 @@ from msgspec import Struct
 from passdown.contract.entries import Entry, Kind, Origin, parse_kind
 from passdown.contract.errors import require_known_format
 from passdown.contract.rewording import is_rewording
+from passdown.contract.text import without_paste_marks
 from passdown.project.files import MEGABYTE, Text, read_text, write_atomic
 from passdown.project.locate import DATA_DIR
 
@@ -26,7 +27,8 @@ To end one, delete its line, or run `passdown retire ID --reason TEXT`.
 
 """
 _LINE = re.compile(
-    r"(?:[-*+•]|\d+[.)])\s+(?:\**(?P<label>[A-Za-z][A-Za-z _-]{2,24}?)\**:\**\s+)?(?P<rest>\S.*)"
+    r"(?P<bullet>(?:[-*+•–]|\d+[.)])\s+)?"
+    r"(?:\**(?P<label>[A-Za-z][A-Za-z _-]{2,24}?)\**:\**\s+)?(?P<rest>\S.*)"
 )
 
 
@@ -49,11 +51,13 @@ def _render(entry: Entry) -> str:
 
 
 def _parse(line: str, default: Kind) -> Entry | None:
-    match = _LINE.fullmatch(" ".join(line.split()))
+    match = _LINE.fullmatch(" ".join(without_paste_marks(line).split()))
     if match is None:
         return None
     label, text = match["label"] or "", match["rest"]
     kind = parse_kind(label.lower().removeprefix("retired"))
+    if kind is None and not match["bullet"]:
+        return None
     if kind is None and label:
         text = f"{label}: {text}"
     facts = _Facts()
@@ -70,6 +74,26 @@ def _parse(line: str, default: Kind) -> Entry | None:
     return entry if facts.id in ("", entry.id) else msgspec.structs.replace(entry, origin="person")
 
 
+def _rows(body: str) -> list[str]:
+    """An indented line continues the row above, unless it is plainly an entry of its own."""
+    rows: list[list[str]] = []
+    for line in body.split("\n"):
+        if rows and re.match(r"[ \t]+\S", line) and _continues(rows[-1][0], line):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return ["\n".join(row) for row in rows]
+
+
+def _continues(first: str, line: str) -> bool:
+    above, match = _LINE.match(first.strip()), _LINE.match(line.strip())
+    if not above or not match or not (above["bullet"] or above["label"]):
+        return False
+    deeper = len(line) - len(line.lstrip()) > len(first) - len(first.lstrip())
+    labelled = parse_kind((match["label"] or "").lower().removeprefix("retired"))
+    return deeper and not labelled
+
+
 class Register:
     """Lines that are no entries, and entries that do not change, are written back as they were."""
 
@@ -83,9 +107,9 @@ class Register:
         self._changed = False
         kind: Kind = "constraint"
         body = (self._file.text if self._file.text.strip() else _HEADER).removesuffix("\n")
-        for row in re.split(r"\n(?![ \t]+\S)", body):
-            if row.startswith("#"):
-                kind = parse_kind(row.strip("# ")) or "constraint"
+        for row in _rows(body):
+            if row.lstrip().startswith("#"):
+                kind = parse_kind(row.strip("# \t")) or "constraint"
             self._rows.append((row, _parse(row, kind)))
         self._by_id: dict[str, Entry] = {}
         for _, entry in self._rows:

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from passdown.contract.text import without_paste_marks
 from passdown.handoff.vocabulary import Concept, concept_of
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 _BULLET = r"\s*(?:[-*+•‣▪◦·–]|\d{1,9}[.)])(?:\s+|$)"
 
@@ -64,15 +66,43 @@ def _without_comments(text: str) -> str:
     return "".join(kept) + text[at:]
 
 
+def _tokens(lines: list[str]) -> list[Token]:
+    """A fence that nobody closed would swallow every later section, so it is read as text."""
+    tokens = _parser().parse("\n".join(lines))
+    last = tokens[-1] if tokens else None
+    if last is None or last.type != "fence" or last.map is None:
+        return tokens
+    start, end = last.map
+    if end - start > 1 and lines[end - 1].strip().startswith(last.markup):
+        return tokens
+    return _parser().parse("\n".join([*lines[:start], "", *lines[start + 1 :]]))
+
+
+def _apart_from_underlined_headings(lines: list[str]) -> list[str]:
+    """Without a blank line above it, such a heading would be part of the text before it."""
+    spaced = []
+    for line, below in zip(lines, [*lines[1:], ""], strict=True):
+        underlined = re.fullmatch(r"(-{3,}|={3,})\s*", below) and line[:1].isalpha()
+        spaced += ["", line] if underlined and concept_of(line) else [line]
+    return spaced
+
+
 def _blocks(text: str) -> Iterator[Block]:
-    text = _without_comments(text)
-    lines, tokens = text.split("\n"), _parser().parse(text)
+    text = _without_comments(without_paste_marks(text))
+    lines = _apart_from_underlined_headings(text.split("\n"))
+    tokens = _tokens(lines)
+    hashed = any(token.markup.startswith("##") for token in tokens)
     in_table_head = False
     for index, token in enumerate(tokens):
         in_table_head = {"thead_open": True, "thead_close": False}.get(token.type, in_table_head)
         kind = (token.type, token.level)
         if kind == ("heading_open", 0):
-            yield Block("heading", tokens[index + 1].content, int(token.tag[1]))
+            title = tokens[index + 1].content
+            # Among `##` headings, a `---` right under a sentence was meant as a divider.
+            if hashed and token.markup == "-" and concept_of(title) is None:
+                yield from _paragraph(title)
+            else:
+                yield Block("heading", title, int(token.tag[1]))
         elif token.map and (
             kind in _WHOLE_BLOCKS or (kind == ("tr_open", 2) and not in_table_head)
         ):

@@ -47,7 +47,7 @@ def _encoding_of(data: bytes) -> str:
             return encoding
     head = data[:2000]
     for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if head[high::2].count(0) > len(head) * 0.3 and 0 not in head[low::2]:
+        if head[high::2].count(0) > max(len(head) * 0.3, 2) and 0 not in head[low::2]:
             return encoding
     text = data.decode("utf-8", "replace")
     damaged = text.count("\ufffd") - data.count("\ufffd".encode())

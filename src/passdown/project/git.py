@@ -45,6 +45,7 @@ class Git:
         self.folder = folder
         self.env = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
         self.options: tuple[str, ...] = ()
+        self.detached = False  # so that Ctrl-C, or our own death, does not stop it halfway
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         try:
@@ -55,6 +56,7 @@ class Git:
                 input=stdin,
                 capture_output=True,
                 timeout=TIMEOUT,
+                start_new_session=self.detached,
             )
         except FileNotFoundError:
             raise PassdownError(
@@ -91,6 +93,9 @@ class Git:
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
 
+    def is_sparse(self) -> bool:
+        return self.ask("config", "--bool", "core.sparseCheckout") == "true"
+
     def has_parent(self, commit: str) -> bool:
         return self.commit_id(f"{commit}^") is not None
 
@@ -108,6 +113,16 @@ class Git:
         """Newest first. With `holding`, only commits that added or removed that text."""
         pickaxe = [f"-S{holding}"] if holding else []
         found = self.ask("log", f"-{limit}", "--format=%H", *pickaxe, "--", f":(literal){path}")
+        return (found or "").split()
+
+    def commits_since(self, base: str, path: str, limit: int = 20) -> list[str]:
+        """Those that touched the path after `base`, on either side of any merge."""
+        if self.ask("merge-base", "--is-ancestor", "--end-of-options", base, "HEAD") is None:
+            return []
+        flags = (f"-{limit}", "--full-history", "--no-merges", "--ignore-missing")
+        found = self.ask(
+            "rev-list", *flags, "HEAD", "MERGE_HEAD", f"^{base}", "--", f":(literal){path}"
+        )
         return (found or "").split()
 
     def tree(self, commit: str) -> dict[str, str] | None:

@@ -91,14 +91,25 @@ class Snapshot:
             files.pop(path, None)
         return files
 
+    def carries(self, path: str) -> bool:
+        """Whether git takes the path to other clones, by itself or inside a submodule."""
+        names = path.rstrip("/").split("/")
+        prefixes = ("/".join(names[: n + 1]) for n in range(len(names)))
+        return any(p in self.files and p not in self.untracked for p in prefixes)
+
+    def direct_id(self, path: str) -> str | None:
+        """The id that a file has while git does not list it."""
+        return _direct_id(self.root / path)
+
     def reread(self, path: str) -> str | None:
         """An artifact's id from the disk itself, since git overlooks some files and edits."""
         listed, file = self.files.get(path), self.root / path
         if listed is None or listed.startswith("size-"):
             return _direct_id(file)
-        # A missing file that git still lists is outside a sparse checkout.
-        if self._git is None or path in self.uncommitted or file.is_symlink() or not file.is_file():
+        if self._git is None or path in self.uncommitted or file.is_symlink() or file.is_dir():
             return listed
+        if not file.is_file():
+            return listed if self._git.is_sparse() else None
         if file.stat().st_size > _REREAD_LIMIT or not os.access(file, os.R_OK):
             return listed
         data, algorithm = file.read_bytes(), "sha1" if len(listed) == 40 else "sha256"

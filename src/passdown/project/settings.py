@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import types
 from pathlib import Path
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from passdown.contract.authority import RULE_FORMS, Authority, is_rule
 from passdown.contract.errors import PassdownError, require_known_format
@@ -35,6 +35,22 @@ class Policy(Struct, frozen=True):
     enforce: bool = True
 
 
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class RunSettings(Struct, frozen=True):
+    """The defaults of `passdown run`'s flags."""
+
+    agent: str = ""
+    agent_command: str = ""
+    model: str = ""
+    attempts: Annotated[int, Meta(ge=1)] = 3
+    turns: Annotated[int, Meta(ge=0)] = 60
+    timeout: Seconds = 3600
+    check_timeout: Seconds = 600
+    max_cost: Annotated[float, Meta(ge=0)] = 0
+
+
 class Settings(Struct, frozen=True):
     format: int = FORMAT
     goal: str = ""
@@ -47,6 +63,7 @@ class Settings(Struct, frozen=True):
     permissions: Permissions = Permissions()
     tools: dict[str, Tool] = {}
     policy: Policy = Policy()
+    run: RunSettings = RunSettings()
 
     @property
     def authority(self) -> Authority:
@@ -92,6 +109,8 @@ def _tidy(value: Any, kind: Any, source: str, where: str) -> Any:
     origin, arguments = get_origin(kind), get_args(kind)
     if origin in (Union, types.UnionType):
         return _tidy(value, arguments[0], source, where)
+    if isinstance(value, str) and "\0" in value:
+        raise PassdownError(f"{source}: `{where}` holds a NUL character.", "Take it out.")
     if origin is Literal and isinstance(value, str):
         spelt = {choice.replace("_", "-"): choice for choice in arguments}
         choice = spelt.get(value.strip().lower().replace("_", "-").replace(" ", "-"))

@@ -45,8 +45,8 @@ class Store:
     Some sandboxes make the git directory read-only, and an agent must still wind down there.
     """
 
-    def __init__(self, root: Path) -> None:
-        self.folder = Path(store_path(str(root)))
+    def __init__(self, root: Path, folder: Path | None = None) -> None:
+        self.folder = folder or Path(store_path(str(root)))
         self._root = root
 
     def read(self, name: str, kind: type[T]) -> T | None:
@@ -68,6 +68,24 @@ class Store:
         except OSError:
             return False
         return True
+
+    @property
+    def _spare(self) -> Store:
+        return Store(self._root, self._root / DATA_DIR / "store")
+
+    def keep(self, name: str, value: object) -> bool:
+        """Write what must not be lost: if the store is read-only, to an ignored project folder."""
+        spare = self._spare
+        if not self.write(name, value, durable=True):
+            return spare.write(name, value, durable=True)
+        if spare.folder != self.folder:
+            with contextlib.suppress(OSError):
+                (spare.folder / name).unlink()
+        return True
+
+    def recall(self, name: str, kind: type[T]) -> T | None:
+        """Read what `keep` wrote. A spare copy exists only while it is the newer one."""
+        return self._spare.read(name, kind) or self.read(name, kind)
 
     def _create(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -91,8 +109,8 @@ class Store:
     def load_files(self, key: str) -> Files | None:
         try:
             data = (self.folder / "manifests" / safe_name(key)).read_bytes()
-        except OSError:
-            return None
+        except OSError:  # a folder that has since gone under git left its lists in the spare
+            return None if self._spare.folder == self.folder else self._spare.load_files(key)
         cells = os.fsdecode(data).split("\0")
         half = len(cells) // 2
         files = dict(zip(cells[:half], cells[half:], strict=False))

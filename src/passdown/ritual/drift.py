@@ -80,6 +80,10 @@ def is_handoff(project: Project, path: str) -> bool:
         return False
 
 
+def _local_ids(artifacts: Files, local: list[str]) -> Files:
+    return {name: artifacts.get(name, "") for name in local}
+
+
 def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[str, Any]:
     """The fields of a seal that describe the files."""
     artifacts: dict[str, str] = {}
@@ -101,6 +105,8 @@ def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[s
     listed = sorted(snapshot.untracked, key=lambda path: (path not in artifacts, path))
     pairs = [f"{_path_hash(p)}:{snapshot.files[p][:10]}" for p in listed[:UNTRACKED_LISTED]]
     project.store.save_files(snapshot.tracked)
+    if local:  # marks this as the checkout whose local artifacts the seal describes
+        project.store.save_files(_local_ids(artifacts, local))
     return {
         "revision": snapshot.revision,
         "base": (project.git.commit_id() or "")[:_ID_LENGTH] if project.git else "",
@@ -139,9 +145,10 @@ class _Comparison:
         near = None
         for commit in filter(None, [*sealing, seal.base]):
             if (files := project.files_at(commit)) is not None:
+                all_committed = digest(files) == seal.whole
                 for path in self._listed_among(files):
                     del files[path]
-                if digest(files) == seal.revision:
+                if all_committed or digest(files) == seal.revision:
                     return files, ""
                 near = files if commit == seal.base else near
         if near is not None:
@@ -173,7 +180,10 @@ class _Comparison:
 
     def artifact_id(self, name: str) -> str | None:
         if not name.endswith("/"):
-            return _short(self.snapshot.reread(name))
+            found, sealed = _short(self.snapshot.reread(name)), self.seal.artifacts[name]
+            # A CRLF file that git did not list at the seal gets another id on being added.
+            unlisted = found != sealed and (name in self.seal.local or not self.seal.base)
+            return sealed if unlisted and _short(self.snapshot.direct_id(name)) == sealed else found
         if name in self.seal.local:
             return _ignored_folder_id(self.project, name)
         return self.seal.artifacts[name] if self.same else _folder_id(name, self.tracked)
@@ -187,14 +197,19 @@ def drift_since_seal(project: Project, seal: Seal, snapshot: Snapshot) -> Drift:
         others, doubt = [], f"the revision's algorithm, {seal.revision.partition(':')[0]}, is newer"
     changes = {change.path: change for change in others}
     absent = len(comparison.listed) - len(comparison.loose)
+    sealed_here = project.store.has_files(digest(_local_ids(seal.artifacts, seal.local)))
     for name, before in seal.artifacts.items():
         if os.path.isabs(name) or ".." in name.split("/"):
             continue
         after = comparison.artifact_id(name)
-        if after is None and name in seal.local and not project.store.has_files(seal.revision):
+        # Another checkout has its own .env or build output, or none, and that is no drift.
+        foreign = name in seal.local and not sealed_here
+        if after is None and foreign:
             absent += _path_hash(name) not in comparison.listed
         elif after == before:
             changes.pop(name, None)
+        elif foreign and not snapshot.carries(name):
+            changes[name] = Change(name, before, after, stray=True)
         elif not name.endswith("/") or name in seal.local or doubt:
             changes[name] = Change(name, before, snapshot.reread(name) or after, artifact=True)
         else:

@@ -41,7 +41,7 @@ class History:
     @cached_property
     def memory(self) -> Memory:
         store = self.project.store
-        memory = store.read(self._name, Memory)
+        memory = store.recall(self._name, Memory)
         if memory is None and self.current and self._at("HEAD") is None:
             # A handoff that git does not track follows its owner from branch to branch.
             for other in store.newest(self._folder)[:1]:
@@ -101,8 +101,20 @@ class History:
         texts = [self._parse(draft) for draft in self.memory.drafts]
         texts = [
             h for h in (self.previous, stored, self.committed) if h and h.seal == self.seal
-        ] + texts
+        ] + [*texts, *self.bypassed]
         return list({h.prose: h for h in texts if h and h is not self.current}.values())
+
+    @cached_property
+    def bypassed(self) -> list[Handoff]:
+        """Texts committed since the seal that no wind-down of this line has seen.
+
+        They are the losing side of a merge, and rewrites that were committed without a seal.
+        """
+        git, seal = self.project.git, self.seal
+        if git is None or seal is None or not seal.base:
+            return []
+        texts = map(self._at, git.commits_since(seal.base, self.project.handoff_name))
+        return [h for h in texts if h and h is not self.current and h.seal != seal]
 
     @property
     def ever_written(self) -> bool:
@@ -122,11 +134,11 @@ class History:
             )
         else:
             return
-        self.project.store.write(self._name, self.memory, durable=True)
+        self.project.store.keep(self._name, self.memory)
 
     def remember_accepted(self, keys: list[str]) -> bool:
         self.memory.accepted = sorted({*self.memory.accepted, *keys})
-        return self.project.store.write(self._name, self.memory, durable=True)
+        return self.project.store.keep(self._name, self.memory)
 
     def archive(self, text: str) -> str:
         """Keep a text that is about to be replaced. Returns its path, or blank on failure."""
