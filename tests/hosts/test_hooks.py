@@ -161,7 +161,7 @@ def test_a_handoff_written_under_claude_code_is_picked_up_under_codex(repo, tmp_
     assert repo.read("invoice.txt") == "Fee\n"
 
 
-@on("claude", "codex", "opencode", "opencode2")
+@on()
 def test_a_note_on_a_file_is_shown_once_and_a_reader_is_not_asked_to_wind_down(host, sealed):
     note = "The rate is set by the regulator."
     sealed.run("note", "risk", note, "--path", "billing/fees.py")

@@ -69,6 +69,7 @@ def test_where_a_hook_would_answer_only_the_persons_reply_accepts(host, stale):
     host.model.play([host.write("early.txt", "new\n"), host.say("I am stopped.")])
     with Terminal(host, "claude", "--permission-mode", "manual", "Go on") as terminal:
         terminal.expect("I am stopped.")
+        terminal.expect("hook error: passdown refused")  # with no command line between
         assert stale.outcome(command="check") == STALE
         host.model.play([host.write("late.txt", "new\n"), host.say("I wrote it.")])
         terminal.reply("passdown accept")

@@ -81,7 +81,10 @@ def render(name: str, reply: Reply) -> Payload:
         version = [int(part) for part in _version().split(".") if part.isdecimal()]
         if version >= _STOP_TAKES_CONTEXT:  # a block is shown to the person as "a problem"
             reply = Reply(context=reply.request, notice=reply.notice)
-    if not reply.question:
+    # Given a refusal on stderr alone, it shows the person our whole command line too.
+    reason = reply.question or (reply.refusal if _in_terminal() else "")
+    if not reason:
         return common_reply(name, reply)
-    question = {"permissionDecision": "ask", "permissionDecisionReason": reply.question}
-    return {"hookSpecificOutput": {"hookEventName": name, **question}}
+    decision = "ask" if reply.question else "deny"
+    output = {"permissionDecision": decision, "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": name, **output}}

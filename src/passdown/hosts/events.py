@@ -37,6 +37,7 @@ class Event:
         self.failure = ""
         self.text = ""  # the person's prompt, or the agent's last message
         self.subagent = False
+        self.notes_after = False  # the host drops context that is given before a tool call
         self.can_ask = False  # a question can be put: before a tool, to the person; else the agent
 
 

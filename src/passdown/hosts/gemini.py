@@ -50,7 +50,7 @@ def _compacted_since_briefing(transcript: str) -> bool:
 
 def parse(name: str, payload: Payload) -> Event:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
-    event.agent = "gemini"
+    event.agent, event.notes_after = "gemini", True
     if name == "BeforeAgent":  # our own briefing comes back in front of the person's words
         event.text = event.text.rpartition("</hook_context>")[2]
         event.source = "compact" if _compacted_since_briefing(event.transcript) else ""

@@ -52,10 +52,9 @@ def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, s
     except Exception as error:  # whatever went wrong, a side effect must not slip through
         name = name or _sniff(text, "hook_event_name") or _sniff(text, "hook")
         reply = _failure(host, name, event, text, error)
-    if reply.refusal:
-        return REFUSE, "", reply.refusal + "\n"
     output = host.render(name, reply)
-    return 0, journal.dumps(output) + "\n" if output else "", ""
+    said = journal.dumps(output) + "\n" if output else ""
+    return (REFUSE, said, reply.refusal + "\n") if reply.refusal else (0, said, "")
 
 
 def _sniff(text: str, key: str) -> str:
@@ -160,7 +159,7 @@ def _tool_call(gate: Gate, event: Event) -> Reply | None:
             return None
         for action in event.actions:
             gate.finished(action, event.failure)
-        return Reply()
+        return Reply(context=_late_notes(gate, event) if event.notes_after else "")
     if event.kind != "before":
         return None
     reply = Reply()
@@ -172,8 +171,15 @@ def _tool_call(gate: Gate, event: Event) -> Reply | None:
         if decision.reason:
             reply.notice = f"passdown would refuse this, but enforce is off. {decision.reason}"
         touched += decision.reads + decision.writes
-    reply.context = gate.notes_for(touched)
+    reply.context = "" if event.notes_after else gate.notes_for(touched)
     return reply
+
+
+def _late_notes(gate: Gate, event: Event) -> str:
+    from passdown.guard.decide import decide
+
+    decisions = [decide(gate.rules, action) for action in event.actions]
+    return gate.notes_for(tuple(path for d in decisions for path in d.reads + d.writes))
 
 
 def _question(gate: Gate, event: Event) -> Reply | None:

@@ -9,9 +9,15 @@ const READERS = new Set(["read", "grep", "glob", "list", "lsp", "skill", "questi
 
 const paragraphs = (...texts) => texts.filter(Boolean).join("\n\n");
 
-function run(cwd, event) {
+async function run(cwd, event) {
+  const result = await start(COMMAND, cwd, event);
+  // The installation that wrote this file may have been replaced by one on PATH.
+  return result.missing && COMMAND[0] !== "passdown" ? start(["passdown"], cwd, event) : result;
+}
+
+function start(command, cwd, event) {
   return new Promise((resolve) => {
-    const [program, ...rest] = [...COMMAND, "hook", "opencode", "--event", event.hook];
+    const [program, ...rest] = [...command, "hook", "opencode", "--event", event.hook];
     const child = spawn(program, rest, { cwd, windowsHide: true });
     const result = { stdout: "", stderr: "" };
     const finish = (more) => {
