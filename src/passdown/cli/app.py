@@ -26,6 +26,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "retire": "register:retire",
         "answer": "register:answer",
     },
+    "Unattended work": {"task": "task:task", "run": "run:run"},
     "Looking around": {
         "status": "status:status",
         "log": "log:log",

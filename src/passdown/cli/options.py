@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 
 def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:
@@ -28,6 +32,23 @@ handoff_option = click.option(
     "--handoff", metavar="FILE", type=click.Path(), help="Use this handoff, not SESSION.md."
 )
 strict_option = click.option("--strict", is_flag=True, help="Stop on any change to the project.")
+
+
+def agent_options(command: Command) -> Command:
+    for option in (
+        click.option("--model", metavar="NAME", default="", help="The model, for the agent."),
+        click.option(
+            "--agent-command",
+            metavar="CMD",
+            default="",
+            help="Any command: prompt on stdin, final message on stdout.",
+        ),
+        click.option(
+            "--agent", metavar="NAME", default="", help="claude, codex, gemini or opencode."
+        ),
+    ):
+        command = option(command)
+    return command
 
 
 def directory() -> Path:

@@ -39,8 +39,15 @@ def styled(text: str, colour: str | None = None, **style: Any) -> Styled:
 
 def say(*parts: str, err: bool = False) -> None:
     """Print one line. click drops the colour when the stream is not a terminal."""
-    line = "".join(part if isinstance(part, Styled) else printable(part) for part in parts)
-    click.echo(line, err=err)
+    click.echo(_joined(parts), err=err)
+
+
+def say_lines(lines: Iterable[Iterable[str]]) -> None:
+    click.echo("".join(_joined(parts) + "\n" for parts in lines), nl=False)
+
+
+def _joined(parts: Iterable[str]) -> str:
+    return "".join(part if isinstance(part, Styled) else printable(part) for part in parts)
 
 
 def talk(*parts: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
 from passdown.cli import output
@@ -33,7 +35,8 @@ def note(kind: str, text: str, path: str) -> None:
       passdown note risk "The PDF invoice has no test" --path "pdf/**"
     """
     project = Project(directory())
-    _report("Noted", notes.note(project, kind, text, notes.caller(project), path))
+    origin, task = notes.caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
+    _report("Noted", notes.note(project, kind, text, origin, path, task))
 
 
 @click.command()
@@ -63,7 +66,8 @@ def retire(entry_id: str, reason: str, handoff: str | None) -> None:
 def answer(entry_id: str, text: str, handoff: str | None) -> None:
     """Answer an open question. For a person only.
 
-    The answer stays in force as a decision.
+    The answer stays in force as a decision, and a task that waited for it is open again.
+    ID is the question's, or that task's.
 
     \b
     Example:

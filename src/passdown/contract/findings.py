@@ -32,6 +32,14 @@ class Finding(Struct, frozen=True):
         """Names this exact state, so that accepting it covers no later change."""
         return f"{self.code}|{self.subject}|{self.found}"
 
+    @property
+    def in_brief(self) -> str:
+        """For a person, to whom two hashes of a file say nothing."""
+        if not self.code.startswith(("artifact_", "file_")):
+            return str(self)
+        how = self.code.partition("_")[2].replace("missing", "deleted")
+        return f"{self.subject} was {how} since the handoff"
+
     def __str__(self) -> str:
         return f"{self.subject}: expected {self.expected}, found {self.found}"
 

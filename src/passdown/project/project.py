@@ -10,7 +10,14 @@ from pathlib import Path
 from passdown.contract.errors import PassdownError
 from passdown.contract.globs import path_matches
 from passdown.project.git import Git
-from passdown.project.locate import DATA_DIR, HANDOFF_NAMES, SETTINGS, find_root, find_worktree
+from passdown.project.locate import (
+    DATA_DIR,
+    HANDOFF_NAMES,
+    HOST_FILES,
+    SETTINGS,
+    find_root,
+    find_worktree,
+)
 from passdown.project.revision import Files, Snapshot, snapshot_folder, snapshot_repository
 from passdown.project.settings import Settings, load_settings
 from passdown.project.store import Store
@@ -75,7 +82,7 @@ class Project:
     def own_files(self, paths: Collection[str]) -> list[str]:
         """Those of the paths that are passdown's own, and so no part of the revision."""
         target = Path(os.path.realpath(self.handoff_path))
-        exact = {self.handoff_name}
+        exact = {self.handoff_name, *HOST_FILES}
         if target.is_relative_to(self.root):
             exact.add(target.relative_to(self.root).as_posix())
         endings = (*_OWN_NAMES, *exact)

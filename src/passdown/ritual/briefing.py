@@ -14,6 +14,7 @@ from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.register import REGISTER
 from passdown.project.locate import SETTINGS
+from passdown.ritual.progress import task_briefing
 from passdown.ritual.records import Record
 from passdown.ritual.verify import State
 
@@ -52,6 +53,14 @@ def _bullets(lines: Sequence[str]) -> list[str]:
     return [f"- {_clip(' '.join(line.split()))}" for line in lines]
 
 
+def _notes(attempts: Sequence[str]) -> list[str]:
+    """The newest attempt gets the most room: it is the session's head start."""
+    rows = [line.replace("\n", "\n  ") for line in attempts]
+    return [
+        f"- {_clip(row, 2400 if number == 0 else _LINE_LIMIT)}" for number, row in enumerate(rows)
+    ]
+
+
 def _paragraph(lines: Sequence[str]) -> list[str]:
     """Quoted lines cannot pass for a heading of the briefing's own."""
     rows = [row for line in lines for row in line.split("\n") if row.strip()]
@@ -78,10 +87,8 @@ def _by_relevance(entries: Sequence[Entry], topic: str) -> list[Entry]:
 
 
 def finding_line(finding: Finding) -> str:
-    if finding.code.startswith("file_") and finding.level != "stop":
-        return (
-            f"{finding.subject}: {finding.code.removeprefix('file_').replace('missing', 'deleted')}"
-        )
+    if finding.code.startswith(("file_", "artifact_")) and finding.level == "changed":
+        return f"{finding.subject}: {finding.code.partition('_')[2].replace('missing', 'deleted')}"
     return f"{finding}. {finding.fix}" if finding.level == "stop" else str(finding)
 
 
@@ -99,12 +106,14 @@ def _unfinished(state: State) -> list[Part]:
 
 def _parts(state: State, record: Record) -> list[Part]:
     findings = [f for f in record.findings if f.level != "warning" or f.code == "pin_unchecked"]
+    findings = [f for f in findings if f.cause or f.subject not in state.unfinished.journalled]
     stated, settings, entries = state.stated, state.project.settings, state.entries
     name = state.project.handoff_name
     goal = [] if state.goal == UNKNOWN else [state.goal]
-    task = texts(stated.next) or goal
-    loose = [e for e in entries if e.kind in ("risk", "dead-end") and not e.task]
-    relevant = _by_relevance(loose, " ".join(task))
+    work = task_briefing(state.project, record.context.task)
+    task = [] if record.context.task else texts(stated.next) or ([] if work.task else goal)
+    loose = [e for e in entries if e.kind in ("risk", "dead-end") and e.task in ("", work.id)]
+    relevant = _by_relevance(loose, " ".join(task + work.task))
     checks = [f"Checked by: `{_clip(command, 200)}`" for command in settings.checks]
     permissions = [record.authority.authority.describe()]
     permissions += [f"Advice, not enforced: {text}" for text in stated_permissions(stated).advice]
@@ -117,14 +126,15 @@ def _parts(state: State, record: Record) -> list[Part]:
     ]
     return [
         Part("Findings", "findings", _bullets([finding_line(f) for f in findings]), 1500),
-        Part("Your task", "lines of the task", _paragraph(task) + checks, 1900),
+        Part("Your task", "lines of the task", _paragraph(task + work.task) + checks, 1900),
         Part("Constraints", "constraints", _entry_lines(entries, "constraint")),
         Part("Permissions", "permissions", _bullets(permissions), 750),
         Part("Decisions (settled, do not reopen)", "decisions", _entry_lines(entries, "decision")),
         Part(
             "What earlier attempts learnt (do not retry)",
             "dead ends",
-            _entry_lines(relevant, "dead-end"),
+            [*_notes(work.notes), *_entry_lines(relevant, "dead-end")],
+            2600 if work.notes else 450,
         ),
         *_unfinished(state),
         Part("Open questions (ask, do not assume)", "questions", _entry_lines(entries, "question")),
@@ -132,7 +142,13 @@ def _parts(state: State, record: Record) -> list[Part]:
         Part("Risks", "risks", _entry_lines(relevant, "risk")),
         Part("Goal", "lines of the goal", _paragraph(goal if goal != task else [])),
         Part("Status", "lines of the status", _paragraph(texts(stated.status))),
-        Part("Last session (its own account)", "notes", _bullets(texts(stated.happened))),
+        Part(
+            "Last session (its own account)",
+            "notes",
+            _bullets([] if work.notes and record.context.task else texts(stated.happened)),
+        ),
+        Part("Done and verified by passdown (do not redo)", "done tasks", _bullets(work.done)),
+        Part("Claimed, and not verified", "claimed tasks", _bullets(work.claimed), 250),
         Part("Read first", "files to read", _bullets([*handoff, *settings.read])),
         Part("Artifacts", "artifacts", _bullets(artifacts), 200),
     ]

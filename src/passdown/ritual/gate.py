@@ -80,7 +80,7 @@ class Gate:
             journal.append(self.folder, "write", path)
         if action.kind in ("run", "tool"):
             # Never the command itself: it may hold a secret, and redacting is too slow for here.
-            ours = [word for word in ("winddown", "note") if word in action.target]
+            ours = [word for word in ("winddown", "note", "task") if word in action.target]
             for what in ours if ours and "passdown" in action.target else [action.kind]:
                 journal.append(self.folder, "effect", what)
 

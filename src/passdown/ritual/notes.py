@@ -18,19 +18,20 @@ from passdown.ritual import journal
 from passdown.ritual.accept import require_person
 from passdown.ritual.records import recent_records, session_folder
 from passdown.ritual.verify import State
+from passdown.tasks.book import TaskBook
 
 ENTRY_LIMIT = 10_000
 _AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE")
 
 
-def caller(project: Project) -> Origin:
+def caller(project: Project, command: str) -> Origin:
     """Who is running this command: an agent, if a guard has only just let a command through."""
     if os.environ.get(SESSION_VARIABLE):
         return "agent"
     in_agent = any(map(os.environ.get, _AGENT_VARIABLES))
     for record in recent_records(project.store, 5):
         rows, _ = journal.read(session_folder(project.store, record), record.progress.offset)
-        times = [float(row[0]) for row in rows if row[1:3] == ["effect", "note"]]
+        times = [float(row[0]) for row in rows if row[1:3] == ["effect", command]]
         if times and not record.ended and time.time() - times[-1] < (600 if in_agent else 10):
             return "agent"
     return "person"
@@ -51,6 +52,7 @@ def note(
     known = parse_kind(kind)
     if known is None:
         raise PassdownError(f"`{kind}` is not a kind of entry.", suggestion(kind, KINDS))
+    task = task if known in ("dead-end", "question") else ""
     entry = Entry(known, _clean(text, "entry"), origin, now()[:10], one_line(path, 999), task)
     with project.store.lock():
         register = Register(project.root)
@@ -63,6 +65,20 @@ def note(
         register.save()
     project.store.log("note", f"{entry.id} {entry.text}")
     return entry
+
+
+def release_answered(project: Project) -> None:
+    """Open each task whose question has been answered, retired or deleted."""
+    book, asked = TaskBook(project.root), {e.id: e for e in Register(project.root).in_force}
+    for task in book.tasks:
+        if (
+            task.status == "waiting"
+            and task.waits_for.startswith("q-")
+            and task.waits_for not in asked
+        ):
+            more = [e.id for e in asked.values() if e.kind == "question" and e.task == task.id]
+            task.status, task.waits_for = ("waiting", more[0]) if more else ("open", "")
+            book.save(task)
 
 
 def find_entry(state: State, entry_id: str) -> Entry:
@@ -106,7 +122,8 @@ def answer(project: Project, entry_id: str, text: str) -> Entry:
     text = _clean(text, "answer")
     with project.store.lock():
         state = State(project)
-        question = find_entry(state, entry_id)
+        task = TaskBook(project.root).find(entry_id)
+        question = find_entry(state, task.waits_for if task and task.waits_for else entry_id)
         if question.kind != "question":
             raise PassdownError(
                 f"{question.id} is a {question.kind}, not a question.", "Use `passdown retire`."
@@ -117,5 +134,6 @@ def answer(project: Project, entry_id: str, text: str) -> Entry:
         state.register.put(replace(question, retired=f"answered in {decision.id}"))
         state.register.put(decision)
         state.register.save()
+        release_answered(project)
     project.store.log("answer", f"{question.id} {decision.text}")
     return decision

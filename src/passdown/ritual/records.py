@@ -20,7 +20,7 @@ from passdown.project.tools import Fingerprint
 from passdown.ritual import journal
 from passdown.ritual.gate import GATE, session_key
 
-KEPT = {"sessions": 200, "manifests": 100, "earlier": 200}
+KEPT = {"sessions": 200, "manifests": 100, "earlier": 200, "attempts": 500}
 _RECENT = 30
 
 
@@ -33,6 +33,10 @@ class Context(Struct, frozen=True, omit_defaults=True):
     revision: str = ""  # in place of the `revision` setting
     attended: bool = True  # a person is there
     transcript: str = ""
+    task: str = ""  # the one that the harness has set
+    protect: list[str] = []
+    own: list[str] = []  # files that hold the task's unfinished work
+    limit: Grant = Grant()  # narrows this session alone
 
 
 class Progress(Struct, omit_defaults=True):
@@ -73,7 +77,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def stop_line(self) -> str:
-        found = [str(finding) for finding in stops(self.findings)]
+        found = [finding.in_brief for finding in stops(self.findings)]
         return f"{cause_of(self.findings)}: {listing(found, 3)}" if found else ""
 
     def gate(self) -> dict[str, object]:
@@ -84,7 +88,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
             "enforce": self.settings.policy.enforce,
             "attended": self.context.attended,
             "handoff": self.handoff,
-            "protected": [],
+            "protected": self.context.protect,
             "notes": self.notes,
         }
 
@@ -123,7 +127,8 @@ def named_record(store: Store) -> Record | None:
 
 def calling_record(project: Project) -> Record | None:
     """The session that a command belongs to: the one named in the environment, else the latest."""
-    return named_record(project.store) or next(iter(records_of(project)), None)
+    latest = (record for record in records_of(project) if not record.context.task or record.stopped)
+    return named_record(project.store) or next(latest, None)
 
 
 def restart_progress(store: Store, record: Record, start: str, text: str) -> None:

@@ -69,7 +69,7 @@ def _journalled(project: Project, rows: list[list[str]], snapshot: Snapshot) -> 
 def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapshot]) -> Unfinished:
     found: Unfinished | None = None
     for record in records_of(project):
-        if record.basis != basis:
+        if record.basis != basis or record.context.task:  # the harness keeps its own account
             continue
         folder, progress = session_folder(project.store, record), record.progress
         rows, _ = journal.read(folder, progress.offset)

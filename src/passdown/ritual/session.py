@@ -131,6 +131,27 @@ def path_notes(state: State) -> list[tuple[str, str, str]]:
     ]
 
 
+def _new_record(state: State, host: str, session_id: str) -> Record:
+    return Record(
+        host=host,
+        id=session_id,
+        handoff=state.project.handoff_name,
+        started=now(),
+        context=state.context,
+        authority=Grant.of(state.authority & state.context.limit.authority),
+        settings=state.project.settings,
+        progress=Progress(),
+    )
+
+
+def preview(project: Project, context: Context) -> Session:
+    """A session as it would be opened, with nothing stored."""
+    state = State(project, context)
+    return Session(
+        project, replace(_new_record(state, "preview", ""), findings=verify(state)), state
+    )
+
+
 def stand_up(
     project: Project,
     host: str,
@@ -138,24 +159,20 @@ def stand_up(
     context: Context | None = None,
     *,
     also: Finding | None = None,
+    findings: list[Finding] | None = None,
 ) -> Session:
-    """Open a session, or verify a known one again: it keeps its work, and gains no authority."""
+    """Open a session, or verify a known one again: it keeps its work, and gains no authority.
+
+    The harness passes the `findings` of the user's own tree, which a scratch one merely copies.
+    """
     store, state = project.store, State(project, context)
-    session_id = session_id or os.urandom(6).hex()
-    record = None if host == "cli" else load_record(store, session_key(host, session_id))
-    findings = ranked([*verify(state), *filter(None, [also])])
-    if record is None:
-        record = Record(
-            host=host,
-            id=session_id,
-            handoff=project.handoff_name,
-            started=now(),
-            authority=Grant.of(state.authority),
-            settings=project.settings,
-            progress=Progress(),
-        )
+    session_id = session_id or os.urandom(4).hex()
+    known = None if host == "cli" else load_record(store, session_key(host, session_id))
+    record = known or _new_record(state, host, session_id)
+    if findings is None:
+        findings = ranked([*verify(state), *filter(None, [also])])
     current = state.history.current
-    if host != "cli":  # a printed briefing opens nothing that could be checkpointed
+    if host not in ("cli", "run"):  # neither of these is ever checkpointed
         record.progress.text = record.progress.text or (current.digest if current else "")
         if not state.unfinished.unclosed or not record.progress.turn:
             record.progress.turn = store.save_files(state.snapshot.files)

@@ -33,14 +33,12 @@ def begin_turn(session: Session) -> None:
 
 def end_turn(session: Session, message: str, *, may_ask: bool) -> TurnEnd:
     project, record = session.project, session.record
-    if record.stopped and record.settings.policy.enforce:
+    if not record.context.attended or (record.stopped and record.settings.policy.enforce):
         return TurnEnd()
     checkpoint(project, record, cache(project.snapshot))
     progress = record.progress
     progress.message = stored_message(message) or progress.message
     save_record(project.store, record)
-    if not record.context.attended:
-        return TurnEnd()
     may_ask = may_ask and record.settings.policy.enforce
     try:
         if _rewrote_handoff(session, record):

@@ -118,7 +118,9 @@ class State:
     @cached_property
     def unfinished(self) -> Unfinished:
         basis = self.seal.id if self.seal else ""
-        return unfinished_work(self.project, basis, lambda: self.snapshot)
+        work = unfinished_work(self.project, basis, lambda: self.snapshot)
+        work.checkpointed.update(self.context.own)
+        return work
 
     @cached_property
     def entries(self) -> list[Entry]:

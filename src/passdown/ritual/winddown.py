@@ -65,6 +65,10 @@ def wind_down(
 ) -> Sealed:
     with project.store.lock():
         state = State(project, context or (record.context if record and not record.ended else None))
+        if record and record.host == "run":
+            raise Refused(
+                "In a run, passdown writes the handoff itself.", "End with your notes instead."
+            )
         if record:
             _refuse_if_stopped(state, record)
         draft, findings = _draft(state, source)

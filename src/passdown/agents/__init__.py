@@ -1,0 +1,1 @@
+"""Start one agent session: a host's own program, or any command."""

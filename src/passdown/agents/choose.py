@@ -1,0 +1,36 @@
+"""An agent from its name or its command."""
+
+from __future__ import annotations
+
+import shutil
+from importlib import import_module
+
+from passdown.agents.command import CommandAgent
+from passdown.agents.protocol import Agent
+from passdown.contract.errors import PassdownError
+from passdown.contract.text import listing, suggestion
+
+# Each names a module of this package, and its class that takes the model's name.
+AGENTS = {
+    "claude": "ClaudeAgent",
+    "codex": "CodexAgent",
+    "gemini": "GeminiAgent",
+    "opencode": "OpenCodeAgent",
+}
+
+
+def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
+    """Never a default: starting an agent spends the user's money."""
+    if name and command:
+        raise PassdownError("Both --agent and --agent-command are given.", "Give one of them.")
+    if command:
+        return CommandAgent(command)
+    if not name:
+        found = listing([host for host in AGENTS if shutil.which(host)]) or "none"
+        raise PassdownError(
+            "No agent is chosen.", f"Give --agent NAME (installed: {found}) or --agent-command CMD."
+        )
+    if name not in AGENTS:
+        raise PassdownError(f"`{name}` is not an agent.", suggestion(name, list(AGENTS)))
+    agent: Agent = getattr(import_module(f"passdown.agents.{name}"), AGENTS[name])(model)
+    return agent

@@ -1,0 +1,113 @@
+"""`passdown run`: the harness."""
+
+from __future__ import annotations
+
+import contextlib
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import click
+import msgspec
+
+from passdown.agents.choose import choose_agent
+from passdown.cli import output
+from passdown.cli.display import Display, print_summary
+from passdown.cli.options import (
+    agent_options,
+    directory,
+    directory_option,
+    handoff_option,
+    json_option,
+)
+from passdown.cli.output import say, talk
+from passdown.cli.task import task_json
+from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
+from passdown.harness.run import Options
+from passdown.project.project import Project
+
+_SECONDS = click.FloatRange(0, min_open=True)
+_INTERRUPTED_EXIT = 130
+
+
+@contextlib.contextmanager
+def cancelled_by_signals() -> Iterator[threading.Event]:
+    """The first Ctrl-C asks for an orderly end. A second one does not wait for it."""
+    cancel = threading.Event()
+
+    def handle(number: int, frame: object) -> None:
+        if cancel.is_set():
+            raise KeyboardInterrupt
+        cancel.set()
+
+    before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield cancel
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@click.command()
+@agent_options
+@click.option("--task", "tasks", metavar="ID", multiple=True, help="Only this task.")
+@click.option("--attempts", type=click.IntRange(1), help="For each task, before it is stuck. [3]")
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1, 64), default=1, help="Tasks at once, in worktrees."
+)
+@click.option("--turns", "--max-turns", type=click.IntRange(0), help="For each session. [60]")
+@click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="For each session. [3600]")
+@click.option("--check-timeout", type=_SECONDS, metavar="SECONDS", help="For each check. [600]")
+@click.option("--max-time", type=_SECONDS, metavar="SECONDS", help="For the whole run.")
+@click.option("--max-cost", type=_SECONDS, metavar="USD", help="For the whole run.")
+@click.option(
+    "--max-wait", type=click.FloatRange(0), metavar="SECONDS", help="On one outage. [21600]"
+)
+@click.option(
+    "--branch", metavar="NAME", default="", help="Commit on this branch, made if need be."
+)
+@click.option("--review", is_flag=True, help="Show each task's diff, and ask before committing it.")
+@click.option("--dry-run", is_flag=True, help="Print the next briefing, and change nothing.")
+@handoff_option
+@directory_option
+@json_option
+def run(
+    agent: str,
+    agent_command: str,
+    model: str,
+    review: bool,
+    dry_run: bool,
+    handoff: str | None,
+    **given: Any,
+) -> None:
+    """Work through the tasks in fresh sessions, and verify each.
+
+    Exits 0 when every task is finished, 1 when work remains, 3 when the state does not match.
+
+    \b
+    Examples:
+      passdown run --agent claude
+      passdown run --agent codex --jobs 4 --branch overnight
+      passdown run --agent-command ./my-agent --task F2
+    """
+    project = Project(directory(), handoff)
+    settings = msgspec.structs.asdict(project.settings.run)
+    name, command, usual_model = (settings.pop(key) for key in ("agent", "agent_command", "model"))
+    limits = settings | {key: value for key, value in given.items() if value is not None}
+    if dry_run:
+        prompt = next_prompt(project, Options(**limits))
+        if not output.as_json({"briefing": prompt}):
+            say(prompt) if prompt else talk("No task is ready.")
+        return
+    if not agent and not agent_command:
+        agent, agent_command = name, command
+    chosen = choose_agent(agent, agent_command, model or usual_model)
+    with cancelled_by_signals() as cancel, Display() as display:
+        options = Options(**limits, review=display.review if review else None)
+        summary = run_tasks(project, chosen, options, display.update, cancel)
+    facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
+    if not output.as_json(facts):
+        print_summary(project, summary)
+    sys.exit(_INTERRUPTED_EXIT if summary.halted == INTERRUPTED else int(not summary.complete))

@@ -1,0 +1,1 @@
+"""The harness: works through tasks in fresh sessions, and verifies each itself."""

@@ -1,0 +1,228 @@
+"""One attempt at a task: verify, brief, run the agent, and judge what it did."""
+
+from __future__ import annotations
+
+import re
+import time
+from typing import NamedTuple
+
+from passdown.agents.protocol import Outcome
+from passdown.contract.authority import Authority
+from passdown.contract.entries import Entry, entries_of
+from passdown.contract.errors import PassdownError, Stopped
+from passdown.contract.findings import ACCEPT, Finding, cause_of, stops
+from passdown.contract.redact import redact
+from passdown.contract.text import listing, now, printable
+from passdown.handoff.register import Register
+from passdown.handoff.seal import Grant
+from passdown.harness.converse import Conversation, prompt_for
+from passdown.harness.guarded import guard_files, restore_guarded, unauthorized
+from passdown.harness.history import SessionLog, save_log
+from passdown.harness.run import Halt, Options, Run, Update
+from passdown.harness.workspace import Workspace
+from passdown.project.project import Project
+from passdown.ritual.history import History
+from passdown.ritual.records import Context
+from passdown.ritual.session import stand_up
+from passdown.ritual.verify import State, verify
+from passdown.tasks.task import Attempt, Result, Task
+
+NOTES_LIMIT = 4000
+_LONG_BUDGET = 4
+
+
+class Judged(NamedTuple):
+    attempt: Attempt
+    question: str = ""  # its id in the register
+    conversation: str = ""
+
+
+def context_for(options: Options, task: Task, work: list[str]) -> Context:
+    pilot = options.pilot
+    return Context(
+        strict=pilot,
+        attended=False,
+        task=task.id,
+        protect=task.protect,
+        own=[path for path in work if path.isprintable()],
+        limit=Grant.of(Authority.reading_only() if pilot else Authority()),
+    )
+
+
+def verified(project: Project, context: Context) -> list[Finding]:
+    findings = verify(State(project, context))
+    if found := stops(findings):
+        stand_up(project, "cli", "run", context, findings=findings)  # so that `accept` covers them
+        raise Stopped(
+            f"The state does not match the handoff ({cause_of(findings)}):"
+            f" {'; '.join(map(str, found[:8]))}.",
+            found[0].fix if len(found) == 1 else ACCEPT,
+        )
+    return findings
+
+
+def stored_notes(text: str) -> str:
+    """Redacted and bounded. A long message keeps its end, where the summary is."""
+    text = printable(redact(text[-20 * NOTES_LIMIT :])[0]).strip()
+    return text if len(text) <= NOTES_LIMIT else "[cut] " + text[-NOTES_LIMIT:]
+
+
+def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -> Judged:
+    context = context_for(run.options, task, workspace.work)
+    with run.lock:
+        findings = verified(run.project, context)
+    session = stand_up(workspace.project, "run", "", context, findings=findings)
+    budget = task.turns or run.options.turns * (_LONG_BUDGET if task.long else 1)
+    log = SessionLog(
+        id=session.record.id,
+        time=now(),
+        task=task.id,
+        attempt=len(task.attempts) + 1,
+        agent=run.agent.name,
+        command=redact(getattr(run.agent, "command", ""))[0],
+        commit=workspace.as_commit(workspace.work, f"As session {session.record.id} found it"),
+        revision=workspace.snapshot.revision,
+        prompt=prompt_for(session),
+        authority=session.record.authority,
+        max_turns=budget,
+    )
+    save_log(run.project.store, log)
+    run.report(Update("began", task.title, task.id, log.attempt))
+    rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
+    guard_files(workspace)
+    try:
+        outcome = talk.hold(resume)
+    finally:
+        workspace.undo_commits()
+        violations = dict.fromkeys(restore_guarded(workspace), "is for a person to change")
+        workspace.look()
+        session.close()
+    log.seconds = round(time.monotonic() - started, 2)
+    log.changed, log.refused = (
+        [printable(p) for p in workspace.work[:200]],
+        talk.journalled("refused"),
+    )
+    if refused := unauthorized(rules, workspace.work):
+        workspace.park(list(refused), "refused")
+        workspace.discard(list(refused))
+    notes = stored_notes(outcome.message or talk.notes_from_journal(log.changed))
+    with run.lock:
+        question = _keep_entries(run, workspace, task, notes)
+    try:
+        _halt_if_unusable(run, outcome, talk)
+        result, why = _judge(run, workspace, task, outcome, violations | refused, bool(question))
+        log.result, log.why = result, why
+    finally:
+        log.outcome = Outcome(
+            outcome.ending,
+            notes,
+            stored_notes(outcome.detail),
+            outcome.usage,
+            outcome.conversation,
+            0,
+            outcome.version,
+            outcome.model,
+        )
+        save_log(run.project.store, log)
+    usage = outcome.usage
+    attempt = Attempt(
+        now(),
+        result,
+        why,
+        notes,
+        log.agent,
+        log.id,
+        usage.turns,
+        usage.tokens,
+        round(usage.cost, 4),
+        log.seconds,
+    )
+    return Judged(attempt, question, outcome.conversation)
+
+
+def _halt_if_unusable(run: Run, outcome: Outcome, talk: Conversation) -> None:
+    name, detail = run.agent.name, stored_notes(outcome.detail).rstrip(".")
+    if outcome.ending == "unavailable":
+        raise Halt(f"The {name} agent could not run: {detail}.", "Put that right, then run again.")
+    if outcome.ending == "interrupted":
+        raise Halt(
+            run.limit_reached() or f"The {name} agent is still cut off: {detail}.",
+            "Run again later.",
+        )
+    if run.agent.guarded and not talk.was_guarded:
+        raise Halt(
+            f"passdown's hook never ran inside {name}, so the session was unguarded and does not"
+            " count" + (f" ({detail})." if detail else "."),
+            "Check that the host's settings do not switch hooks off; `passdown doctor` may say"
+            " more.",
+        )
+    if outcome.ending in ("timed out", "cost limit") and (reached := run.limit_reached()):
+        raise Halt(reached, "Run again to go on.")
+
+
+def _keep_entries(run: Run, workspace: Workspace, task: Task, notes: str) -> str:
+    """Bring what the session noted into the main register. Returns its open question's id."""
+    entries = [
+        Entry("question", " ".join(text.split()), added=now()[:10], task=task.id)
+        for text in re.findall(r"(?m)^[\s*_>#-]*QUESTION[*_]*:[*_]*[ \t]*(\S.*)", notes)
+        if text.strip(" .*").lower() not in ("none", "n/a")
+    ]
+    with run.project.store.lock():
+        register = Register(run.project.root)
+        if workspace.claim.tree:
+            entries += _entries_in(workspace.project)
+        for entry in entries:
+            known = register.get(entry.id)
+            if known is None or (entry.retired and not known.retired and known.origin == "agent"):
+                register.put(entry)
+        register.save()
+    asked = [e.id for e in register.in_force if e.kind == "question" and e.task == task.id]
+    return asked[0] if asked else ""
+
+
+def _entries_in(project: Project) -> list[Entry]:
+    entries = Register(project.root).entries
+    try:
+        written = History(project).current
+        if written and (written.seal is None or written.edited):
+            found = entries_of(written.contract)
+            entries += [Entry(e.kind, redact(e.text)[0], added=now()[:10]) for e in found]
+    except PassdownError:
+        pass  # the agent left a handoff that cannot be read, in a tree that is thrown away
+    return entries
+
+
+def _judge(
+    run: Run,
+    workspace: Workspace,
+    task: Task,
+    outcome: Outcome,
+    violations: dict[str, str],
+    asked: bool,
+) -> tuple[Result, str]:
+    if violations:
+        said = listing([f"{printable(path)} {why}" for path, why in violations.items()])
+        return "violation", f"{said}. That change was undone."
+    ended = "" if outcome.ending == "finished" else f"The session ended early: {outcome.ending}"
+    ended += (
+        f" ({stored_notes(outcome.detail)}). " if ended and outcome.detail else ". " * bool(ended)
+    )
+    early: Result = "timed out" if outcome.ending == "timed out" else "failed"
+    # With no check that can prove it, only an agent that got to its end has finished anything.
+    if not task.can_be_proved and (asked or ended):
+        return ("question", "It has a question for a person.") if asked else (early, ended.strip())
+    result, why = check_work(run, workspace, task)
+    if result == "passed":
+        return result, why
+    if asked:
+        return "question", f"It has a question for a person. {why}"
+    return early if result == "failed" else result, ended + why
+
+
+def check_work(run: Run, workspace: Workspace, task: Task) -> tuple[Result, str]:
+    commands = [task.check, *run.project.settings.checks]
+    if not any(commands):
+        return "passed", ""
+    with workspace.checking():
+        failure = run.checker(workspace.project.root, task).first_failure(commands)
+    return (failure.result, str(failure)) if failure else ("passed", "")

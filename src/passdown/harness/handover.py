@@ -1,0 +1,89 @@
+"""Keep the handoff current, so that a person can take over at any point."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from passdown.contract.errors import PassdownError
+from passdown.contract.fields import Contract
+from passdown.contract.text import listing, one_line
+from passdown.handoff.document import Handoff
+from passdown.handoff.markdown import render_contract
+from passdown.handoff.vocabulary import is_log_heading
+from passdown.project.project import Project
+from passdown.ritual.history import History
+from passdown.ritual.verify import State
+from passdown.ritual.winddown import Source, wind_down
+from passdown.tasks.book import TaskBook
+from passdown.tasks.task import Task
+
+_OURS = ("status", "happened", "next")
+
+
+def _next_step(book: TaskBook, task: Task | None) -> str:
+    ready = book.ready()
+    if ready := [t for t in ready if task and t.id == task.id] or ready:
+        return f"Task {ready[0].id}: {one_line(ready[0].title)}"
+    if left := [f"{t.id} ({t.status})" for t in book.tasks if not t.finished]:
+        return f"No task is ready. A person should look at {listing(left, 5)}."
+    return "Every task is finished. Ask the person what comes next."
+
+
+def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> Contract:
+    counts = Counter(each.status for each in book.tasks)
+    happened = [news] if news else []
+    if task:
+        last = task.attempts[-1] if task.attempts else None
+        happened.append(f"Task {task.id} ({one_line(task.title, 100)}) is {task.status}.")
+        happened += (
+            [f"Its last attempt: {last.result}. {one_line(last.why, 200)}"]
+            if last and last.why
+            else []
+        )
+        happened += [f"The agent said: {one_line(last.notes, 500)}"] if last and last.notes else []
+        happened += [f"Its work is parked on `{task.parked}`."] if task.parked and not work else []
+    if work:
+        happened.append(
+            "Unfinished work, not to be reverted:"
+            f" {listing([f'`{one_line(p)}`' for p in work], 12)}."
+        )
+    status = f"Tasks: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}."
+    return Contract(status=status, happened=[*happened], next=_next_step(book, task))
+
+
+def _rewritten(old: Handoff | None, progress: Contract) -> Source:
+    """Our three sections in place of the old ones. Every other section stays."""
+    if old and old.is_json:
+        kept = replace(
+            old.contract, status=progress.status, happened=progress.happened, next=progress.next
+        )
+        return replace(kept, project_state=None).to_json() | {"projectState": {}}
+    sections = [s for s in (old.sections if old else []) if s.concept not in _OURS and s.blocks]
+    others = [
+        f"{'###' if s.inherited else '##'} {s.title}\n\n{s.body}\n"
+        for s in sections
+        if s.title and not is_log_heading(s.title)
+    ]
+    return "\n".join([render_contract(progress), *others])
+
+
+def hand_over(project: Project, task: Task | None, work: list[str], news: str = "") -> None:
+    progress = _progress(TaskBook(project.root), task, work, news)
+    try:
+        wind_down(project, _rewritten(State(project).handoff, progress))
+    except PassdownError:
+        # The agent left something there that cannot be read. Keep it, and start from the last seal.
+        path = project.handoff_path
+        if not path.is_file():
+            raise
+        left = path.read_bytes()
+        path.unlink()
+        history = History(project)
+        history.archive(left[: 1 << 20].decode(errors="replace"))
+        try:
+            wind_down(project, _rewritten(history.previous, progress))
+        except BaseException:
+            path.write_bytes(left)
+            raise

@@ -1,0 +1,219 @@
+"""The loop: take each ready task in turn, then check the done ones again."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from passdown.agents.protocol import Agent
+from passdown.contract.errors import PassdownError
+from passdown.contract.text import listing, plural, printable
+from passdown.harness.attempt import context_for, verified
+from passdown.harness.claims import load_claims, only_run
+from passdown.harness.closing import commit_progress, leave
+from passdown.harness.converse import prompt_for
+from passdown.harness.handover import hand_over
+from passdown.harness.parallel import work_in_tree
+from passdown.harness.proof import recheck
+from passdown.harness.resume import take_up
+from passdown.harness.run import Halt, Options, Run, Summary, Update
+from passdown.harness.watchdog import watched
+from passdown.harness.worker import Worker
+from passdown.harness.workspace import Workspace, refuse_own_changes, steady_git
+from passdown.project.git import Git
+from passdown.project.processes import Cancelled
+from passdown.project.project import Project
+from passdown.ritual.accept import require_person
+from passdown.ritual.commit import require_git
+from passdown.ritual.notes import release_answered
+from passdown.ritual.records import Context
+from passdown.ritual.session import preview
+from passdown.tasks.book import TaskBook
+from passdown.tasks.task import Task
+
+STUCK_IN_A_ROW = 3
+INTERRUPTED = "The run was interrupted. Run again to go on."
+
+
+def run_tasks(
+    project: Project,
+    agent: Agent,
+    options: Options | None = None,
+    report: Callable[[Update], None] = lambda update: None,
+    cancel: threading.Event | None = None,
+) -> Summary:
+    """Work through the ready tasks. `cancel` ends the run so that the next can continue."""
+    require_person("start a run")
+    options = options or Options()
+    _require_commits(require_git(project))
+    with only_run(project.store), watched(project.store) as mark:
+        held = take_up(project.root, project.handoff_name, mark)
+        if held is None:
+            _refuse_dirty(project, report)
+        _switch_branch(steady_git(project, mark), options.branch, held)
+        # Opened afresh, since the branch may name the handoff.
+        named = None if "{branch}" in project.settings.handoff else project.handoff_name
+        run = Run(
+            Project(project.root, named), agent, options, report, mark, cancel or threading.Event()
+        )
+        release_answered(run.project)
+        _announce(run)
+        halted, reopened = "", []
+        try:
+            _serial(run, held) if options.jobs == 1 else _parallel(run, held)
+            reopened = _recheck(run)
+        except Halt as halt:
+            halted = str(halt)
+        except Cancelled:
+            halted = INTERRUPTED
+        tasks = _chosen(run.book(), options)
+        return Summary(tasks, len(run.spent), run.usage, round(run.seconds, 2), halted, reopened)
+
+
+def next_prompt(project: Project, options: Options) -> str:
+    """What the next session would be told, changing nothing. Blank if no task is ready."""
+    book = TaskBook(project.root)
+    wanted, claims = {task.id for task in _chosen(book, options)}, load_claims(project.store)
+    held = {claim.task: list(claim.paused or ()) for claim in claims if not claim.tree}
+    ready = sorted((t for t in book.ready() if t.id in wanted), key=lambda t: t.id not in held)
+    if not ready:
+        return ""
+    context = context_for(options, ready[0], held.get(ready[0].id, []))
+    return prompt_for(preview(project, context))
+
+
+def _require_commits(git: Git) -> None:
+    if git.commit_id() is None:
+        raise PassdownError(
+            "This repository has no commit yet.", "Make a first commit, then run again."
+        )
+    if git.ask("var", "GIT_COMMITTER_IDENT") is None:
+        raise PassdownError(
+            "git does not know who commits.", "Set user.name and user.email with `git config`."
+        )
+    if git.commit_id("MERGE_HEAD") or git.run("ls-files", "-u"):
+        raise PassdownError("A merge is in progress.", "Finish or abort it, then run again.")
+
+
+def _refuse_dirty(project: Project, report: Callable[[Update], None]) -> None:
+    snapshot = project.snapshot()
+    refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
+    if untracked := [printable(path) for path in sorted(snapshot.untracked)]:
+        report(
+            Update(
+                "info", f"Your untracked files stay out of every commit: {listing(untracked, 5)}."
+            )
+        )
+
+
+def _switch_branch(git: Git, branch: str, held: Workspace | None) -> None:
+    if not branch or git.branch() == branch:
+        return
+    if branch.startswith("-") or git.ask("check-ref-format", "--branch", branch) is None:
+        raise PassdownError(f"`{branch}` cannot name a branch.", "Choose another name.")
+    exists = git.commit_id(f"refs/heads/{branch}")
+    git.run("switch", "-q", *([] if exists else ["-c"]), branch)
+    if held:
+        held.claim.branch, held.claim.base = branch, git.commit_id() or ""
+        held.save()
+
+
+def _chosen(book: TaskBook, options: Options) -> list[Task]:
+    return [book.get(name) for name in options.tasks] or book.tasks
+
+
+def _announce(run: Run) -> None:
+    book = run.book()
+    book.refuse_cycles()
+    if not book.tasks:
+        raise PassdownError(
+            "There are no tasks.", "Add one with `passdown task add TITLE --check CMD`."
+        )
+    todo = [task for task in _chosen(book, run.options) if task.status == "open"]
+    checked = sum(bool(task.check) for task in todo)
+    rest = "; the rest can only be claimed" if checked < len(todo) else ""
+    run.report(
+        Update("info", f"{checked} of {plural(len(todo), 'open task')} can be checked{rest}.")
+    )
+
+
+class _Queue:
+    """Hands out each ready task once, until too many in a row get stuck."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._stuck = run, list[str]()
+        self.taken: set[str] = set()
+
+    def ready(self) -> list[Task]:
+        if len(self._stuck) >= STUCK_IN_A_ROW:
+            raise Halt(
+                f"{listing(self._stuck)} got stuck one after another, so something common to them"
+                " may be wrong.",
+                "Read `passdown task show ID`, then run again.",
+            )
+        with self._run.lock:
+            book = self._run.book()
+            wanted = {task.id for task in _chosen(book, self._run.options)}
+            return [task for task in book.ready(self.taken) if task.id in wanted]
+
+    def closed(self, task: Task) -> None:
+        if task.finished or task.status == "stuck":
+            self._stuck = [] if task.finished else [*self._stuck, task.id]
+
+
+def _put_aside(run: Run, held: Workspace) -> None:
+    task = run.book().get(held.claim.task)
+    verified(run.project, context_for(run.options, task, held.work))
+    leave(run.project, held, task, commit=False)
+
+
+def _serial(run: Run, held: Workspace | None) -> None:
+    queue = _Queue(run)
+    if held:
+        held.project = run.project
+        if task := next((t for t in queue.ready() if t.id == held.claim.task), None):
+            queue.taken.add(task.id)
+            queue.closed(Worker(run, task, held).work(fresh=False))
+        else:
+            _put_aside(run, held)
+    while ready := queue.ready():
+        task = ready[0]
+        queue.taken.add(task.id)
+        workspace = Workspace.take(run.project, run.project.store, task.id, run.mark)
+        queue.closed(Worker(run, task, workspace).work(fresh=True))
+
+
+def _parallel(run: Run, held: Workspace | None) -> None:
+    if held:
+        _put_aside(run, held)
+    queue, running = _Queue(run), set[Future[Task]]()
+    failure: BaseException | None = None
+    with ThreadPoolExecutor(run.options.jobs) as pool:
+        while True:
+            try:
+                for task in [] if failure else queue.ready()[: run.options.jobs - len(running)]:
+                    queue.taken.add(task.id)
+                    running.add(pool.submit(work_in_tree, run, task))
+                if not running:
+                    break
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                for future in sorted(done, key=lambda future: future.exception() is not None):
+                    queue.closed(future.result())
+            except Exception as error:  # start nothing more, and let the others finish
+                failure = failure or error
+    if failure:
+        raise failure
+
+
+def _recheck(run: Run) -> list[str]:
+    project = run.project
+    reopened = recheck(project, run.checker(project.root), run.report)
+    if reopened:
+        verified(project, Context(strict=run.options.pilot))
+        news = f"Reopened, since their checks fail now: {listing(reopened)}."
+        hand_over(project, None, [], news)
+        commit_progress(
+            project, steady_git(project, run.mark), [], f"Reopen {listing(reopened, 4)}\n\n{news}"
+        )
+    return reopened

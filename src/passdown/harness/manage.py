@@ -1,0 +1,162 @@
+"""What a person does to tasks: add, edit, retry, drop and approve."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from passdown.contract.errors import PassdownError, Refused
+from passdown.contract.findings import stops
+from passdown.contract.redact import redact
+from passdown.contract.text import listing, now, one_line, printable
+from passdown.harness.claims import RunInProgress, load_claims, only_run
+from passdown.project.project import Project
+from passdown.ritual.accept import require_person
+from passdown.tasks.book import TaskBook
+from passdown.tasks.checks import Checker
+from passdown.tasks.task import Attempt, Task
+
+DETAILS_LIMIT = 100_000
+
+
+@contextlib.contextmanager
+def editing(project: Project, task_id: str, operation: str) -> Iterator[tuple[TaskBook, Task]]:
+    """The task, unless a run is working on it this moment."""
+    require_person(operation)
+    with project.store.lock():
+        book = TaskBook(project.root)
+        task = book.get(task_id)
+        if any(claim.task == task.id for claim in load_claims(project.store)):
+            try:
+                with only_run(project.store):
+                    pass
+            except RunInProgress:
+                raise Refused(
+                    f"A run is working on {task.id} now.", "Wait for it, or end the run."
+                ) from None
+        yield book, task
+
+
+def _apply(book: TaskBook, task: Task, changes: dict[str, Any]) -> Task:
+    for name, value in changes.items():
+        setattr(task, name, value)
+    if not task.title.strip() or len(task.details) > DETAILS_LIMIT:
+        raise PassdownError(
+            "A task needs a title, and its details at most 100,000 characters.", "Correct that."
+        )
+    if task.check != printable(task.check):
+        raise PassdownError("The check holds a control character.", "Put the command in a script.")
+    task.title = one_line(redact(task.title)[0], 2000)
+    task.details = printable(redact(task.details)[0])
+    task.protect = [printable(glob) for glob in task.protect]
+    if "after" in changes:
+        task.after = list(dict.fromkeys(n if n == task.id else book.get(n).id for n in task.after))
+        book.refuse_cycles([task])
+    book.save(task)
+    return task
+
+
+def add_task(
+    project: Project,
+    title: str,
+    task_id: str = "",
+    *,
+    check: str = "",
+    after: Sequence[str] = (),
+    protect: Sequence[str] = (),
+    details: str = "",
+    turns: int = 0,
+    long: bool = False,
+    proposed: bool = False,
+) -> Task:
+    """A task that an agent has `proposed` waits until a person approves it."""
+    require_person("add a task")
+    fields = {"check": check.strip(), "after": list(after), "protect": list(protect)}
+    with project.store.lock():
+        book = TaskBook(project.root)
+        task = book.new(title, task_id)
+        if proposed:
+            task.status, task.waits_for = "waiting", "approval"
+        return _apply(book, task, fields | {"details": details, "turns": turns, "long": long})
+
+
+def edit_task(project: Project, task_id: str, **changes: Any) -> Task:
+    """Set fields of a task. What an old check proved, a new one has not."""
+    with editing(project, task_id, "edit a task") as (book, task):
+        if changes.get("check", task.check) != task.check:
+            task.failed_before = task.evidence = None
+            task.status = "claimed" if task.status == "done" else task.status
+        return _apply(book, task, changes)
+
+
+def drop_task(project: Project, task_id: str) -> Task:
+    with editing(project, task_id, "drop a task") as (book, task):
+        if waiting := [
+            t.id for t in book.tasks if task.id in t.after and not t.finished and not task.finished
+        ]:
+            raise Refused(
+                f"{listing(waiting)} cannot start before {task.id}.",
+                f"Drop that first, or run `passdown task edit {waiting[0]} --not-after {task.id}`.",
+            )
+        book.delete(task)
+    project.store.log("drop", f"{task.id} {task.title}")
+    return task
+
+
+def retry_task(project: Project, task_id: str) -> tuple[Task, list[str]]:
+    """Open a task afresh. Returns it, and the parked files that are back in the tree."""
+    with editing(project, task_id, "retry a task") as (book, task):
+        task.status, task.spent, task.waits_for = "open", 0, ""
+        task.evidence, task.approved = None, False
+        book.save(task)
+    # In a tree that is busy, the work comes back when the task's turn comes.
+    with contextlib.suppress(Refused), only_run(project.store):
+        if task.parked and project.git and not load_claims(project.store):
+            return task, _restore(project, task)
+    return task, []
+
+
+def _restore(project: Project, task: Task) -> list[str]:
+    from passdown.harness.handover import hand_over
+    from passdown.harness.worker import bring_back, conflict_note
+    from passdown.harness.workspace import Workspace
+    from passdown.ritual.verify import State, verify
+
+    if stops(verify(State(project))) or (task.check and not task.can_be_proved):
+        return []
+    workspace = Workspace.take(project, project.store, task.id, "")
+    if conflicts := bring_back(workspace, task):
+        task.attempts.append(Attempt(now(), "conflict", conflict_note(task, conflicts)))
+        TaskBook(project.root).save(task)
+    workspace.pause()
+    hand_over(project, task, workspace.work)
+    return workspace.work
+
+
+def approve_task(project: Project, task_id: str, timeout: float) -> tuple[Task, str]:
+    """Approve a proposed task, work that waits for review, or finished work. Says what followed."""
+    from passdown.harness.proof import prove
+
+    with editing(project, task_id, "approve a task") as (book, task):
+        if task.status == "waiting" and task.waits_for in ("approval", "review"):
+            task.approved = task.waits_for == "review"
+            said = (
+                f"The next run {'checks and commits its work' if task.approved else 'may take it'}."
+            )
+            task.status, task.waits_for = "open", ""
+        elif task.finished:
+            task.approved, task.review = True, []
+            said = (
+                "" if task.status == "done" else "It stays claimed: only a check makes a task done."
+            )
+        else:
+            raise Refused(
+                f"Task {task.id} is {task.status}, with nothing to approve.",
+                f"See `passdown task show {task.id}`.",
+            )
+        book.save(task)
+    if task.status == "claimed" and task.check:
+        said = prove(project, Checker(project.root, timeout), task, vouched=True)
+    project.store.log("approve", f"{task.id} {task.title}")
+    return task, said

@@ -1,0 +1,108 @@
+"""One run of the harness: its options, what it reports, and what its parts share."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from passdown.agents.protocol import Agent, Usage
+from passdown.contract.errors import PassdownError
+from passdown.project.processes import MARK_VARIABLE
+from passdown.project.project import Project
+from passdown.tasks.book import TaskBook
+from passdown.tasks.checks import Checker
+from passdown.tasks.task import Task
+
+# began: a session starts. usage: it goes on. ended: it is judged. closed: the task is put down.
+UpdateKind: TypeAlias = Literal["info", "warning", "began", "usage", "paused", "ended", "closed"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """Times are in seconds. A limit of zero is no limit."""
+
+    tasks: tuple[str, ...] = ()  # only these
+    attempts: int = 3
+    jobs: int = 1
+    turns: int = 60
+    timeout: float = 3600
+    check_timeout: float = 600
+    max_time: float = 0
+    max_cost: float = 0
+    max_wait: float = 6 * 3600  # on one outage or usage limit
+    branch: str = ""
+    pilot: bool = False  # read-only, and stopped by any mismatch
+    # Given a task and its diff: True approves, a text sends it back, None leaves it waiting.
+    review: Callable[[Task, str], bool | str | None] | None = None
+
+
+class Update(Struct, frozen=True):
+    kind: UpdateKind
+    text: str = ""
+    task: str = ""
+    attempt: int = 0
+    usage: Usage = Usage()  # of this attempt
+    status: str = ""  # an ended attempt's result, or a closed task's status
+
+
+class Summary(Struct):
+    tasks: list[Task]  # those that the run was asked for, as they now stand
+    sessions: int
+    usage: Usage
+    seconds: float
+    halted: str  # why it ended early
+    reopened: list[str]  # done tasks whose checks fail now
+
+    @property
+    def complete(self) -> bool:
+        return not self.halted and all(task.finished for task in self.tasks)
+
+
+class Halt(PassdownError):
+    """The run cannot go on. The task at hand keeps its work and spends no attempt."""
+
+    exit_code = 1
+
+
+@dataclass
+class Run:
+    project: Project
+    agent: Agent
+    options: Options
+    report: Callable[[Update], None]
+    mark: str  # on every process that the run starts
+    cancel: threading.Event
+    # Held for whatever reads or changes the user's own working tree.
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    started: float = field(default_factory=time.monotonic)
+    spent: dict[str, Usage] = field(default_factory=dict)  # by session
+
+    @property
+    def usage(self) -> Usage:
+        return sum(list(self.spent.values()), Usage())
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def book(self) -> TaskBook:
+        """Read afresh: a person may add or answer tasks while the run goes on."""
+        return TaskBook(self.project.root)
+
+    def checker(self, folder: Path, task: Task | None = None) -> Checker:
+        env = {MARK_VARIABLE: self.mark, "PASSDOWN_TASK": task.id if task else ""}
+        return Checker(folder, self.options.check_timeout, env, self.cancel)
+
+    def limit_reached(self) -> str:
+        options = self.options
+        if options.max_cost and self.usage.cost >= options.max_cost:
+            return f"The cost limit of ${options.max_cost:g} is reached."
+        if options.max_time and self.seconds >= options.max_time:
+            return f"The time limit of {options.max_time:g} seconds is reached."
+        return ""

@@ -1,0 +1,46 @@
+"""Scratch worktrees, for tasks that run side by side and for replays."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from passdown.handoff.register import REGISTER
+from passdown.project.files import write_atomic
+from passdown.project.git import Git
+from passdown.project.locate import DATA_DIR, SETTINGS
+from passdown.project.project import Project
+from passdown.tasks.book import TASKS
+
+
+def scratch_folder() -> str:
+    """Not under the git directory, which some hosts will not write to. It does not exist yet."""
+    return os.path.join(
+        os.path.realpath(tempfile.gettempdir()), f"passdown-tree-{os.urandom(6).hex()}"
+    )
+
+
+def add_tree(project: Project, git: Git, folder: str, commit: str, task: str) -> Project:
+    """Check a commit out in `folder`, and open the same project there."""
+    Path(folder).mkdir(mode=0o700)
+    git.run("worktree", "add", "-q", "--detach", folder, commit)
+    root = Path(folder, git.text("rev-parse", "--show-prefix"))
+    (root / DATA_DIR).mkdir(parents=True, exist_ok=True)
+    tree = Project(root, project.handoff_name, project.settings)
+    share_files(project, tree, task)
+    return tree
+
+
+def share_files(project: Project, tree: Project, task: str) -> None:
+    """The user's tree has the newest of passdown's own files, committed or not."""
+    for name in (SETTINGS, REGISTER, project.handoff_name, f"{TASKS}/{task}.json"):
+        if (project.root / name).is_file():
+            write_atomic(tree.root / name, (project.root / name).read_bytes(), durable=False)
+
+
+def remove_tree(git: Git, folder: str) -> None:
+    if git.ask("worktree", "remove", "--force", "--force", folder) is None:
+        shutil.rmtree(folder, ignore_errors=True)
+        git.ask("worktree", "remove", "--force", "--force", folder)

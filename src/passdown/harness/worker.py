@@ -1,0 +1,192 @@
+"""Work on one task until it is finished, stuck, or has to wait."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from passdown.agents.protocol import Usage
+from passdown.contract.findings import stops
+from passdown.contract.text import listing, now, printable
+from passdown.harness.attempt import (
+    Judged,
+    attempt_task,
+    check_work,
+    context_for,
+    stored_notes,
+    verified,
+)
+from passdown.harness.closing import land, leave
+from passdown.harness.handover import hand_over
+from passdown.harness.run import Halt, Run, Update, UpdateKind
+from passdown.harness.workspace import Workspace
+from passdown.project.processes import Cancelled
+from passdown.project.revision import digest
+from passdown.ritual.verify import State, verify
+from passdown.tasks.checks import bearing_on_checks, evidence_for
+from passdown.tasks.task import SPENDING, Attempt, Result, Task
+
+Failure = tuple[Result, str]
+
+
+def bring_back(workspace: Workspace, task: Task) -> list[str]:
+    """Restore a task's parked work. Returns the paths that no longer apply."""
+    workspace.claim.phase = "copy"
+    workspace.save()
+    conflicts = workspace.unpark(task.parked)
+    workspace.claim.phase = "working"
+    workspace.save()
+    return conflicts
+
+
+def conflict_note(task: Task, paths: list[str]) -> str:
+    return (
+        f"Its changes to {listing([printable(p) for p in paths])} conflict with work that landed"
+        f" meanwhile, so they are not in the tree. Make them again; `git show {task.parked}` has"
+        " them."
+    )
+
+
+class Worker:
+    """In the user's own tree."""
+
+    def __init__(self, run: Run, task: Task, workspace: Workspace) -> None:
+        self.run, self.task, self.workspace = run, task, workspace
+        self._conversation = ""
+
+    def work(self, *, fresh: bool) -> Task:
+        """`fresh` is false when the tree already holds the task's unfinished work."""
+        try:
+            if not fresh or self._prepare():
+                while self._attempt():
+                    pass
+        except Exception:
+            self._interrupted()
+            raise
+        self._say("closed", self.task.title, self.task.status)
+        return self.task
+
+    def _say(self, kind: UpdateKind, text: str, status: str = "") -> None:
+        task = self.task
+        last = task.attempts[-1] if task.attempts else Attempt("", "passed")
+        usage = Usage(last.turns, last.tokens, last.cost)
+        self.run.report(Update(kind, text, task.id, len(task.attempts), usage, status))
+
+    def _save(self) -> None:
+        with self.run.lock:
+            self.run.book().save(self.task)
+
+    def _prepare(self) -> bool:
+        """See whether the check fails before the work, then bring back any that was parked."""
+        task, workspace = self.task, self.workspace
+        with self.run.lock:
+            verified(self.run.project, context_for(self.run.options, task, []))
+        if task.check:
+            with workspace.checking():
+                before = self.run.checker(workspace.project.root, task).run(task.check)
+            if before.result == "could not run":
+                self._say("warning", f"Left open, with no attempt spent: {before}")
+                workspace.release()
+                return False
+            task.failed_before = (
+                None if before.result == "passed" else evidence_for(task, workspace.snapshot)
+            )
+            if before.result == "passed":
+                self._say("warning", "Its check passes before the work, so it can only be claimed.")
+        if task.parked and (conflicts := bring_back(workspace, task)):
+            task.attempts.append(Attempt(now(), "conflict", conflict_note(task, conflicts)))
+            task.approved = False
+        self._save()
+        return True
+
+    def _attempt(self) -> bool:
+        """Returns whether to make another."""
+        run, task = self.run, self.task
+        if run.cancel.is_set():
+            raise Cancelled
+        if reached := run.limit_reached():
+            raise Halt(reached, "Run again to go on.")
+        if task.approved:  # a person has seen this very work, so it only needs checking again
+            judged = Judged(Attempt(now(), *check_work(run, self.workspace, task)))
+        else:
+            judged = attempt_task(run, self.workspace, task, self._conversation)
+        self._conversation = judged.conversation if task.long else ""
+        task.attempts.append(judged.attempt)
+        if judged.attempt.result == "passed":
+            failure = self._review() or self._land()
+            if failure is None:
+                return False
+            task.attempts[-1] = replace(judged.attempt, result=failure[0], why=failure[1])
+        task.approved = False
+        last = task.attempts[-1]
+        self._say("ended", last.why, last.result)
+        task.spent += last.result in SPENDING
+        if last.result == "question":
+            task.status, task.waits_for = "waiting", judged.question or "review"
+        elif task.spent >= run.options.attempts:
+            task.status = "stuck"
+        if task.status == "open" and last.result != "could not run":
+            self._go_on()
+            return True
+        self._leave()
+        if last.result == "could not run" and not last.why.startswith(f"`{task.check}`"):
+            raise Halt(f"A standard check could not run. {last.why}", "Repair it, then run again.")
+        return False
+
+    def _review(self) -> Failure | None:
+        task, review = self.task, self.run.options.review
+        commands = [task.check, *self.run.project.settings.checks]
+        task.review = [printable(p) for p in bearing_on_checks(self.workspace.work, commands)]
+        if review is None or task.approved:
+            return None
+        with self.run.lock:
+            answer = review(task, self.workspace.diff())
+        if answer is None:
+            return "question", f"Its work waits for review: `passdown task approve {task.id}`."
+        return (
+            None if answer is True else ("failed", f"A person sent the work back. {answer or ''}")
+        )
+
+    def _land(self) -> Failure | None:
+        return self._commit(self.workspace)
+
+    def _commit(self, workspace: Workspace) -> Failure | None:
+        task, proved = self.task, self.task.can_be_proved
+        ours = workspace.snapshot.without(workspace.snapshot.untracked.difference(workspace.work))
+        finished = replace(
+            task,
+            status="done" if proved else "claimed",
+            evidence=evidence_for(task, workspace.snapshot, digest(ours)) if proved else None,
+        )
+        if refusal := land(workspace, finished):
+            return (
+                "failed",
+                f"The checks passed, but the commit was refused. {stored_notes(refusal)}",
+            )
+        self.task = finished
+        self._say("ended", "", "passed")
+        return None
+
+    def _go_on(self) -> None:
+        self._save()
+        hand_over(self.run.project, self.task, self.workspace.work)
+
+    def _leave(self) -> None:
+        with self.run.lock:
+            refusal = leave(self.run.project, self.workspace, self.task, commit=True)
+        if refusal:
+            self._say("warning", f"Its notes are saved, but not committed: {refusal}")
+
+    def _interrupted(self) -> None:
+        workspace = self.workspace
+        if (
+            workspace.claim.phase != "working"
+            or not (workspace.store.folder / workspace.claim.name).exists()
+        ):
+            return
+        workspace.pause()
+        if not workspace.work:
+            workspace.release()
+        elif not self.run.options.pilot:
+            context = context_for(self.run.options, self.task, workspace.work)
+            if not stops(verify(State(self.run.project, context))):  # sealing must clear no stop
+                hand_over(self.run.project, self.task, workspace.work, "The run was interrupted.")

@@ -1,0 +1,213 @@
+"""A working tree that a task has claimed, and what the harness does to it with git."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Iterator
+
+from passdown.contract.errors import Refused
+from passdown.contract.text import listing
+from passdown.handoff.seal import short_hash
+from passdown.harness.claims import Claim, drop_claim, save_claim
+from passdown.project.git import Git, GitError, join_names, split_names
+from passdown.project.processes import MARK_VARIABLE
+from passdown.project.project import Project
+from passdown.project.revision import DEBRIS, Snapshot
+from passdown.project.store import Store
+
+_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+def git_mark(mark: str) -> str:
+    """git has a mark of its own: after a crash it is waited for, never killed halfway."""
+    return f"git-{mark}"
+
+
+def steady_git(project: Project, mark: str) -> Git:
+    git = Git(project.root, {MARK_VARIABLE: git_mark(mark)})
+    git.detached = True
+    return git
+
+
+def _literal(paths: list[str]) -> bytes:
+    return join_names([f":(literal){path}" for path in paths])
+
+
+def refuse_own_changes(paths: list[str]) -> None:
+    if paths:
+        raise Refused(
+            f"You have uncommitted changes, in {listing(paths)}. passdown never commits, stashes"
+            " or discards them.",
+            "Commit them or put them aside, then run again.",
+        )
+
+
+class Workspace:
+    def __init__(self, project: Project, claim: Claim, store: Store) -> None:
+        """`store` is the main project's, which outlives a scratch worktree."""
+        self.project, self.claim, self.store = project, claim, store
+        self.git = steady_git(project, claim.mark)
+        self.snapshot = project.snapshot()
+
+    @classmethod
+    def take(
+        cls, project: Project, store: Store, task: str, mark: str, tree: str = ""
+    ) -> Workspace:
+        """Claim a tree that has no uncommitted changes to tracked files."""
+        git = steady_git(project, mark)
+        claim = Claim(
+            task=task, tree=tree, mark=mark, branch=git.branch() or "", base=git.commit_id() or ""
+        )
+        workspace = cls(project, claim, store)
+        snapshot = workspace.snapshot
+        refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
+        claim.theirs = sorted(snapshot.untracked)
+        workspace.save()
+        return workspace
+
+    def save(self) -> None:
+        save_claim(self.store, self.claim)
+
+    def release(self) -> None:
+        drop_claim(self.store, self.claim)
+
+    def look(self) -> Snapshot:
+        self.snapshot = self.project.snapshot()
+        return self.snapshot
+
+    @property
+    def work(self) -> list[str]:
+        """The task's changes, as of the last look."""
+        snapshot, made = self.snapshot, self.claim.made
+        return sorted(
+            path
+            for path in snapshot.uncommitted.difference(self.claim.theirs)
+            if path not in snapshot.untracked
+            or (made.get(path) != snapshot.files[path] and DEBRIS.isdisjoint(path.split("/")))
+        )
+
+    @contextlib.contextmanager
+    def checking(self) -> Iterator[None]:
+        """Files that appear meanwhile are a check's debris, and no part of the work."""
+        known = {*self.work, *self.claim.theirs}
+        try:
+            yield
+        finally:
+            snapshot = self.look()
+            self.claim.made = {path: snapshot.files[path] for path in snapshot.untracked - known}
+            self.save()
+
+    def pause(self) -> None:
+        """Leave the work in the tree, recorded exactly, for the next run."""
+        self.look()
+        self.claim.paused = {path: self.snapshot.files.get(path, "") for path in self.work}
+        self.save()
+
+    def undo_commits(self) -> None:
+        """Turn an agent's own commits, staging or change of branch back into plain changes."""
+        claim, git = self.claim, self.git
+        if git.text("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [
+            claim.base,
+            f"refs/heads/{claim.branch}" if claim.branch else "HEAD",
+        ]:
+            if claim.branch:
+                git.run("symbolic-ref", "HEAD", f"refs/heads/{claim.branch}")
+            else:
+                git.run("update-ref", "--no-deref", "HEAD", claim.base)
+            git.run("reset", "-q", claim.base)
+        elif git.run("diff", "--cached", "--name-only", "-z", "--", "."):
+            git.run("reset", "-q", "--", ".")
+
+    @contextlib.contextmanager
+    def _scratch_index(self) -> Iterator[Git]:
+        with tempfile.TemporaryDirectory(prefix="passdown-") as folder:
+            git = Git(self.project.root, {"GIT_INDEX_FILE": os.path.join(folder, "index")})
+            git.options = ("-c", "core.splitIndex=false")
+            git.run("read-tree", self.claim.base)
+            yield git
+
+    def as_commit(self, paths: list[str], message: str, also: str | None = None) -> str:
+        """A commit of these paths on the base, on no branch."""
+        if not paths:
+            return self.claim.base
+        with self._scratch_index() as git:
+            git.run(
+                "update-index",
+                "--add",
+                "--remove",
+                "--replace",
+                "-z",
+                "--stdin",
+                stdin=join_names(paths),
+            )
+            parents = ("-p", self.claim.base, *(("-p", also) if also else ()))
+            return git.text(
+                "commit-tree", "--no-gpg-sign", "-m", message, *parents, git.text("write-tree")
+            )
+
+    def park(self, paths: list[str], shelf: str = "parked") -> str:
+        """Copy these changes to the task's ref, which keeps what it held as a parent."""
+        prefix = self.git.text("rev-parse", "--show-prefix")
+        ref = f"refs/passdown/{shelf}/{self.claim.task}" + (
+            f"-{short_hash(ascii(prefix))}" if prefix else ""
+        )
+        commit = self.as_commit(
+            paths, f"Unfinished work on {self.claim.task}", self.git.commit_id(ref)
+        )
+        self.git.run("update-ref", ref, commit)
+        return ref
+
+    def discard(self, paths: list[str]) -> None:
+        """Put these paths back as the base has them. Park them first."""
+        self.git.run("reset", "-q", "--", ".")
+        tracked = self.project.files_at(self.claim.base) or {}
+        for path in (self.project.root / path for path in paths if path not in tracked):
+            path.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                os.removedirs(path.parent)
+        if known := [path for path in paths if path in tracked]:
+            self.git.run("checkout", "-q", self.claim.base, *_FROM_STDIN, stdin=_literal(known))
+        self.look()
+
+    def unpark(self, ref: str) -> list[str]:
+        """Bring parked work into a clean tree. Returns the paths left out, since they conflict."""
+        git, commit = self.git, self.git.commit_id(ref)
+        if commit is None:  # a clone gets the task, and not the ref
+            return []
+        span = (f"{commit}^", commit)
+        paths = split_names(git.run("diff-tree", "-r", "-z", "--name-only", "--relative", *span))
+        conflicts = [path for path in paths if path in self.claim.theirs]
+        paths = [path for path in paths if path not in conflicts]
+        with self._scratch_index() as scratch:
+            if conflicts or not _apply(scratch, span, []):
+                scratch.run("read-tree", self.claim.base)
+                conflicts += [path for path in paths if not _apply(scratch, span, [path])]
+            present = set(split_names(scratch.run("ls-files", "-z")))
+            merged = [path for path in paths if path not in conflicts]
+            for path in set(merged) - present:
+                (self.project.root / path).unlink(missing_ok=True)
+            kept = join_names([path for path in merged if path in present])
+            scratch.run("checkout-index", "-f", "-z", "--stdin", stdin=kept)
+        self.look()
+        return conflicts
+
+    def diff(self) -> str:
+        commit = self.as_commit(self.work, "For review")
+        return self.git.run("diff-tree", "-p", "--stat", self.claim.base, commit).decode(
+            errors="replace"
+        )
+
+
+def _apply(scratch: Git, span: tuple[str, str], paths: list[str]) -> bool:
+    """Merge a commit's changes to these paths, or to all, into the scratch index."""
+    literal = [f":(literal){path}" for path in paths]
+    patch = scratch.run("diff-tree", "-p", "--binary", "--full-index", *span, "--", *literal)
+    try:
+        scratch.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
+    except GitError:
+        if paths:
+            scratch.run("reset", "-q", "HEAD", "--", *literal)
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Tasks: their progress, and the checks that prove them."""

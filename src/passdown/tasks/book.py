@@ -1,0 +1,150 @@
+"""The project's tasks: a file each, so that branches merge."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from passdown.contract.errors import PassdownError, require_known_format
+from passdown.contract.text import listing, one_line, suggestion
+from passdown.project.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
+from passdown.project.locate import DATA_DIR, SESSION_VARIABLE
+from passdown.project.store import Store
+from passdown.tasks.task import FORMAT, Task
+
+TASKS = f"{DATA_DIR}/tasks"
+# While a session runs, this folder of the store tells passdown's own edits from the agent's.
+OWN_EDITS = "run/edits"
+_ID = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?"
+_SIZE_LIMIT = 4 * MEGABYTE
+_DECODER = msgspec.json.Decoder(Task)
+
+
+def is_task_id(text: str) -> bool:
+    """Whether the text is safe as a file's name and as a ref's, on every system."""
+    reserved = re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", text)
+    return bool(re.fullmatch(_ID, text)) and not (
+        reserved or ".." in text or text.endswith(".lock")
+    )
+
+
+def _read(path: str) -> Task:
+    with open(path, "rb", buffering=0) as file:
+        data = file.read(min(os.fstat(file.fileno()).st_size, _SIZE_LIMIT))
+    try:
+        task = _DECODER.decode(data)
+        if task.format <= FORMAT:
+            return task
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        pass  # read it again, slowly: to forgive its encoding, or else to name its fault
+    name = f"{TASKS}/{os.path.basename(path)}"
+    parsed = parse_json(read_text(Path(path), _SIZE_LIMIT).text, name)
+    require_known_format(name, parsed.get("format") if isinstance(parsed, dict) else None, FORMAT)
+    try:
+        return msgspec.convert(parsed, Task)
+    except msgspec.ValidationError as error:
+        raise PassdownError(
+            f"{name} is not a task: {error}.", "Correct it, or restore it from git."
+        ) from None
+
+
+class TaskBook:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.folder = root / TASKS
+
+    @cached_property
+    def _tasks(self) -> dict[str, Task]:
+        tasks = []
+        for name in os.listdir(self.folder) if self.folder.is_dir() else ():
+            if name.endswith(".json") and not name.startswith("."):
+                tasks.append(task := _read(f"{self.folder}/{name}"))
+                if name != f"{task.id}.json" or not is_task_id(task.id):
+                    raise PassdownError(
+                        f"{TASKS}/{name} holds the task `{one_line(task.id, 80)}`.",
+                        "Make its id and its name agree, using letters, digits, `-`, `_` and `.`.",
+                    )
+        return {task.id: task for task in sorted(tasks, key=lambda task: (task.order, task.id))}
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list(self._tasks.values())
+
+    def find(self, task_id: str) -> Task | None:
+        wanted = task_id.lower()
+        return self._tasks.get(task_id) or next(
+            (t for t in self.tasks if t.id.lower() == wanted), None
+        )
+
+    def get(self, task_id: str) -> Task:
+        if task := self.find(task_id):
+            return task
+        fix = (
+            suggestion(task_id, list(self._tasks))
+            if self._tasks
+            else "Add one with `passdown task add`."
+        )
+        raise PassdownError(f"There is no task `{one_line(task_id, 80)}`.", fix)
+
+    def blockers(self, task: Task) -> list[str]:
+        """The tasks that it still waits on. One that no longer exists holds nothing up."""
+        return [
+            name for name in task.after if name in self._tasks and not self._tasks[name].finished
+        ]
+
+    def ready(self, skip: Collection[str] = ()) -> list[Task]:
+        return [
+            t
+            for t in self.tasks
+            if t.status == "open" and t.id not in skip and not self.blockers(t)
+        ]
+
+    def new(self, title: str, task_id: str = "") -> Task:
+        """An unsaved task at the end of the order. A random id cannot collide across branches."""
+        if not title.strip():
+            raise PassdownError("The task's title is blank.", "Say in a line what is to be done.")
+        if task_id and not is_task_id(task_id):
+            raise PassdownError(
+                f"`{one_line(task_id, 80)}` cannot be a task's id.",
+                "Use up to 64 letters, digits, `-`, `_` and `.`, with a letter or digit at each"
+                " end.",
+            )
+        if task_id and (known := self.find(task_id)):
+            raise PassdownError(f"There is already a task `{known.id}`.", "Choose another id.")
+        order = max((task.order for task in self._tasks.values()), default=0) + 1
+        task_id = task_id or f"t-{os.urandom(4).hex()}"
+        return Task(format=FORMAT, id=task_id, title=title, status="open", order=order)
+
+    def refuse_cycles(self, changed: Iterable[Task] = ()) -> None:
+        from graphlib import CycleError, TopologicalSorter
+
+        try:
+            TopologicalSorter({task.id: task.after for task in (*self.tasks, *changed)}).prepare()
+        except CycleError as error:
+            cycle = listing(error.args[1][::-1], 40).replace(", ", " -> ")
+            raise PassdownError(
+                f"These tasks wait on each other in a cycle: {cycle}.",
+                "Remove one of the links, with `passdown task edit ID --not-after ID`.",
+            ) from None
+
+    def save(self, task: Task) -> None:
+        data = pretty_json(task).encode()
+        self._declare(task.id, data)
+        write_atomic(self.folder / f"{task.id}.json", data)
+        if "_tasks" in vars(self):
+            self._tasks[task.id] = task
+
+    def delete(self, task: Task) -> None:
+        self._declare(task.id, b"")
+        (self.folder / f"{task.id}.json").unlink()
+        del self._tasks[task.id]
+
+    def _declare(self, task_id: str, data: bytes) -> None:
+        store = Store(self.root)
+        if (store.folder / OWN_EDITS).is_dir() and not os.environ.get(SESSION_VARIABLE):
+            store.write_bytes(f"{OWN_EDITS}/{task_id}.json", data)

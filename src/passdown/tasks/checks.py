@@ -1,0 +1,85 @@
+"""Run a check, and say which of passed, failed, timed out and could not run it was."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from passdown.contract.globs import path_matches
+from passdown.contract.redact import redact
+from passdown.contract.text import now, printable
+from passdown.project.processes import run_process
+from passdown.project.revision import Snapshot, digest
+from passdown.tasks.task import Evidence, Task
+
+_OUTPUT_KEPT = 1200
+_NOT_RUN = (126, 127, 9009)  # the shell's codes for a program that is missing or not executable
+_RUNNER_SETTINGS = (
+    *("conftest.py", "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py"),
+    *("package.json", "jest.config.*", "vitest.config.*", "playwright.config.*", ".mocharc*"),
+    *("Makefile", "justfile", "Cargo.toml", "pom.xml", "build.gradle*", "phpunit.xml*", ".rspec"),
+    *("*ruff.toml", "mypy.ini", "eslint.config.*", "sitecustomize.py"),
+)
+
+
+class Checked(NamedTuple):
+    command: str
+    result: Literal["passed", "failed", "timed out", "could not run"]
+    output: str
+
+    def __str__(self) -> str:
+        return f"`{self.command}` {self.result}" + (f":\n{self.output}" if self.output else ".")
+
+
+class Checker(NamedTuple):
+    folder: Path
+    timeout: float
+    env: Mapping[str, str] = {}
+    cancel: threading.Event | None = None
+
+    def run(self, command: str) -> Checked:
+        ran = run_process(command, self.folder, self.timeout, env=self.env, cancel=self.cancel)
+        said = (ran.stdout + ran.stderr)[-4 * _OUTPUT_KEPT :].replace(str(self.folder), ".")
+        output = printable(redact(re.sub(r"\x1b\[[0-9;]*m", "", said))[0]).strip()
+        if len(output) > _OUTPUT_KEPT:
+            output = "[cut] " + output[-_OUTPUT_KEPT:]
+        if ran.code is None:
+            return Checked(command, "timed out", output)
+        # A script of the project's own that is not there yet may be the very work.
+        unwritten = re.match(r"\./\S+", command) and not (self.folder / command.split()[0]).exists()
+        if ran.code in _NOT_RUN and not unwritten:
+            return Checked(command, "could not run", output)
+        return Checked(command, "failed" if ran.code else "passed", output)
+
+    def first_failure(self, commands: Iterable[str]) -> Checked | None:
+        ran = map(self.run, dict.fromkeys(filter(None, commands)))
+        return next((checked for checked in ran if checked.result != "passed"), None)
+
+
+def evidence_for(task: Task, snapshot: Snapshot, revision: str = "") -> Evidence:
+    protected = {
+        path: id_
+        for path, id_ in (snapshot.files.items() if task.protect else ())
+        if any(path_matches(glob, path) for glob in task.protect)
+    }
+    return Evidence(
+        task.check, revision or snapshot.revision, now(), digest(protected) if protected else ""
+    )
+
+
+def bearing_on_checks(paths: Iterable[str], commands: Iterable[str]) -> list[str]:
+    """The changed files that a check names, or that configure a test runner."""
+    named = {
+        word.removeprefix("./").rstrip("/")
+        for c in commands
+        for word in re.findall(r"[\w./@+-]+", c)
+    }
+    return [
+        path
+        for path in paths
+        if any(path == name or path.startswith(name + "/") for name in named)
+        or any(path_matches(f"**/{glob}", path) for glob in _RUNNER_SETTINGS)
+    ]

@@ -1,0 +1,76 @@
+"""A task, as its file holds it."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+FORMAT = 1
+Status: TypeAlias = Literal["open", "waiting", "stuck", "claimed", "done"]
+# A conflict, a question, an interruption and a check that could not run spend no attempt.
+Result: TypeAlias = Literal[
+    "passed",
+    "failed",
+    "timed out",
+    "could not run",
+    "violation",
+    "conflict",
+    "question",
+    "interrupted",
+]
+SPENDING: tuple[Result, ...] = ("failed", "timed out", "violation")
+
+
+class Evidence(Struct, frozen=True, omit_defaults=True):
+    """One run of a check, by passdown."""
+
+    command: str
+    revision: str
+    time: str
+    protected: str = ""  # a digest of the protected files at the time
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    time: str
+    result: Result
+    why: str = ""  # in passdown's words
+    notes: str = ""  # in the agent's, redacted
+    agent: str = ""
+    session: str = ""
+    turns: int = 0
+    tokens: int = 0
+    cost: float = 0
+    seconds: float = 0
+
+
+class Task(Struct, omit_defaults=True, kw_only=True):
+    format: int
+    id: str
+    title: str
+    status: Status
+    order: int = 0
+    details: str = ""  # prose, briefed and never executed
+    check: str = ""
+    after: list[str] = []
+    protect: list[str] = []
+    turns: int = 0  # its own budget for a session
+    long: bool = False  # later attempts continue the same conversation
+    source: str = ""  # the file that it was imported from
+    waits_for: str = ""  # a question's id, "approval" of the task, or "review" of its work
+    approved: bool = False  # a person has approved its work
+    spent: int = 0  # attempts since it was last opened
+    parked: str = ""  # the ref that holds its unfinished work
+    failed_before: Evidence | None = None
+    evidence: Evidence | None = None
+    review: list[str] = []  # changed files that bear on the check itself
+    attempts: list[Attempt] = []
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("done", "claimed")
+
+    @property
+    def can_be_proved(self) -> bool:
+        """Whether its present check has been seen to fail."""
+        return bool(self.failed_before and self.failed_before.command == self.check)
