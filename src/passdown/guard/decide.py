@@ -1,6 +1,6 @@
 """The guard: one decision over one action.
 
-The pre-tool hook loads this for every tool call, so the shell reader is imported only for a command.
+The pre-tool hook loads this for every tool call, so the shell reader is imported on demand.
 """
 
 from __future__ import annotations
@@ -90,7 +90,7 @@ def decide(rules: Rules, action: Action) -> Decision:
 def _decide_command(rules: Rules, text: str, cwd: str) -> Decision:
     from passdown.guard.shell import effects_of
 
-    effects = effects_of(text, cwd)
+    effects = effects_of(text, cwd, rules.root)
     writes = [each for path, reach in effects.writes for each in _resolve(path, reach, rules.root)]
     if effects.harmless:
         decision = Decision(True, harmless=True)

@@ -33,7 +33,7 @@ class Command:
 
     def __init__(self, kind: str, forms: list[str]) -> None:
         self.kind = kind
-        self.forms = forms  # as wrapped and as unwrapped, outermost first
+        self.forms = forms  # as written, then as wrapped and unwrapped
 
 
 class Effects:

@@ -29,7 +29,8 @@ class Options:
                     break
             elif arg[:2] == "--":
                 name, equals, value = arg.partition("=")
-                self._add(name, next(rest, "") if name in takes_value and not equals else value)
+                separate = not equals and any(each.startswith(name) for each in takes_value)
+                self._add(name, next(rest, "") if separate else value)
             else:
                 for end, letter in enumerate(arg[1:], 2):
                     name = "-" + letter

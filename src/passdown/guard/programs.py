@@ -60,7 +60,7 @@ def run(shell: Shell, argv: list[str], cwd: str, outer: tuple[str, ...] = ()) ->
         if wrapper:
             kind = _unwrap(shell, call, wrapper, outer)
         elif call.program in SHELLS or call.program == "eval":
-            kind = _script(shell, call)
+            kind = _script(shell, call, outer)
         elif call.program == "find":
             kind = _find(shell, call)
         else:
@@ -149,7 +149,17 @@ def _wrapped(shell: Shell, call: Call, options: Options, argv: list[str]) -> lis
     return argv
 
 
-def _script(shell: Shell, call: Call) -> str | None:
+def _script(shell: Shell, call: Call, outer: tuple[str, ...]) -> str | None:
+    first = len(shell.effects.commands)
+    kind = _read_script(shell, call)
+    # The script's text is left out, or a rule meant for one of its commands would match them all.
+    programs = [form.partition(" ")[0] for form in outer]
+    for command in shell.effects.commands[first:]:
+        command.forms += [*programs, f"{call.program} -c"]
+    return kind
+
+
+def _read_script(shell: Shell, call: Call) -> str | None:
     if call.program == "eval":
         shell.read(" ".join(call.args))
         return None
@@ -163,7 +173,7 @@ def _script(shell: Shell, call: Call) -> str | None:
         return READS if checks or call.args == ["--version"] else OTHER
     shell.read_apart(script, call.cwd, options.operands[1:])
     plain = options.only("-c -l -e -u -x -o -s -f --login --noprofile --norc --posix")
-    return None if plain and not call.is_local else OTHER
+    return None if plain and options.has("-c") and not call.is_local else OTHER
 
 
 def _find(shell: Shell, call: Call) -> str:
@@ -175,7 +185,7 @@ def _find(shell: Shell, call: Call) -> str:
     narrowed = False
     for arg in rest:
         if arg in _FIND_RUNS:
-            argv = []
+            argv: list[str] = []
             while (word := next(rest, ";")) != ";" and not (word == "+" and argv[-1:] == ["{}"]):
                 argv.append(word)
             for name in found if argv else ():

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from passdown.guard.call import Call
 
 # No argument makes these write.
-_PLAIN = """: true false echo pwd ls dir vdir test [ basename dirname realpath readlink which whereis
+_PLAIN = """: true false echo pwd ls dir vdir test [ basename dirname realpath readlink which
     type whoami id groups uname arch nproc uptime free df du ps pgrep pstree lsof printenv locale
     tty seq expr factor sleep wait exit return break continue shift set shopt unset jobs getconf
     tr numfmt cal who w users logname lscpu lsblk sw_vers vm_stat cd pushd popd dirs stat times
-    help namei lsattr getfacl netstat"""
+    help whereis namei lsattr getfacl netstat"""
 _PLAIN_ON_FILES = """cat tac nl head tail wc cut paste join comm cmp diff fold fmt expand unexpand
     rev column od hexdump strings md5sum md5 sha1sum sha224sum sha256sum sha384sum sha512sum shasum
     b2sum cksum sum zcat bzcat xzcat readelf nm size tsort pr look"""

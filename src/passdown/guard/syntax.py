@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node, Parser
 
+MAX_CHARACTERS = 100_000
+MAX_LINE = 10_000
+MAX_REPEATS = {"|": 500, "<<": 50, "=(": 200, "${": 1000}
+
 _parts: list[tuple[type[Parser], object]] = []
 
 
@@ -38,6 +42,13 @@ def _binding(package: str) -> ModuleType:
     return __import__(package)
 
 
+def is_too_big(text: str) -> bool:
+    """The grammar takes quadratic time over long lines, and over many of some operators."""
+    if len(text) > MAX_CHARACTERS or max(map(len, text.split("\n"))) > MAX_LINE:
+        return True
+    return any(text.count(operator) > most for operator, most in MAX_REPEATS.items())
+
+
 def parse(source: bytes) -> Node:
     if not _parts:
         core = _binding("tree_sitter")
@@ -48,6 +59,24 @@ def parse(source: bytes) -> Node:
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def adjoin(one: Node, other: Node) -> bool:
+    """Whether two nodes are one word, which the grammar splits at a continued line."""
+    gap = other.start_byte - one.end_byte
+    if gap != 2:
+        return gap == 0
+    return other.start_point[1] == 0 and other.start_point[0] == one.end_point[0] + 1
+
+
+def between(node: Node, kinds: tuple[str, ...]) -> str:
+    """The node's text without its children of those kinds."""
+    source = node.text or b""
+    for child in reversed(node.named_children):
+        if child.type in kinds:
+            start, end = child.start_byte - node.start_byte, child.end_byte - node.start_byte
+            source = source[:start] + source[end:]
+    return source.decode(errors="replace")
 
 
 def rough_commands(text: str) -> Iterator[tuple[list[str], list[str]]]:

@@ -60,7 +60,8 @@ def arguments(word: str) -> list[str]:
     """Expand braces, and split where an unquoted variable held a blank."""
     if word.count(_OPEN) > MAX_ALTERNATIVES:
         return [ANYTHING]
-    pending, done = [word], []
+    pending = [word]
+    done: list[str] = []
     while pending:
         if len(pending) + len(done) > MAX_ALTERNATIVES:
             return [ANYTHING]
