@@ -98,10 +98,8 @@ class History:
     def earlier(self) -> list[Handoff]:
         """Every text since the last seal, and that seal's own: their entries must not be lost."""
         stored = self._parse(self.memory.sealed)
-        texts = [self._parse(draft) for draft in self.memory.drafts]
-        texts = [
-            h for h in (self.previous, stored, self.committed) if h and h.seal == self.seal
-        ] + [*texts, *self.bypassed]
+        sealed = [h for h in (self.previous, stored, self.committed) if h and h.seal == self.seal]
+        texts = [*sealed, *map(self._parse, self.memory.drafts), *self.bypassed]
         return list({h.prose: h for h in texts if h and h is not self.current}.values())
 
     @cached_property
