@@ -30,6 +30,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Looking around": {
         "status": "status:status",
         "log": "log:log",
+        "replay": "replay:replay",
         "export": "session:export",
         "schema": "session:schema",
     },

@@ -12,11 +12,14 @@ from pathlib import Path
 
 import click
 
+from passdown.cli.demo_agent import TEST
 from passdown.cli.options import directory_option
 from passdown.cli.output import say, styled
 from passdown.contract.errors import Refused
+from passdown.harness.history import session_logs
 from passdown.project.git import Git, clean_environment
 from passdown.project.locate import SESSION_VARIABLE
+from passdown.project.store import Store
 
 _PROJECT = {
     "billing/fees.py": "RATE = 0.02\n\n\ndef late_fee(total):\n    return round(total * RATE, 2)\n",
@@ -26,6 +29,16 @@ _PROJECT = {
     ".gitignore": "__pycache__/\n",
     "passdown.toml": 'goal = "Show the late fee wherever a customer sees money"\n',
 }
+_REMINDERS = """\
+from pathlib import Path
+
+from billing import fees, mail
+
+
+def remind(to, total):
+    template = Path("templates/reminder.txt").read_text()
+    mail.send(to, template.format(total=total, fee=fees.late_fee(total)))
+"""
 _THURSDAY = """\
 ## Current status
 The late fee is computed, and shown nowhere yet.
@@ -54,10 +67,13 @@ class Stage:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        root.mkdir()
         self.env = clean_environment() | {
             "GIT_CONFIG_GLOBAL": os.devnull,
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        # So that the commands on show can name this Python without its folder.
+        self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
         self.env.pop(SESSION_VARIABLE, None)
         for role in ("AUTHOR", "COMMITTER"):
             self.env |= {f"GIT_{role}_NAME": "demo", f"GIT_{role}_EMAIL": "demo@example.invalid"}
@@ -117,6 +133,23 @@ def _handoff_story(stage: Stage) -> None:
     stage.commit("Accept the shorter reminder")
 
 
+def _harness_story(stage: Stage) -> None:
+    python = os.path.basename(sys.executable)
+    stage.write(_PROJECT | {"billing/reminders.py": _REMINDERS})
+    stage.commit("Send reminders")
+
+    scene("Now unattended, on a new copy of the project. A task gets a check and a small budget.")
+    check = ("--check", f"{python} {TEST}", "--turns", "3")
+    stage.passdown("task", "add", "Show the fee in the reminder", "--id", "fee", *check)
+
+    scene("The agent is scripted: no model runs. The loop, the briefings and the check are real.")
+    say("It counts its own turns; passdown sees any command as one.")
+    stage.passdown("run", "--agent-command", f"{python} -m passdown.cli.demo_agent")
+
+    scene("The first session ran out of turns on a dead end. The second was told, and finished.")
+    stage.passdown("log", *(session.id for session in session_logs(Store(stage.root))))
+
+
 @click.command()
 @directory_option
 def demo() -> None:
@@ -127,4 +160,8 @@ def demo() -> None:
       passdown demo
     """
     with tempfile.TemporaryDirectory(prefix="passdown-demo-", ignore_cleanup_errors=True) as folder:
-        _handoff_story(Stage(Path(folder)))
+        _handoff_story(Stage(Path(folder, "by-hand")))
+        if shutil.which("git"):
+            _harness_story(Stage(Path(folder, "unattended")))
+        else:
+            scene("Skipping `passdown run`: it commits each task, and git is not on PATH.")

@@ -2,41 +2,236 @@
 
 from __future__ import annotations
 
-from typing import Self
+import os
+import select
+import sys
+import threading
+import time
+from typing import TYPE_CHECKING, NamedTuple, Self
 
-import click
-
-from passdown.cli.output import say, talk
-from passdown.cli.task import task_line
-from passdown.contract.text import one_line
+from passdown.agents.protocol import Usage
+from passdown.cli.figures import RESULT_COLOURS, count, dollars, duration, spending, tally
+from passdown.cli.output import Styled, say, styled, talk
+from passdown.cli.task import STATUS_COLOURS, task_line
+from passdown.contract.text import listing, one_line, plural
+from passdown.handoff.register import Register
 from passdown.harness.run import Summary, Update
 from passdown.project.project import Project
+from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+    from rich.live import Live
+
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+class _Row(NamedTuple):
+    attempt: int
+    title: str
+    started: float
+    usage: Usage = Usage()
+    paused: bool = False
 
 
 class Display:
+    """On a terminal, a row for each running task under the events; otherwise the events alone."""
+
+    def __init__(self, cancel: threading.Event | None = None) -> None:
+        """`cancel` ends the wait for an answer to a review."""
+        self._cancel = cancel or threading.Event()
+        self._lock = threading.Lock()
+        self._rows: dict[str, _Row] = {}
+        self._live: Live | None = None
+        self._held: list[Styled] | None = None  # events that came while a person was being asked
+
     def __enter__(self) -> Self:
+        self._start()
         return self
 
     def __exit__(self, *error: object) -> None:
-        return None
+        with self._lock:
+            self._stop()
+
+    def _start(self) -> None:
+        if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+            return
+        from rich.console import Console
+        from rich.live import Live
+
+        self._live = Live(
+            console=Console(stderr=True),
+            get_renderable=self._table,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live.start()
+
+    def _stop(self) -> None:
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def _table(self) -> RenderableType:
+        """Takes no lock of ours: rich calls it while holding its own."""
+        from rich.console import Group
+        from rich.table import Table
+        from rich.text import Text
+
+        rows = self._rows.copy()
+        if not rows:
+            return Group()
+        table = Table(box=None, pad_edge=False, header_style="dim", expand=True)
+        table.add_column("task", no_wrap=True, style="bold", max_width=24)
+        for heading in ("attempt", "turns", "tokens", "cost", "time"):
+            table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column(no_wrap=True, ratio=1)
+        for task, row in rows.items():
+            usage, elapsed = row.usage, duration(time.monotonic() - row.started)
+            figures = (count(usage.turns), count(usage.tokens), dollars(usage.cost), elapsed)
+            title = "(paused) " * row.paused + row.title
+            table.add_row(*map(Text, (task, str(row.attempt), *figures, title)))
+        return table
+
+    def _print(self, line: Styled) -> None:
+        if self._held is not None:
+            self._held.append(line)
+        elif self._live:
+            from rich.text import Text
+
+            self._live.console.print(Text.from_ansi(line), soft_wrap=True)
+        else:
+            talk(line)
 
     def update(self, update: Update) -> None:
-        if update.kind != "usage":
-            talk(
-                f"{update.task} {update.kind} {update.status} {one_line(update.text, 400)}".strip()
-            )
+        with self._lock:
+            row = self._rows.get(update.task)
+            if update.kind == "began":
+                title = one_line(update.text)
+                self._rows[update.task] = _Row(update.attempt, title, time.monotonic())
+            elif row and update.kind == "usage":
+                self._rows[update.task] = row._replace(usage=update.usage, paused=False)
+            elif row and update.kind == "paused":
+                self._rows[update.task] = row._replace(paused=True)
+            elif row and update.kind in ("ended", "closed"):
+                del self._rows[update.task]
+            if update.kind != "usage" and not (self._live and update.kind == "began"):
+                self._print(_event_line(update, time.monotonic() - row.started if row else None))
 
     def review(self, task: Task, diff: str) -> bool | str | None:
-        talk(diff)
+        """True commits the work, False or a reason sends it back, None leaves it waiting."""
+        with self._lock:
+            self._stop()
+            self._held = []
         try:
-            return click.confirm(f"Commit {task.id}?", err=True)
-        except click.Abort:
-            return None
+            _show_work(task, diff)
+            return self._decision(task)
+        finally:
+            with self._lock:
+                held, self._held = self._held, None
+                for line in held or ():
+                    self._print(line)
+                self._start()
+
+    def _decision(self, task: Task) -> bool | str | None:
+        while (answer := self._ask(f"Commit {task.id}? [y/n] ")) is not None:
+            if answer.lower() in ("y", "yes"):
+                return True
+            if answer.lower() in ("n", "no"):
+                return self._ask("Why not? The next attempt is told (optional): ") or False
+        return None
+
+    def _ask(self, question: str) -> str | None:
+        """None at the end of input, or once the run is cancelled."""
+        print(question, end="", file=sys.stderr, flush=True)
+        try:
+            typed = sys.stdin is not None and sys.stdin.isatty()
+            while typed and sys.platform != "win32" and not self._cancel.is_set():
+                if select.select([sys.stdin], [], [], 0.1)[0]:
+                    break
+            line = "" if sys.stdin is None or self._cancel.is_set() else sys.stdin.readline()
+        except (OSError, ValueError):  # closed, as under nohup, or not text
+            typed, line = False, ""
+        if not (typed and line):
+            talk()
+        return line.strip() if line else None
+
+
+def _gist(text: str, limit: int = 240) -> str:
+    """What failed comes first, and a check's own verdict last."""
+    lines = [line for line in text.splitlines() if line.strip()]
+    if len(lines) <= 2:
+        return one_line(text, 2 * limit)
+    return f"{one_line(lines[0], limit)} … {one_line(lines[-1], limit)}"
+
+
+def _event_line(update: Update, seconds: float | None) -> Styled:
+    text = _gist(update.text)
+    parts = [styled(update.task, bold=True)] if update.task else []
+    if update.kind == "began":
+        parts.append(styled(f"attempt {update.attempt} began:", dim=True))
+    elif update.kind == "ended":
+        parts.append(styled(f"attempt {update.attempt}"))
+        parts.append(styled(update.status, RESULT_COLOURS.get(update.status, "yellow")))
+        parts.append(styled(f"({spending(update.usage, seconds)})", dim=True))
+    elif update.kind == "closed":
+        parts.append(styled(f"{update.status}:", STATUS_COLOURS.get(update.status), bold=True))
+    elif update.kind != "info":
+        parts.append(styled(f"{update.kind}:", "yellow"))
+    return Styled(" ".join([*parts, text]).rstrip())
+
+
+def _show_work(task: Task, diff: str) -> None:
+    talk(styled(f"\nReview {task.id}: {one_line(task.title)}", bold=True))
+    for line in diff.rstrip("\n").split("\n") if diff else ["It changed no file."]:
+        talk(styled(line, _DIFF_COLOURS.get(line[:1])))
+    if task.review:
+        talk(styled(f"These bear on the check itself: {', '.join(task.review)}", "yellow"))
+
+
+def _way_on(project: Project, book: TaskBook, task: Task) -> tuple[str, str]:
+    """Why a task is not finished, and the command that moves it on."""
+    last = task.attempts[-1] if task.attempts else None
+    lately = f" Last attempt: {last.result}. {_gist(last.why)}".rstrip() if last else ""
+    if task.status == "stuck":
+        parked = f" Its work is on {task.parked}." if task.parked else ""
+        return (
+            f"It used {plural(task.spent, 'attempt')}.{parked}{lately}",
+            f"passdown task retry {task.id}",
+        )
+    if task.status == "waiting":
+        if task.waits_for in ("approval", "review"):
+            why = "An agent proposed it." if task.waits_for == "approval" else "It needs review."
+            why += f" `git show {task.parked}` has its work." if task.parked else ""
+            return why, f"passdown task approve {task.id}"
+        question = Register(project.root).get(task.waits_for)
+        if question and not question.retired:
+            return f"It asks: {question.text}", f'passdown answer {question.id} "..."'
+        return "Its question is no longer open.", f"passdown run --task {task.id}"
+    if blockers := book.blockers(task):
+        return f"It comes after {listing(blockers)}.", f"passdown task show {blockers[0]}"
+    return lately.strip() or "No session has worked on it.", f"passdown run --task {task.id}"
 
 
 def print_summary(project: Project, summary: Summary) -> None:
+    book = TaskBook(project.root)
+    say()
+    say(styled(f"{plural(len(summary.tasks), 'task')}: {tally(summary.tasks)}.", bold=True))
+    say(f"{plural(summary.sessions, 'session')}, {spending(summary.usage, summary.seconds)}.")
+    if summary.reopened:
+        say(f"Reopened, since their checks fail now: {listing(summary.reopened, 30)}.")
     for task in summary.tasks:
+        if not task.finished:
+            why, command = _way_on(project, book, task)
+        elif task.review:
+            why = f"To review, since they bear on its check: {listing(task.review, 20)}"
+            command = f"passdown task approve {task.id}"
+        else:
+            continue
         say(*task_line(task))
+        say("  ", why)
+        say("  ", styled("next: ", dim=True), command)
     if summary.halted:
-        talk(summary.halted)
+        talk(styled(summary.halted, "yellow"))

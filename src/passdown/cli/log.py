@@ -2,32 +2,217 @@
 
 from __future__ import annotations
 
-import click
+from difflib import unified_diff
+from typing import Any
 
+import click
+import msgspec
+
+from passdown.agents.protocol import Usage
 from passdown.cli import output
+from passdown.cli.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled
-from passdown.contract.text import one_line
+from passdown.contract.errors import PassdownError
+from passdown.contract.text import listing, one_line
+from passdown.harness.history import SessionLog, session_logs
+from passdown.harness.replay import originals
 from passdown.project.project import project_root
-from passdown.project.store import Store
+from passdown.project.store import Event, Store
+
+_TASK_EVENTS = ("approve", "drop", "reopen")  # their summaries start with the task's id
+_COLUMN_LIMIT = 40
+
+
+def find_session(store: Store, wanted: str) -> SessionLog:
+    """By its id, or the start of it."""
+    found = [log for log in session_logs(store) if wanted and log.id.startswith(wanted.lower())]
+    if len(found) > 1:
+        raise PassdownError(
+            f"`{wanted}` could be {listing([log.id for log in found])}.", "Give more of the id."
+        )
+    if not found:
+        raise PassdownError(
+            f"There is no session `{one_line(wanted, 80)}` on this machine.",
+            "`passdown log` lists those of `passdown run`; `--task ID` picks a task's.",
+        )
+    return found[0]
+
+
+def _usage(log: SessionLog) -> Usage:
+    return log.outcome.usage if log.outcome else Usage()
+
+
+def _result(log: SessionLog) -> str:
+    return log.result or (log.outcome.ending if log.outcome else "unfinished")
+
+
+def _reading(log: SessionLog) -> Usage | None:
+    """A command shows passdown nothing of its turns."""
+    return None if log.command or log.outcome is None else log.reading
+
+
+def _summary(log: SessionLog, replay_of: str | None) -> tuple[str, ...]:
+    what = f"replay of {replay_of}" if replay_of else f"attempt {log.attempt}"
+    reading = _reading(log)
+    spent = spending(_usage(log), log.seconds) + (
+        f"; reading {spending(reading)}" if reading else ""
+    )
+    return (
+        f"{log.id}  {log.task} {what}, {log.agent}: ",
+        _result(log),
+        f" ({spent})" if log.outcome else "",
+    )
+
+
+def session_in_brief(log: SessionLog, replay_of: str | None = None) -> dict[str, Any]:
+    reading = _reading(log)
+    return {
+        "time": log.time,
+        "event": "session",
+        "summary": "".join(_summary(log, replay_of)),
+        "id": log.id,
+        "task": log.task,
+        "attempt": log.attempt,
+        "replay_of": replay_of,
+        "agent": log.agent,
+        "result": _result(log),
+        **msgspec.structs.asdict(_usage(log)),
+        "seconds": log.seconds,
+        "reading": msgspec.structs.asdict(reading) if reading else None,
+    }
+
+
+def session_in_full(log: SessionLog, replay_of: str | None = None) -> dict[str, Any]:
+    return msgspec.structs.asdict(log) | session_in_brief(log, replay_of)
+
+
+def _when(time: str) -> str:
+    return time[:19].replace("T", " ")
+
+
+def _facts(log: SessionLog) -> dict[str, str]:
+    usage, reading, outcome = _usage(log), _reading(log), log.outcome
+    about = [outcome.version, outcome.model] if outcome else []
+    return {
+        "session": log.id,
+        "started": f"{_when(log.time)} UTC",
+        "task": f"{log.task}, attempt {log.attempt}",
+        "agent": " ".join(filter(None, [log.agent, *about])),
+        "commit": log.commit[:12],
+        "permissions": log.authority.authority.describe(),
+        "ending": outcome.ending if outcome else NOT_REPORTED,
+        "result": _result(log),
+        "turns": count(usage.turns),
+        "tokens": count(usage.tokens),
+        "cost": dollars(usage.cost),
+        "time": duration(log.seconds) if outcome else NOT_REPORTED,
+        "reading": spending(reading) if reading else "not reported",
+    }
+
+
+def _texts(log: SessionLog) -> dict[str, str]:
+    return {
+        "Changed": ", ".join(log.changed),
+        "Refused by the guard": "\n".join(log.refused),
+        "Why": log.why or (log.outcome.detail if log.outcome else ""),
+        "Final message": log.outcome.message if log.outcome else "",
+    }
+
+
+def _section(title: str, text: str) -> None:
+    if text:
+        say(styled(f"\n{title}", bold=True))
+        output.say_lines((f"  {line}".rstrip(),) for line in text.rstrip().split("\n"))
+
+
+def _print_session(log: SessionLog, replay_of: str | None) -> None:
+    more = {"turn limit": count(log.max_turns), "command": log.command, "replay of": replay_of}
+    for label, value in (_facts(log) | more).items():
+        if value:
+            say(styled(f"{label:<13}", dim=True), one_line(value, 2000))
+    for title, text in (_texts(log) | {"Prompt": log.prompt}).items():
+        _section(title, text)
+
+
+def print_comparison(
+    first: SessionLog, second: SessionLog, headings: tuple[str, str] | None = None
+) -> None:
+    left, right = _facts(first), _facts(second)
+    width = min(max(map(len, left.values())), _COLUMN_LIMIT)
+    if headings:
+        say(styled(f"{'':<13}{headings[0]:<{width}}  {headings[1]}", bold=True))
+    for label, value in left.items():
+        other = styled(right[label], bold=right[label] != value)
+        say(styled(f"{label:<13}", dim=True), f"{value:<{width}}  ", other)
+    names, theirs = headings or (first.id, second.id), _texts(second)
+    for title, text in _texts(first).items():
+        if text == theirs[title]:
+            _section(f"{title} (both)", text)
+        else:
+            _section(f"{title} ({names[0]})", text)
+            _section(f"{title} ({names[1]})", theirs[title])
+    diff = unified_diff(first.prompt.split("\n"), second.prompt.split("\n"), lineterm="", n=0)
+    lines = [line for line in list(diff)[2:] if not line.startswith("@@")]
+    _section(f"Prompt (- {names[0]}, + {names[1]})", "\n".join(lines) or "The same.")
+
+
+def _is_listed(event: Event, task: str) -> bool:
+    if not task:
+        return event.event != "replay"  # its session stands for it
+    return event.event in _TASK_EVENTS and event.summary.split(" ")[0].rstrip(":").lower() == task
+
+
+def _list(store: Store, task: str, limit: int) -> None:
+    events = store.events()
+    replayed = originals(events)
+    sessions = [log for log in session_logs(store) if task in ("", log.task.lower())]
+    rows: list[Event | SessionLog] = [*(e for e in events if _is_listed(e, task)), *sessions]
+    rows = sorted(rows, key=lambda row: row.time)[-limit:]
+    if output.as_json(
+        [r if isinstance(r, Event) else session_in_brief(r, replayed.get(r.id)) for r in rows]
+    ):
+        return
+    for row in rows:
+        if isinstance(row, Event):
+            kind, said = row.event, [one_line(row.summary, 110)]
+        else:
+            which, result, spent = _summary(row, replayed.get(row.id))
+            kind, said = "session", [which, styled(result, RESULT_COLOURS.get(result)), spent]
+        say(styled(_when(row.time), dim=True), "  ", styled(f"{kind:<9}", bold=True), *said)
+    if not rows:
+        output.talk(f"Nothing has happened {'to that task ' * bool(task)}here yet.")
 
 
 @click.command()
+@click.argument("ids", metavar="[ID [ID]]", nargs=-1)
+@click.option("--task", metavar="ID", default="", help="Only what happened to this task.")
 @click.option("--limit", "-n", type=click.IntRange(1), default=30, help="How many events to show.")
 @directory_option
 @json_option
-def log(limit: int) -> None:
-    """List stand-ups, wind-downs and acceptances, oldest first.
+def log(ids: tuple[str, ...], task: str, limit: int) -> None:
+    """List events and the harness's sessions, or show or compare sessions.
+
+    The list is oldest first, in UTC. `reading` is what a session spent before its first side
+    effect: the cost of starting fresh.
 
     \b
-    Example:
+    Examples:
       passdown log -n 5
+      passdown log --task F2
+      passdown log 3f9a12c4            one session, with its prompt
+      passdown log 3f9a12c4 b07e55d1   two, side by side
     """
-    events = Store(project_root(directory())).events()[-limit:]
-    if output.as_json(events):
+    if len(ids) > 2 or (ids and task):
+        raise click.UsageError("Give one session's id, two ids, or --task.")
+    store = Store(project_root(directory()))
+    if not ids:
+        _list(store, task.lower(), limit)
         return
-    for event in events:
-        when = styled(event.time[:19].replace("T", " "), dim=True)
-        say(when, "  ", styled(f"{event.event:<9}", bold=True), one_line(event.summary, 110))
-    if not events:
-        output.talk("Nothing has happened here yet.")
+    found, replayed = [find_session(store, each) for each in ids], originals(store.events())
+    if output.as_json([session_in_full(each, replayed.get(each.id)) for each in found]):
+        return
+    if len(found) == 1:
+        _print_session(found[0], replayed.get(found[0].id))
+    else:
+        print_comparison(found[0], found[1])

@@ -7,19 +7,38 @@ from collections import Counter
 import click
 
 from passdown.cli import output
+from passdown.cli.figures import by_status, tally
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
+from passdown.cli.task import task_line
+from passdown.contract.errors import PassdownError
 from passdown.contract.fields import texts
 from passdown.contract.text import one_line, plural
 from passdown.project.project import Project
 from passdown.ritual.session import Report
 from passdown.ritual.verify import State, verify
+from passdown.tasks.book import TaskBook
+from passdown.tasks.task import Task
 
 _FINDINGS_SHOWN = 10
+_TASKS_SHOWN = 8
 
 
 def _row(label: str, *parts: str) -> None:
     say(styled(f"{label:<13}", dim=True), *parts)
+
+
+def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
+    """Those that need a person, and the one that a run would take next."""
+    _row("tasks", tally(tasks))
+    held = [task for task in tasks if task.status in ("stuck", "waiting")]
+    shown = [*held[:_TASKS_SHOWN], *ready[:1]]
+    width = max((len(task.id) for task in shown), default=0)
+    for task in shown:
+        aside = {"open": "  (next)", "waiting": f"  (on {task.waits_for})"}.get(task.status, "")
+        say("  ", *task_line(task, width, aside))
+    if rest := held[_TASKS_SHOWN:]:
+        say(f"  `passdown task list` has {len(rest):,} more, stuck or waiting.")
 
 
 @click.command()
@@ -28,7 +47,7 @@ def _row(label: str, *parts: str) -> None:
 @directory_option
 @json_option
 def status(entries: bool, handoff: str | None) -> None:
-    """Show the handoff, its verdict and what is in force.
+    """Show the handoff, its verdict, what is in force and the tasks.
 
     \b
     Examples:
@@ -37,6 +56,11 @@ def status(entries: bool, handoff: str | None) -> None:
     """
     state = State(Project(directory(), handoff))
     report = Report(verify(state))
+    book = TaskBook(state.project.root)
+    try:
+        tasks, ready, unreadable = book.tasks, book.ready(), ""
+    except PassdownError as error:  # the rest is still worth seeing
+        tasks, ready, unreadable = [], [], str(error)
     facts = {
         "handoff": state.project.handoff_name,
         "sealed": state.seal.time if state.seal else None,
@@ -44,6 +68,8 @@ def status(entries: bool, handoff: str | None) -> None:
         "next": "\n".join(texts(state.stated.next)),
         "permissions": state.authority.describe(),
         "entries": [output.entry_json(entry) for entry in state.entries],
+        "tasks": None if unreadable else by_status(tasks),
+        "next_task": ready[0].id if ready else None,
     }
     if output.as_json(report.to_json() | facts):
         return
@@ -60,6 +86,10 @@ def status(entries: bool, handoff: str | None) -> None:
     for entry in state.entries:
         if entries or entry.kind == "question":
             say("  ", *output.entry_line(entry))
+    if unreadable:
+        _row("tasks", styled(unreadable, "red"))
+    elif tasks:
+        _task_rows(tasks, ready)
     output.findings(report.findings[:_FINDINGS_SHOWN])
     if rest := report.findings[_FINDINGS_SHOWN:]:
         say(f"`passdown check` lists {plural(len(rest), 'more finding')}.")

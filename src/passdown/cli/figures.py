@@ -1,0 +1,48 @@
+"""Counts, costs and times, spelt the same in every report."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, get_args
+
+from passdown.contract.text import plural
+from passdown.tasks.task import Status, Task
+
+if TYPE_CHECKING:
+    from passdown.agents.protocol import Usage
+
+NOT_REPORTED = "-"
+RESULT_COLOURS = {"passed": "green", "failed": "red", "timed out": "red", "violation": "red"}
+
+
+def duration(seconds: float) -> str:
+    if seconds < 59.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def dollars(cost: float) -> str:
+    return f"${cost:,.{2 if cost >= 0.1 else 4}f}" if cost else NOT_REPORTED
+
+
+def count(number: int) -> str:
+    return f"{number:,}" if number else NOT_REPORTED
+
+
+def spending(usage: Usage, seconds: float | None = None) -> str:
+    """An agent that reports no tokens or cost was not free, so neither is shown as zero."""
+    parts = [plural(usage.turns, "turn")]
+    parts += [plural(usage.tokens, "token")] if usage.tokens else []
+    parts += [dollars(usage.cost)] if usage.cost else []
+    return ", ".join(parts + ([] if seconds is None else [duration(seconds)]))
+
+
+def by_status(tasks: Iterable[Task]) -> dict[str, int]:
+    counts = Counter(task.status for task in tasks)
+    return {status: counts[status] for status in reversed(get_args(Status)) if counts[status]}
+
+
+def tally(tasks: Iterable[Task]) -> str:
+    return ", ".join(f"{number:,} {status}" for status, number in by_status(tasks).items())

@@ -1,0 +1,55 @@
+"""`passdown replay`: one of the harness's sessions, run again."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from passdown.cli import output
+from passdown.cli.display import Display
+from passdown.cli.log import find_session, print_comparison, session_in_full
+from passdown.cli.options import agent_options, directory, directory_option, json_option
+from passdown.cli.output import talk
+from passdown.cli.run import cancelled_by_signals
+from passdown.harness.replay import agent_for, replay_session
+from passdown.project.processes import Cancelled
+from passdown.project.project import Project
+
+_INTERRUPTED_EXIT = 130
+
+
+@click.command()
+@click.argument("session_id", metavar="ID")
+@agent_options
+@click.option("--keep", is_flag=True, help="Keep the worktree, to look at the work.")
+@directory_option
+@json_option
+def replay(session_id: str, agent: str, agent_command: str, model: str, keep: bool) -> None:
+    """Run a recorded session again in a scratch worktree, and compare.
+
+    It gets the same files, prompt and permissions, and by default the same agent. Your files and
+    tasks stay as they are. Exits 0 if the task's checks then pass. For a person only.
+
+    \b
+    Examples:
+      passdown replay 3f9a12c4
+      passdown replay 3f9a --agent codex --keep
+    """
+    project = Project(directory())
+    original = find_session(project.store, session_id)
+    chosen = agent_for(original, agent, agent_command, model)
+    try:
+        with cancelled_by_signals() as cancel, Display(cancel) as display:
+            again, kept = replay_session(
+                project, original, chosen, keep=keep, report=display.update, cancel=cancel
+            )
+    except Cancelled:
+        talk("The replay was interrupted, and its worktree is removed.")
+        sys.exit(_INTERRUPTED_EXIT)
+    facts = {"original": session_in_full(original), "replay": session_in_full(again, original.id)}
+    if not output.as_json(facts | {"worktree": kept or None}):
+        print_comparison(original, again, ("original", "replay"))
+    if kept:
+        talk(f"Its work is in {kept}. Remove that with `git worktree remove --force {kept}`.")
+    sys.exit(int(again.result != "passed"))

@@ -1,0 +1,177 @@
+"""Run a recorded session again, in a scratch worktree, and judge it as the harness would."""
+
+from __future__ import annotations
+
+import re
+import threading
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from passdown.agents.choose import choose_agent
+from passdown.agents.protocol import Agent, Outcome, Usage
+from passdown.contract.errors import PassdownError
+from passdown.contract.redact import redact
+from passdown.contract.text import listing, now, printable
+from passdown.handoff.seal import Grant
+from passdown.harness.attempt import check_work, context_for, stored_notes
+from passdown.harness.claims import Claim
+from passdown.harness.converse import Conversation
+from passdown.harness.guarded import guard_files, restore_guarded, unauthorized
+from passdown.harness.history import SessionLog, save_log
+from passdown.harness.run import Halt, Options, Run, Update
+from passdown.harness.trees import add_tree, remove_tree, scratch_folder
+from passdown.harness.watchdog import watched
+from passdown.harness.workspace import Workspace, steady_git
+from passdown.project.locate import DATA_DIR, SETTINGS
+from passdown.project.project import Project
+from passdown.project.store import Event
+from passdown.ritual.accept import require_person
+from passdown.ritual.commit import require_git
+from passdown.ritual.records import save_record
+from passdown.ritual.session import stand_up
+from passdown.tasks.book import TaskBook
+from passdown.tasks.task import Result, Task
+
+
+def originals(events: list[Event]) -> dict[str, str]:
+    """For each replay's id, the id of the session that it repeated."""
+    return {e.detail["id"]: e.detail["of"] for e in events if e.event == "replay"}
+
+
+def agent_for(original: SessionLog, name: str = "", command: str = "", model: str = "") -> Agent:
+    """The one asked for, or else the session's own."""
+    if not name and not command:
+        if "[redacted]" in original.command:
+            raise PassdownError(
+                f"The command of session {original.id} held a secret, which was not recorded.",
+                "Give it again with --agent-command.",
+            )
+        name, command = ("", original.command) if original.command else (original.agent, "")
+    if name == original.agent and original.outcome:
+        model = model or original.outcome.model
+    return choose_agent(name, command, model)
+
+
+def replay_session(
+    project: Project,
+    original: SessionLog,
+    agent: Agent,
+    *,
+    keep: bool = False,
+    report: Callable[[Update], None] = lambda update: None,
+    cancel: threading.Event | None = None,
+) -> tuple[SessionLog, str]:
+    """Returns the new session's record, and its worktree if that is kept."""
+    require_person("replay a session")
+    if require_git(project).commit_id(original.commit) is None:
+        raise PassdownError(
+            f"Session {original.id} started from commit {original.commit[:12]}, which git has since"
+            " pruned, so it cannot be replayed.",
+            f"`passdown log {original.id}` still shows its prompt and its result.",
+        )
+    task = TaskBook(project.root).find(original.task)
+    if task is None:
+        raise PassdownError(
+            f"Task {original.task} is gone, so there is no check to judge a replay by.",
+            f"Add it again: `passdown task add TITLE --id {original.task} --check CMD`.",
+        )
+    limits, folder, kept = project.settings.run, scratch_folder(), ""
+    options = Options(
+        timeout=limits.timeout, check_timeout=limits.check_timeout, max_cost=limits.max_cost
+    )
+    git = steady_git(project, "replay")
+    try:
+        tree = add_tree(project, git, folder, original.commit, task.id)
+        # The tree's own store takes the claim and the records, so a run beside it sees nothing.
+        with watched(tree.store) as mark:
+            run = Run(tree, agent, options, report, mark, cancel or threading.Event())
+            try:
+                log = _session(run, _prepare(run, task, folder, original.commit), task, original)
+            finally:
+                shelf = f"refs/passdown/refused/replay-{mark}*"
+                for ref in git.text("for-each-ref", "--format=%(refname)", shelf).split():
+                    git.run("update-ref", "-d", ref)
+        kept = folder if keep else ""
+    finally:
+        if not kept:
+            remove_tree(git, folder)
+    save_log(project.store, log)
+    project.store.log("replay", f"{task.id}: {log.id} of {original.id}", id=log.id, of=original.id)
+    return log, kept
+
+
+def _prepare(run: Run, task: Task, folder: str, commit: str) -> Workspace:
+    """Make the tree as the session found it."""
+    tree = run.project
+    git = steady_git(tree, run.mark)
+    # Today's task file, register and handoff would give away what later sessions learnt.
+    git.run("reset", "-q", "--hard")
+    git.run("clean", "-fdxq", "-e", SETTINGS)
+    (tree.root / DATA_DIR).mkdir(exist_ok=True)
+    if failure := run.checker(tree.root, task).first_failure([tree.settings.setup]):
+        raise Halt(f"`setup` did not prepare the worktree. {failure}", "Repair it, then try again.")
+    claim = Claim(task=f"replay-{run.mark}", tree=folder, mark=run.mark, branch="", base=commit)
+    workspace = Workspace(tree, claim, tree.store)
+    workspace.discard(sorted(workspace.snapshot.uncommitted - workspace.snapshot.untracked))
+    claim.made = {path: workspace.snapshot.files[path] for path in workspace.snapshot.untracked}
+    # Earlier attempts' work was uncommitted then, where `git diff` showed it to the agent.
+    if re.fullmatch(r"As session \w+ found it", git.text("log", "-1", "--format=%s")):
+        claim.base = git.text("rev-parse", "HEAD^")
+        git.run("reset", "-q", claim.base)
+        workspace.look()
+    return workspace
+
+
+def _session(run: Run, workspace: Workspace, task: Task, original: SessionLog) -> SessionLog:
+    tree = workspace.project
+    session = stand_up(tree, "run", "", context_for(run.options, task, workspace.work), findings=[])
+    # What the settings have forbidden since then stays forbidden.
+    authority = Grant.of(original.authority.authority & tree.settings.authority)
+    save_record(tree.store, replace(session.record, authority=authority))
+    log = replace(
+        original,
+        id=session.record.id,
+        time=now(),
+        agent=run.agent.name,
+        command=redact(getattr(run.agent, "command", ""))[0],
+        authority=authority,
+        reading=Usage(),
+    )
+    run.report(Update("began", f"{task.title} (replay of {original.id})", task.id, log.attempt))
+    rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
+    guard_files(workspace)
+    outcome = talk.hold()
+    log.seconds = round(time.monotonic() - started, 2)
+    detail = stored_notes(outcome.detail)
+    if outcome.ending in ("unavailable", "interrupted"):
+        raise Halt(f"The {log.agent} agent could not run: {detail}", "Put that right first.")
+    if run.agent.guarded and not talk.was_guarded:
+        raise Halt(
+            f"passdown's hook never ran inside {log.agent}, so the replay does not count.",
+            "Check that the host's settings do not switch hooks off.",
+        )
+    workspace.undo_commits()
+    forbidden = restore_guarded(workspace)
+    workspace.look()
+    forbidden += unauthorized(rules, workspace.work)
+    log.changed = [printable(path) for path in workspace.work[:200]]
+    log.refused = talk.journalled("refused")
+    notes = stored_notes(outcome.message or talk.notes_from_journal(log.changed))
+    log.outcome = replace(outcome, message=notes, detail=detail)
+    log.result, log.why = _judge(run, workspace, task, outcome, forbidden)
+    run.report(Update("ended", log.why, task.id, log.attempt, outcome.usage, log.result))
+    return log
+
+
+def _judge(
+    run: Run, workspace: Workspace, task: Task, outcome: Outcome, forbidden: list[str]
+) -> tuple[Result, str]:
+    if forbidden:
+        return "violation", f"It may not change {listing([printable(p) for p in forbidden])}."
+    early: Result = "timed out" if outcome.ending == "timed out" else "failed"
+    if not task.can_be_proved and outcome.ending != "finished":
+        return early, f"The session ended early: {outcome.ending}."
+    result, why = check_work(run, workspace, task)
+    return early if result == "failed" else result, why
