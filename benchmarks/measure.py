@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 
 class Bench:
-    """A scratch folder with passdown installed as a user would have it, and a cleared environment."""
+    """A scratch folder with passdown installed as a user has it, and a cleared environment."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
