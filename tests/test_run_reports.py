@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 from harness_support import SOLVES, Script, add, results, statuses
-from support import PASSDOWN
+from support import PASSDOWN, Repo
 
 from passdown.agents.protocol import Outcome, Usage
 from passdown.cli.demo_agent import work
@@ -85,6 +85,11 @@ def test_the_summary_says_why_and_what_next(repo):
     assert "\x1b" not in done.output
     assert repo.json("status")["tasks"] == {"done": 1, "stuck": 1, "waiting": 1, "open": 1}
     assert f"(on {question})" in repo.run("status").stdout
+
+
+def test_the_summary_names_a_check_that_cannot_run(repo):
+    add(repo, "A", check="no-such-program")
+    assert "Its check could not run: `no-such-program`" in Script(repo).run(code=1).stdout
 
 
 def test_status_survives_a_broken_task(repo):
@@ -196,6 +201,15 @@ def test_a_replay_keeps_the_recorded_authority(repo, target):
     again = repo.json("replay", sessions(repo)[0]["id"], "--agent-command", command, code=1)
     assert again["replay"]["result"] == "violation"
     assert everything(repo) == before
+
+
+def test_a_replay_of_a_project_in_a_subfolder(repo):
+    repo.write("billing/passdown.toml", "")
+    repo.commit()
+    inner = Repo(repo.path / "billing")
+    add(inner, "A")
+    inner.run("run", "--agent-command", "test -f fees.py && touch A.txt")
+    assert inner.json("replay", sessions(inner)[0]["id"], code=0)["replay"]["changed"] == ["A.txt"]
 
 
 def test_what_cannot_be_replayed_says_why(twice, monkeypatch):

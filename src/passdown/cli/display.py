@@ -191,7 +191,7 @@ def _show_work(task: Task, diff: str) -> None:
         talk(styled(f"These bear on the check itself: {', '.join(task.review)}", "yellow"))
 
 
-def _way_on(project: Project, book: TaskBook, task: Task) -> tuple[str, str]:
+def _way_on(project: Project, book: TaskBook, summary: Summary, task: Task) -> tuple[str, str]:
     """Why a task is not finished, and the command that moves it on."""
     last = task.attempts[-1] if task.attempts else None
     lately = f" Last attempt: {last.result}. {_gist(last.why)}".rstrip() if last else ""
@@ -212,7 +212,13 @@ def _way_on(project: Project, book: TaskBook, task: Task) -> tuple[str, str]:
         return "Its question is no longer open.", f"passdown run --task {task.id}"
     if blockers := book.blockers(task):
         return f"It comes after {listing(blockers)}.", f"passdown task show {blockers[0]}"
-    return lately.strip() or "No session has worked on it.", f"passdown run --task {task.id}"
+    if task.check and not summary.halted and task.id not in summary.reopened:
+        # Nothing else leaves a ready task open in a run that went to its end.
+        return (
+            f"Its check could not run: `{one_line(task.check)}`",
+            f"passdown task edit {task.id} --check CMD",
+        )
+    return lately.strip() or "The run ended first.", f"passdown run --task {task.id}"
 
 
 def print_summary(project: Project, summary: Summary) -> None:
@@ -224,7 +230,7 @@ def print_summary(project: Project, summary: Summary) -> None:
         say(f"Reopened, since their checks fail now: {listing(summary.reopened, 30)}.")
     for task in summary.tasks:
         if not task.finished:
-            why, command = _way_on(project, book, task)
+            why, command = _way_on(project, book, summary, task)
         elif task.review:
             why = f"To review, since they bear on its check: {listing(task.review, 20)}"
             command = f"passdown task approve {task.id}"
