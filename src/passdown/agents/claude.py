@@ -26,6 +26,7 @@ class ClaudeStream(Stream):
         super().__init__(request)
         self._calls: set[str] = set()  # an answer comes as one event for each of its blocks
         self._billed = Usage()
+        self._resets = 0.0  # when a subscription's usage limit ends
 
     def read(self, event: object) -> None:
         kind, subtype = text_at(event, "type"), text_at(event, "subtype")
@@ -42,7 +43,7 @@ class ClaudeStream(Stream):
             error = f"API error {status or '(no answer)'}: {text_at(event, 'error')}"
             self.retrying(error, number_at(event, "attempt"), delay / 1000, status)
         elif text_at(event, "rate_limit_info", "status") == "rejected":
-            self.wait = max(number_at(event, "rate_limit_info", "resetsAt") - time.time(), 0)
+            self._resets = number_at(event, "rate_limit_info", "resetsAt")
 
     def _answer(self, message: object) -> None:
         call = text_at(message, "id")
@@ -62,6 +63,7 @@ class ClaudeStream(Stream):
             errors = at(event, "errors")
             listed = "; ".join(map(str, errors)) if isinstance(errors, list) else ""
             self.fail(self.message or listed or subtype, number_at(event, "api_error_status"))
+            self.wait = max(self._resets - time.time(), 0) if self.status == 429 else 0
 
     def _bill(self, event: object) -> None:
         models = at(event, "model_usage_since_last_result")

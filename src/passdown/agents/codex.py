@@ -17,6 +17,7 @@ from passdown.agents.stream import (
     Tail,
     at,
     home,
+    is_id,
     option,
     total,
     variable,
@@ -40,7 +41,7 @@ class CodexStream(Stream):
         self._retries = 0
 
     def _find_transcript(self, *, skip: bool) -> Tail | None:
-        if not re.fullmatch(r"[\w-]{1,100}", self.conversation):
+        if not is_id(self.conversation):
             return None
         found = self._home.glob(f"sessions/*/*/*/rollout-*{self.conversation}.jsonl")
         return next((Tail(path, skip=skip) for path in found), None)

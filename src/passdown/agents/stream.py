@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -11,8 +12,6 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import msgspec
 
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
 from passdown.agents.trouble import ending_for, retry_after
@@ -44,15 +43,25 @@ def total(value: object, *names: str) -> int:
     return int(sum(number_at(value, name) for name in names))
 
 
+def is_id(text: str) -> bool:
+    """Whether this can go in a command line or a file pattern as it is."""
+    return re.fullmatch(r"\w[\w-]{0,99}", text, re.ASCII) is not None
+
+
+def _whole(text: str) -> str:
+    """JavaScript cuts strings between the halves of a character, and half cannot be stored."""
+    return text.encode(errors="replace").decode()
+
+
 def _decode(line: str | bytes) -> object:
     try:
-        return msgspec.json.decode(line)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+        return json.loads(line)
+    except (ValueError, RecursionError):
         return None
 
 
 class Tail:
-    """The rows that are added to a JSON-lines file from now on, if `skip`; else all of them."""
+    """A JSON-lines file that is being written. `skip` leaves out what it holds already."""
 
     def __init__(self, path: Path, *, skip: bool = False) -> None:
         self._path, self._position = path, path.stat().st_size if skip else 0
@@ -150,13 +159,13 @@ class Stream:
         ending, detail = self._end(ran)
         return Outcome(
             ending,
-            self.message.strip() if ending == "finished" else "",
-            one_line(detail, _DETAIL),
+            _whole(self.message.strip()) if ending == "finished" else "",
+            one_line(_whole(detail), _DETAIL),
             self.usage,
-            self.conversation,
+            self.conversation if is_id(self.conversation) else "",
             max(self.wait, retry_after(detail)) if ending == "interrupted" else 0,
-            self.version,
-            self.model,
+            _whole(self.version),
+            _whole(self.model),
         )
 
 

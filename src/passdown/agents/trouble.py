@@ -25,7 +25,8 @@ _SPAN = r"(\d{1,9}(?:\.\d+)?) ?(ms|d|h|m|s)[a-z]*"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = (
-    rf"{_AGAIN} (?:at |on )?(?:({'|'.join(_MONTHS)})[a-z]* (\d\d?)[a-z]*,? (?:\d{{4}},? )?(?:at )?)?"
+    rf"{_AGAIN} (?:at |on )?"
+    rf"(?:({'|'.join(_MONTHS)})[a-z]* (\d\d?)[a-z]*,? (?:\d{{4}},? )?(?:at )?)?"
     r"(\d\d?)(?::(\d\d))? ?([ap])m(?: \(([\w/+-]+)\))?"
 )
 
