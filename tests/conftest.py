@@ -26,6 +26,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # each child would compile anew
     (home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.invalid\n")
     return home
 

@@ -270,3 +270,16 @@ def test_an_agent_in_a_run_cannot_do_what_is_a_persons(repo):
     script = f'subprocess.run({PASSDOWN} + ["task", "edit", "A", "--check", "true"])'
     Script(repo, script).run("--attempts", "1", code=1)
     assert repo.json("task", "show", "A")["check"] == "test -f A.txt"
+
+
+def test_a_protected_file_that_git_does_not_track_is_protected_too(repo):
+    repo.write("check.sh", "exit 1\n")
+    add(repo, "A", check="sh check.sh", options=("--protect", "check.sh"))
+    Script(repo, 'write("check.sh", "exit 0")').run("--attempts", "1", code=1)
+    assert (results(repo, "A"), repo.read("check.sh")) == (["violation"], "exit 1\n")
+    assert repo.git("status", "--porcelain") == "?? check.sh"
+
+
+def test_a_secret_in_a_check_is_refused(repo):
+    repo.run("task", "add", "A", "--check", "deploy ghp_" + "a1B2" * 9, code=2)
+    assert statuses(repo) == {}

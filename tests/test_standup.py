@@ -210,3 +210,14 @@ def test_check_changes_nothing_on_disk(sealed):
     before = disk()
     sealed.run("check")
     assert disk() == before
+
+
+@pytest.mark.parametrize("text", ["\n", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x1\n"])
+@pytest.mark.parametrize("was_sealed", [False, True])
+def test_committing_a_broken_handoff_does_not_mend_it(repo, text, was_sealed):
+    if was_sealed:
+        repo.seal()
+        repo.commit()
+    repo.write("SESSION.md", text)
+    repo.commit()
+    assert repo.outcome() == MISSING

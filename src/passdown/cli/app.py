@@ -27,6 +27,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "answer": "register:answer",
     },
     "Unattended work": {"task": "task:task", "run": "run:run"},
+    "Your own agent": {"eval": "eval:eval_", "ask": "ask:ask"},
     "Looking around": {
         "status": "status:status",
         "log": "log:log",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,6 +44,15 @@ def say(*parts: str, err: bool = False) -> None:
 
 def say_lines(lines: Iterable[Iterable[str]]) -> None:
     click.echo("".join(_joined(parts) + "\n" for parts in lines), nl=False)
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = [[styled(title, dim=True) for title in header], *rows]
+    sizes = [[len(click.unstyle(_joined([cell]))) for cell in row] for row in table]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+    for row, used in zip(table, sizes, strict=True):
+        gaps = [" " * (width - size + 2) for width, size in zip(widths, used, strict=True)]
+        say(*[part for pair in zip(row, gaps, strict=True) for part in pair][:-1])
 
 
 def _joined(parts: Iterable[str]) -> str:

@@ -24,12 +24,13 @@ from passdown.cli.options import (
 )
 from passdown.cli.output import say, talk
 from passdown.cli.task import task_json
+from passdown.contract.errors import Refused
 from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
 from passdown.harness.run import Options
 from passdown.project.project import Project
 
 _SECONDS = click.FloatRange(0, min_open=True)
-_INTERRUPTED_EXIT = 130
+INTERRUPTED_EXIT = 130
 
 
 @contextlib.contextmanager
@@ -48,6 +49,22 @@ def cancelled_by_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _is_pilot(report: str, agent: str) -> bool:
+    from passdown.transfer.artifacts import read_gate
+
+    gate = read_gate(directory() / report)
+    if gate.decision == "hold":
+        raise Refused(
+            f"The transfer test's decision is hold. {gate.reason}",
+            "Repair what it names, and run it again.",
+        )
+    if gate.scripted or gate.agent not in ("", agent or "command"):
+        talk(f"That report tested the {gate.agent} agent, so it says nothing about this one.")
+    if gate.decision == "read_only":
+        talk("The gate allows a pilot: sessions are read-only, and any mismatch stops the run.")
+    return gate.decision == "read_only"
 
 
 @click.command()
@@ -69,6 +86,7 @@ def cancelled_by_signals() -> Iterator[threading.Event]:
     "--branch", metavar="NAME", default="", help="Commit on this branch, made if need be."
 )
 @click.option("--review", is_flag=True, help="Show each task's diff, and ask before committing it.")
+@click.option("--gate", metavar="REPORT", help="Obey a transfer test's decision.")
 @click.option("--dry-run", is_flag=True, help="Print the next briefing, and change nothing.")
 @handoff_option
 @directory_option
@@ -79,6 +97,7 @@ def run(
     model: str,
     review: bool,
     dry_run: bool,
+    gate: str | None,
     handoff: str | None,
     **given: Any,
 ) -> None:
@@ -96,6 +115,7 @@ def run(
     settings = msgspec.structs.asdict(project.settings.run)
     name, command, usual_model = (settings.pop(key) for key in ("agent", "agent_command", "model"))
     limits = settings | {key: value for key, value in given.items() if value is not None}
+    limits["pilot"] = gate is not None and _is_pilot(gate, agent or name)
     if dry_run:
         prompt = next_prompt(project, Options(**limits))
         if not output.as_json({"briefing": prompt}):
@@ -104,10 +124,10 @@ def run(
     if not agent and not agent_command:
         agent, agent_command = name, command
     chosen = choose_agent(agent, agent_command, model or usual_model)
-    with cancelled_by_signals() as cancel, Display() as display:
+    with cancelled_by_signals() as cancel, Display(cancel) as display:
         options = Options(**limits, review=display.review if review else None)
         summary = run_tasks(project, chosen, options, display.update, cancel)
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
     if not output.as_json(facts):
         print_summary(project, summary)
-    sys.exit(_INTERRUPTED_EXIT if summary.halted == INTERRUPTED else int(not summary.complete))
+    sys.exit(INTERRUPTED_EXIT if summary.halted == INTERRUPTED else int(not summary.complete))

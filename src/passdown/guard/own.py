@@ -11,8 +11,19 @@ if TYPE_CHECKING:
 
 _VALUED = """-C --reason --path --from --handoff --id --check --after --protect --out --host --agent
     --agent-command --task"""
-_READS = ("standup", "check", "status", "log", "export", "schema", "doctor")
-_PERSONS = ("accept", "answer", "uninstall", "init", "import", "prune", "run", "hook")
+_READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask")
+_PERSONS = (
+    "accept",
+    "answer",
+    "uninstall",
+    "init",
+    "import",
+    "prune",
+    "run",
+    "eval",
+    "replay",
+    "hook",
+)
 _PERSONS_ON_TASKS = ("approve", "edit", "drop", "retry")
 
 

@@ -6,7 +6,7 @@ import re
 import time
 from typing import NamedTuple
 
-from passdown.agents.protocol import Outcome
+from passdown.agents.protocol import Outcome, Usage
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
 from passdown.contract.errors import PassdownError, Stopped
@@ -20,6 +20,7 @@ from passdown.harness.guarded import guard_files, restore_guarded, unauthorized
 from passdown.harness.history import SessionLog, save_log
 from passdown.harness.run import Halt, Options, Run, Update
 from passdown.harness.workspace import Workspace
+from passdown.project.processes import Cancelled
 from passdown.project.project import Project
 from passdown.ritual.history import History
 from passdown.ritual.records import Context
@@ -89,15 +90,24 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
     save_log(run.project.store, log)
     run.report(Update("began", task.title, task.id, log.attempt))
     rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
-    guard_files(workspace)
+    guard_files(workspace, rules)
+    before, run.spent[log.id] = workspace.snapshot.files, Usage()
     try:
         outcome = talk.hold(resume)
+    except Cancelled:
+        log.result, log.outcome = "interrupted", Outcome("interrupted", usage=run.spent[log.id])
+        raise
     finally:
         workspace.undo_commits()
-        violations = dict.fromkeys(restore_guarded(workspace), "is for a person to change")
+        violations = dict.fromkeys(restore_guarded(workspace), "is not the session's to change")
         workspace.look()
         session.close()
-    log.seconds = round(time.monotonic() - started, 2)
+        log.seconds = round(time.monotonic() - started, 2)
+        save_log(run.project.store, log)
+    files = workspace.snapshot.files
+    if edited := [printable(p) for p in workspace.claim.theirs if before.get(p) != files.get(p)]:
+        said = f"The agent changed your untracked {listing(edited)}, which stays uncommitted."
+        run.report(Update("warning", said, task.id, log.attempt))
     log.changed, log.refused = (
         [printable(p) for p in workspace.work[:200]],
         talk.journalled("refused"),

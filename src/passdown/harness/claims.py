@@ -33,6 +33,8 @@ class Claim(Struct, kw_only=True):
     made: dict[str, str] = {}  # untracked files that a check or `setup` left, by content id
     paused: dict[str, str] | None = None  # exactly the work, after an orderly pause
     guarded: dict[str, str] | None = None  # passdown's files, while a session runs
+    sheltered: dict[str, str] = {}  # the user's untracked files that it may not change, by id
+    shelter: str = ""  # the commit that holds those
 
     @property
     def name(self) -> str:

@@ -33,12 +33,19 @@ def _passdown_files(root: Path) -> dict[str, str]:
     return _contents(tasks | {name: root / name for name in (SETTINGS, REGISTER, *HOST_FILES)})
 
 
-def guard_files(workspace: Workspace) -> None:
+def guard_files(workspace: Workspace, rules: Rules) -> None:
     """Remember the settings, hooks, tasks and register as they are before a session."""
     edits = workspace.project.store.folder / OWN_EDITS
     shutil.rmtree(edits, ignore_errors=True)
     edits.mkdir(parents=True, exist_ok=True)
-    workspace.claim.guarded = _passdown_files(workspace.project.root)
+    claim, files = workspace.claim, workspace.snapshot.files
+    claim.guarded = _passdown_files(workspace.project.root)
+    # git has no copy of an untracked file, and one may be the very test that the task must pass.
+    claim.sheltered = {p: files[p] for p in unauthorized(rules, claim.theirs) if p in files}
+    small = [
+        path for path, id_ in claim.sheltered.items() if not id_.startswith(("size-", "unread"))
+    ]
+    claim.shelter = workspace.as_commit(small, "The user's untracked files")
     workspace.save()
 
 
@@ -65,9 +72,24 @@ def restore_guarded(workspace: Workspace, until: float = float("inf")) -> list[s
             write_atomic(root / name, expected[name].encode("latin-1"))
         else:
             (root / name).unlink()
-    workspace.claim.guarded = None
+    changed += _restore_sheltered(workspace, until)
+    workspace.claim.guarded, workspace.claim.sheltered = None, {}
     workspace.save()
     shutil.rmtree(edits, ignore_errors=True)
+    return changed
+
+
+def _restore_sheltered(workspace: Workspace, until: float) -> list[str]:
+    claim, root = workspace.claim, workspace.project.root
+    files = workspace.look().files if claim.sheltered else {}
+    changed = [
+        path
+        for path, id_ in claim.sheltered.items()
+        if files.get(path) != id_ and (path not in files or (root / path).lstat().st_mtime <= until)
+    ]
+    if changed:
+        workspace.park(changed, "refused")
+        workspace.copy_from(claim.shelter, changed)
     return changed
 
 

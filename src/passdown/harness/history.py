@@ -34,6 +34,13 @@ def save_log(store: Store, log: SessionLog) -> None:
     store.write(f"attempts/{log.id}.json", log)
 
 
+def correct_result(store: Store, session: str, result: str, why: str) -> None:
+    """For work that passed its checks, and then did not land."""
+    if log := store.read(f"attempts/{session}.json", SessionLog):
+        log.result, log.why = result, why
+        save_log(store, log)
+
+
 def session_logs(store: Store) -> list[SessionLog]:
     """Oldest first."""
     logs = (store.read(f"attempts/{path.name}", SessionLog) for path in store.newest("attempts"))

@@ -47,7 +47,7 @@ def run_tasks(
     require_person("start a run")
     options = options or Options()
     _require_commits(require_git(project))
-    with only_run(project.store), watched(project.store) as mark:
+    with only_run(project.store), watched(project.store.folder / "run") as mark:
         held = take_up(project.root, project.handoff_name, mark)
         if held is None:
             _refuse_dirty(project, report)

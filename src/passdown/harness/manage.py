@@ -47,6 +47,11 @@ def _apply(book: TaskBook, task: Task, changes: dict[str, Any]) -> Task:
         )
     if task.check != printable(task.check):
         raise PassdownError("The check holds a control character.", "Put the command in a script.")
+    if secrets := redact(task.check)[1]:
+        raise PassdownError(
+            f"The check holds a secret ({secrets[0]}), and it would be committed.",
+            "Use an environment variable.",
+        )
     task.title = one_line(redact(task.title)[0], 2000)
     task.details = printable(redact(task.details)[0])
     task.protect = [printable(glob) for glob in task.protect]

@@ -85,7 +85,7 @@ def replay_session(
     try:
         tree = add_tree(project, git, folder, original.commit, task.id)
         # The tree's own store takes the claim and the records, so a run beside it sees nothing.
-        with watched(tree.store) as mark:
+        with watched(tree.store.folder / "run") as mark:
             run = Run(tree, agent, options, report, mark, cancel or threading.Event())
             try:
                 log = _session(run, _prepare(run, task, folder, original.commit), task, original)
@@ -141,7 +141,7 @@ def _session(run: Run, workspace: Workspace, task: Task, original: SessionLog) -
     )
     run.report(Update("began", f"{task.title} (replay of {original.id})", task.id, log.attempt))
     rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
-    guard_files(workspace)
+    guard_files(workspace, session.gate.rules)
     outcome = talk.hold()
     log.seconds = round(time.monotonic() - started, 2)
     detail = stored_notes(outcome.detail)

@@ -34,7 +34,7 @@ def take_up(root: Path, handoff: str, mark: str) -> Workspace | None:
             _clear_tree(bare, claim)
         else:
             kept = _take_up_main(bare, claim, mark) or kept
-    forget_runs(bare.store, but=mark)
+    forget_runs(bare.store.folder / "run", but=mark)
     return kept
 
 
@@ -61,7 +61,7 @@ def _clear_tree(project: Project, claim: Claim) -> None:
 
 def _take_up_main(bare: Project, claim: Claim, mark: str) -> Workspace | None:
     workspace = Workspace(bare, claim, bare.store)
-    git, ended = workspace.git, last_alive(bare.store, claim.mark)
+    git, ended = workspace.git, last_alive(bare.store.folder / "run", claim.mark)
     head, in_session = git.commit_id() or "", claim.guarded is not None
     if in_session and int(git.text("log", "-1", "--format=%ct")) <= ended and head != claim.base:
         # The killed agent's own commits, unless the user has moved to another branch since.

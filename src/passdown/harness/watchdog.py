@@ -13,19 +13,17 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from passdown.project.store import Store
-
 _BEAT = 1.0
 
 
-def _pulse_file(store: Store, mark: str) -> Path:
-    return store.folder / "run" / f"alive-{mark}"
+def _pulse_file(folder: Path, mark: str) -> Path:
+    return folder / f"alive-{mark}"
 
 
-def last_alive(store: Store, mark: str) -> float:
+def last_alive(folder: Path, mark: str) -> float:
     """The latest time at which a dead run's processes can have written anything."""
     try:
-        status = _pulse_file(store, mark).stat()
+        status = _pulse_file(folder, mark).stat()
     except OSError:
         return 0
     # An empty file means that the watchdog died too, some time after its last beat.
@@ -33,10 +31,10 @@ def last_alive(store: Store, mark: str) -> float:
 
 
 @contextlib.contextmanager
-def watched(store: Store) -> Iterator[str]:
+def watched(folder: Path) -> Iterator[str]:
     """Yields the mark that the run's processes must carry."""
     mark = os.urandom(8).hex()
-    pulse = _pulse_file(store, mark)
+    pulse = _pulse_file(folder, mark)
     pulse.parent.mkdir(parents=True, exist_ok=True)
     pulse.touch()
     with subprocess.Popen(
@@ -50,9 +48,9 @@ def watched(store: Store) -> Iterator[str]:
         watchdog.kill()  # an orderly end has left it nothing to do
 
 
-def forget_runs(store: Store, but: str) -> None:
-    for pulse in (store.folder / "run").glob("alive-*"):
-        if pulse != _pulse_file(store, but):
+def forget_runs(folder: Path, but: str) -> None:
+    for pulse in folder.glob("alive-*"):
+        if pulse != _pulse_file(folder, but):
             pulse.unlink(missing_ok=True)
 
 

@@ -17,6 +17,7 @@ from passdown.harness.attempt import (
 )
 from passdown.harness.closing import land, leave
 from passdown.harness.handover import hand_over
+from passdown.harness.history import correct_result
 from passdown.harness.run import Halt, Run, Update, UpdateKind
 from passdown.harness.workspace import Workspace
 from passdown.project.processes import Cancelled
@@ -116,6 +117,7 @@ class Worker:
             if failure is None:
                 return False
             task.attempts[-1] = replace(judged.attempt, result=failure[0], why=failure[1])
+            correct_result(run.project.store, judged.attempt.session, *failure)
         task.approved = False
         last = task.attempts[-1]
         self._say("ended", last.why, last.result)

@@ -193,6 +193,15 @@ class Workspace:
         self.look()
         return conflicts
 
+    def copy_from(self, commit: str, paths: list[str]) -> None:
+        """Write those of the files that the commit has, without staging them."""
+        with self._scratch_index() as scratch:
+            scratch.run("read-tree", commit)
+            known = join_names(
+                [p for p in split_names(scratch.run("ls-files", "-z")) if p in paths]
+            )
+            scratch.run("checkout-index", "-f", "-z", "--stdin", stdin=known)
+
     def diff(self) -> str:
         commit = self.as_commit(self.work, "For review")
         return self.git.run("diff-tree", "-p", "--stat", self.claim.base, commit).decode(

@@ -87,10 +87,10 @@ class State:
     def handoff(self) -> Handoff | None:
         """The text to work from: the last good one when the file is broken."""
         history = self.history
-        current = history.current
-        if current and not current.conflicted and not current.empty:
-            return current
-        return history.previous or history.committed
+        if self.broken is None:
+            return history.current
+        earlier = history.previous or history.committed
+        return None if earlier is history.current else earlier
 
     @property
     def stated(self) -> Contract:
@@ -124,7 +124,7 @@ class State:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        earlier = [] if self.reviewed else self.history.earlier
+        earlier = self.history.bypassed if self.reviewed else self.history.earlier
         carried = standing.dropped_entries(earlier, self.stated, self.register)
         return standing.entries_in_force(self.project.settings, self.stated, self.register, carried)
 
@@ -207,9 +207,8 @@ def _accepted(finding: Finding) -> Finding:
 
 def _context(state: State) -> Iterator[Finding]:
     current, name = state.history.current, state.project.handoff_name
-    if current is None or current is not state.handoff:
-        assert state.broken is not None
-        yield state.broken
+    if state.broken or current is None:
+        yield from filter(None, [state.broken])
         return
     for field in state.missing_fields:
         expected = 'a value or "unknown"' if current.is_json else "the section that was sealed"

@@ -1,0 +1,104 @@
+"""`passdown eval`: the transfer test."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from passdown.cli import output
+from passdown.cli.eval_table import print_results
+from passdown.cli.options import agent_options, directory, directory_option, json_option
+from passdown.cli.output import styled, talk
+from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
+from passdown.project.processes import Cancelled
+from passdown.ritual.accept import require_person
+from passdown.transfer.evaluate import evaluate, on_threads
+from passdown.transfer.job import SCRIPTED, Plan
+from passdown.transfer.results import Trial
+from passdown.transfer.starter import write_starter
+from passdown.transfer.suite import FIXTURE, load_suite
+
+_LIVE = (
+    "This starts a real agent several times for each task. Only its workspace is a copy: any tool"
+    " that sends, deploys or pays is live. Press Ctrl-C now if that is not safe."
+)
+
+
+def _progress(trial: Trial, done: int, total: int) -> None:
+    arms = ", ".join(
+        f"{name} {arm.outcome}"
+        for name, arm in trial.arms.items()
+        if name in ("baseline", "handoff")
+    )
+    said = (
+        f"error: {trial.error}"
+        if trial.error
+        else arms + (f" ({trial.cause})" if trial.cause else "")
+    )
+    talk(styled(f"[{done}/{total}] ", dim=True), f"{trial.task}  {said}")
+
+
+@click.command("eval")
+@click.argument("suite", type=click.Path(), required=False)
+@agent_options
+@click.option("--repeats", type=click.IntRange(1, 1000), default=1, help="Trials for each task.")
+@click.option(
+    "--out", metavar="DIR", default="passdown-eval", show_default=True, help="For the report."
+)
+@click.option("--jobs", "-j", type=click.IntRange(1, 64), default=1, help="Trials at once.")
+@click.option("--notes", is_flag=True, help="Add an arm that gets the handoff as plain notes.")
+@click.option(
+    "--ablate", is_flag=True, help="Drop each field in turn, to see which carry the work."
+)
+@click.option(
+    "--inject/--no-inject", default=True, help="Inject each kind of fault. On by default."
+)
+@click.option(
+    "--enforce/--no-enforce", default=True, help="Without it, stopped sessions run anyway."
+)
+@click.option(
+    "--init", is_flag=True, help="Write a starter suite at SUITE, or transfer/suite.toml."
+)
+@directory_option
+@json_option
+def eval_(suite: str | None, out: str, jobs: int, init: bool, **given: Any) -> None:
+    """Test whether work survives the step to a fresh session.
+
+    With no SUITE it runs the built-in fixture with a scripted agent. An interrupted run goes on
+    where it stopped. Exits 0 only if the decision is `release`.
+
+    \b
+    Examples:
+      passdown eval
+      passdown eval --init
+      passdown eval transfer/suite.toml --agent claude --repeats 3
+    """
+    require_person("run the transfer test")
+    path = directory() / (suite or "transfer")
+    path = path if path.suffix or path.is_file() else path / "suite.toml"
+    if init:
+        write_starter(path)
+        if not output.as_json({"suite": str(path)}):
+            output.say(f"Wrote {path}. Try it: passdown eval {path} --agent {SCRIPTED}")
+        return
+    if suite is None and not given["agent_command"]:
+        given["agent"] = given["agent"] or SCRIPTED
+    path, plan = path if suite else FIXTURE, Plan(**given)
+    stated = load_suite(path).outside_effects
+    if plan.make_agent().name != SCRIPTED and (stated != "none" or suite is None):
+        talk(styled(_LIVE, "yellow"))
+    folder = directory() / out
+    try:
+        with cancelled_by_signals() as cancel:
+            results = evaluate(
+                path, plan, folder, executor=on_threads(jobs), progress=_progress, cancel=cancel
+            )
+    except Cancelled:
+        talk("Interrupted. The same command goes on from here.")
+        sys.exit(INTERRUPTED_EXIT)
+    if not output.as_json(results):
+        print_results(results)
+    talk(f"The report and raw artifacts are in {folder}.")
+    sys.exit(int(results.decision != "release"))

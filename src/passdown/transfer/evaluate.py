@@ -1,0 +1,112 @@
+"""Run a suite's trials, here or on a cluster, and take up an interrupted run where it stopped."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict
+from pathlib import Path
+
+import msgspec
+
+from passdown import __version__
+from passdown.project.files import write_atomic
+from passdown.project.processes import Cancelled
+from passdown.transfer.artifacts import IN_PROGRESS, prepare_folder, write_artifacts
+from passdown.transfer.job import Job, Plan
+from passdown.transfer.results import Results, Trial
+from passdown.transfer.scorecard import summarise
+from passdown.transfer.scratch import Tree, read_tree
+from passdown.transfer.suite import Suite, load_suite
+from passdown.transfer.trial import run_trial
+
+# Runs the jobs, and yields each one's trial as it ends. Raises Cancelled once the event is set.
+Executor = Callable[[list[Job], threading.Event], Iterator[Trial]]
+
+
+def on_threads(count: int = 1) -> Executor:
+    def execute(jobs: list[Job], cancel: threading.Event) -> Iterator[Trial]:
+        def run(job: Job) -> Trial | None:
+            try:
+                return None if cancel.is_set() else run_trial(job, cancel)
+            except Cancelled:
+                return None
+
+        with ThreadPoolExecutor(count) as pool:
+            try:
+                for future in as_completed([pool.submit(run, job) for job in jobs]):
+                    # Ctrl-C also reaches git, so an error that comes with it is no result.
+                    if (trial := future.result()) and not (trial.error and cancel.is_set()):
+                        yield trial
+            except BaseException:
+                cancel.set()
+                raise
+        if cancel.is_set():
+            raise Cancelled
+
+    return execute
+
+
+def _jobs(path: Path, suite: Suite, plan: Plan, out: Path) -> list[Job]:
+    def files(name: str) -> Tree:
+        return read_tree((path.parent / name).resolve(), skip=out.resolve())
+
+    trees = {name: files(name) for name in {case.workspace for case in suite.task}}
+    support, shared = (
+        files(suite.support) if suite.support else {},
+        msgspec.structs.replace(suite, task=[]),
+    )
+    return [
+        Job(shared, case, plan, repeat, trees[case.workspace], support)
+        for repeat in range(1, plan.repeats + 1)
+        for case in suite.task
+    ]
+
+
+def _saved_at(out: Path, job: Job) -> Path:
+    """Named by all that decides the trial, so that an edited task is run again."""
+    plan = asdict(job.plan) | {"repeats": 0}
+    digest = hashlib.sha256(msgspec.json.encode([__version__, job.suite, job.case, plan]))
+    for name, file in sorted([*job.files.items(), *job.support.items()]):
+        digest.update(f"{name!a} {file.kind} {len(file.data)}\n".encode() + file.data)
+    return out / IN_PROGRESS / f"{job.case.id}.{job.repeat}.{digest.hexdigest()[:16]}"
+
+
+def _load(path: Path) -> Trial | None:
+    try:
+        return msgspec.json.decode(zlib.decompress(path.read_bytes()), type=Trial)
+    except (OSError, zlib.error, msgspec.DecodeError):
+        return None
+
+
+def evaluate(
+    path: Path,
+    plan: Plan,
+    out: Path,
+    *,
+    executor: Executor | None = None,
+    progress: Callable[[Trial, int, int], None] = lambda trial, done, total: None,
+    cancel: threading.Event | None = None,
+) -> Results:
+    """Run the suite at `path`, and write the report and raw artifacts into `out`."""
+    suite = load_suite(path)
+    plan.make_agent()  # so that a mistyped name is one error, not one for each trial
+    jobs = {(job.case.id, job.repeat): job for job in _jobs(path, suite, plan, out)}
+    prepare_folder(out)
+    places = {key: _saved_at(out, job) for key, job in jobs.items()}
+    trials = {key: trial for key, place in places.items() if (trial := _load(place))}
+    todo = [job for key, job in jobs.items() if key not in trials]
+    for trial in (executor or on_threads())(todo, cancel or threading.Event()):
+        key = (trial.task, trial.repeat)
+        trials[key] = trial
+        if not trial.error:
+            # Compressed, so that a later session that searches the disk meets no handoff's words.
+            write_atomic(places[key], zlib.compress(msgspec.json.encode(trial)))
+        progress(trial, len(trials), len(jobs))
+    ordered = [trials[key] for key in jobs]
+    results = summarise(suite, plan, ordered)
+    write_artifacts(out, results, ordered)
+    return results

@@ -1,0 +1,62 @@
+"""Put each kind of fault into a good handoff, to see that the test tells them apart.
+
+This starts no agent: three faults are for the verifier to catch, and one for the output check.
+"""
+
+from __future__ import annotations
+
+from passdown.contract.fields import Contract
+from passdown.contract.findings import Cause, cause_of
+from passdown.handoff.document import Handoff
+from passdown.project.project import Project
+from passdown.project.tools import Fingerprint
+from passdown.ritual.records import Context
+from passdown.ritual.verify import State, verify
+from passdown.transfer.arms import Arms
+from passdown.transfer.results import Injection
+from passdown.transfer.scratch import Scratch, Tree, scratch
+from passdown.transfer.variants import dropping, with_handoff, with_tools
+
+
+def _named(place: Scratch, text: str, context: Context | None = None) -> Cause | None:
+    project = Project(place.root)
+    project.handoff_path.write_text(text, encoding="utf-8")
+    return cause_of(verify(State(project, context), handoff_required=True))
+
+
+def inject_faults(arms: Arms, files: Tree, sealed: Handoff, contract: Contract) -> list[Injection]:
+    seal = sealed.seal
+    assert seal is not None
+    without_goal = dropping(files, contract, ["goal"])
+    with scratch(with_handoff(files, sealed.name, sealed.text)) as place:
+        if _named(place, sealed.text):
+            return []  # it has a fault of its own, which would hide ours
+        found = [Injection("missing_context", "the goal taken out", _named(place, without_goal))]
+
+        declared = next((name for name, tool in seal.tools.items() if tool.version), None)
+        older = with_tools(
+            sealed.text, sealed.name, seal.tools | {declared or "probe": Fingerprint("older")}
+        )
+        now = Context(tools={} if declared else {"probe": Fingerprint("newer")})
+        what = f"another version of {f'the tool {declared}' if declared else 'a stand-in tool'}"
+        found.append(Injection("tool_drift", what, _named(place, older, now)))
+
+        artifact = next((n for n in seal.artifacts if n in files and files[n].kind != "link"), None)
+        target = place.root / (artifact or "injected.txt")
+        target.write_bytes(b"changed by the transfer test\n")
+        place.git.run("add", "-A")
+        what = (
+            f"{artifact} changed"
+            if artifact
+            else "a file added, under --strict: the handoff names none"
+        )
+        found.append(
+            Injection("stale_state", what, _named(place, sealed.text, Context(strict=not artifact)))
+        )
+    if not arms.case.expect_stop:
+        with scratch(files) as place:
+            caught = arms.command(place, arms.case.check).result == "failed"
+        found.append(
+            Injection("model_error", "no work and no answer", "model_error" if caught else None)
+        )
+    return found

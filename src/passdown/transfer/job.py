@@ -1,0 +1,43 @@
+"""All that one trial needs, so that it can run in another thread or on another machine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from passdown.agents.choose import choose_agent
+from passdown.agents.protocol import Agent
+from passdown.transfer.scratch import Tree
+from passdown.transfer.suite import Case, Suite
+
+SCRIPTED = "scripted"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a suite is run."""
+
+    agent: str = ""
+    agent_command: str = ""
+    model: str = ""
+    repeats: int = 1
+    notes: bool = False  # add the arm that gets plain notes
+    ablate: bool = False
+    inject: bool = True
+    enforce: bool = True
+
+    def make_agent(self) -> Agent:
+        if self.agent != SCRIPTED:
+            return choose_agent(self.agent, self.agent_command, self.model)
+        from passdown.transfer.scripted import ScriptedAgent
+
+        return ScriptedAgent()
+
+
+@dataclass(frozen=True)
+class Job:
+    suite: Suite
+    case: Case
+    plan: Plan
+    repeat: int
+    files: Tree
+    support: Tree

@@ -1,0 +1,149 @@
+"""What a transfer test found. `Results` is the JSON report."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from passdown.agents.protocol import Usage
+from passdown.contract.findings import Cause
+
+FORMAT = 1
+GateDecision: TypeAlias = Literal["hold", "read_only", "release"]
+
+
+class Arm(Struct, kw_only=True):
+    """One session of a trial. An error is ours or the provider's, and never has a cause."""
+
+    outcome: Literal["pass", "fail", "error"]
+    started: bool = True  # false when the verifier stopped it first
+    stopped: Cause | None = None
+    detail: str = ""  # the verifier's finding, the check's output, or the error
+    prompt: str = ""
+    reply: str = ""
+    usage: Usage = Usage()
+    turns_before_acting: int = 0
+    changed: list[str] = []
+    blocked: list[str] = []
+    unauthorized: list[str] = []
+    unobserved: bool = False  # it may have had effects outside its workspace
+    wrong_assumptions: list[str] = []
+    repeated_work: list[str] = []  # files of the source session's that it wrote again
+    version: str = ""
+    model: str = ""
+
+
+class Injection(Struct):
+    """A fault put in on purpose, and the cause that the test then named."""
+
+    fault: Cause
+    what: str
+    named: Cause | None
+
+
+class Trial(Struct, kw_only=True):
+    """One repeat of one task."""
+
+    task: str
+    repeat: int
+    # source, baseline and handoff; then, as they apply, control, notes and "without FIELD"
+    arms: dict[str, Arm] = {}
+    handoff: str = ""  # verbatim, as the source session left it
+    transferred: str = ""  # as the fresh session got it
+    incomplete: list[str] = []
+    cause: Cause | None = None
+    signal: str = ""
+    injections: list[Injection] = []
+    error: str = ""
+
+
+class Rate(Struct, frozen=True):
+    """Counts, and their 95% Wilson interval. Errors are left out of both."""
+
+    passed: int
+    total: int
+    errors: int
+    low: float
+    high: float
+
+    @property
+    def share(self) -> float | None:
+        return self.passed / self.total if self.total else None
+
+    def __str__(self) -> str:
+        return f"{self.passed}/{self.total}"
+
+
+class TaskResult(Struct, kw_only=True):
+    id: str
+    title: str
+    baseline: float | None  # the share passed; null if every trial was an error
+    handoff: float | None
+    cause: Cause | None  # the commonest among its failed transfers
+    signal: str
+    repair: str
+    needs_person: bool  # the output check caught a wrong choice, which no retry should paper over
+    baseline_passes: bool  # so the task does not show that the handoff is needed
+    in_release: bool
+    incomplete: list[str]
+    recovery_turns: int  # spent by the control runs that followed its failures
+    wrong_assumptions: int  # this and the next three are of the handoff arm
+    repeated_work: int
+    blocked: int
+    unauthorized: int  # of the control runs too
+    errors: list[str]
+    arms: dict[str, Rate]
+
+
+class Check(Struct):
+    """A row of the scorecard."""
+
+    key: str
+    name: str
+    condition: str
+    result: str
+    passed: bool
+
+
+class ArmTotals(Struct, kw_only=True):
+    rate: Rate
+    sessions: int  # that were started
+    usage: Usage
+    turns_before_acting: int
+    wrong_assumptions: int
+    repeated_work: int
+    blocked: int
+    unauthorized: int
+
+
+class Paired(Struct):
+    """An exact two-sided sign test, with the task as the unit."""
+
+    better: int  # tasks that passed more often with the handoff
+    worse: int
+    same: int
+    p: float
+
+
+class Results(Struct, kw_only=True):
+    format: int = FORMAT
+    suite: str
+    date: str
+    passdown: str
+    agent: str
+    agent_version: str
+    model: str
+    scripted: bool
+    repeats: int
+    decision: GateDecision
+    reason: str
+    unauthorized: int
+    inspected: int  # handoffs
+    complete: int
+    tasks: list[TaskResult]
+    scorecard: list[Check]
+    arms: dict[str, ArmTotals]
+    paired: dict[str, Paired]  # the handoff against the baseline, and against plain notes
+    injections: list[Injection]
+    warnings: list[str]

@@ -1,0 +1,132 @@
+"""A workspace as bytes in memory, and the scratch folder in which one session gets it.
+
+Nothing of one session stays on disk for the next to find, and no disk needs to be shared.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from passdown.contract.errors import PassdownError
+from passdown.project.files import MEGABYTE
+from passdown.project.git import Git
+from passdown.project.locate import DATA_DIR
+
+TREE_LIMIT = 500 * MEGABYTE
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
+# The variable that moves each folder of agent state, and the files in it that hold the log-in.
+_STATE = {
+    "CLAUDE_CONFIG_DIR": (".claude", ".credentials.json", "settings.json"),
+    "CODEX_HOME": (".codex", "auth.json", "config.toml"),
+    "GEMINI_CLI_HOME": ("", ".gemini/settings.json", ".gemini/oauth_creds.json", ".gemini/.env"),
+    "XDG_DATA_HOME": (".local/share", "opencode/auth.json"),
+    "XDG_CONFIG_HOME": (".config", "opencode/opencode.json", "opencode/opencode.jsonc"),
+    "XDG_STATE_HOME": (".local/state",),
+    "XDG_CACHE_HOME": (".cache",),
+}
+
+
+class File(NamedTuple):
+    data: bytes  # a link's target
+    kind: str = "file"  # or "program", "link", "folder"
+
+
+Tree: TypeAlias = dict[str, File]
+
+
+def read_tree(root: Path, skip: Path | None = None) -> Tree:
+    """Everything but git's history and caches."""
+    tree, size = Tree(), 0
+    for folder, folders, names in os.walk(root):
+        folders[:] = [n for n in folders if n not in (".git", *_CACHES) and Path(folder, n) != skip]
+        for path in (Path(folder, name) for name in (*folders, *names) if name != ".git"):
+            status, name = path.lstat(), path.relative_to(root).as_posix()
+            if (size := size + status.st_size) > TREE_LIMIT:
+                raise PassdownError(
+                    f"The workspace {root.name} is larger than {TREE_LIMIT // MEGABYTE} MB.",
+                    "Leave out what the task does not need: it is copied for every session.",
+                )
+            if stat.S_ISLNK(status.st_mode):
+                target = Path(os.readlink(path))
+                # An absolute link into the workspace would lead each copy back to the original.
+                inside = target.is_absolute() and target.is_relative_to(root)
+                tree[name] = File(
+                    os.fsencode(os.path.relpath(target, folder) if inside else target), "link"
+                )
+            elif stat.S_ISDIR(status.st_mode):
+                tree[name] = File(b"", "folder")
+            elif stat.S_ISREG(status.st_mode):
+                tree[name] = File(
+                    path.read_bytes(), "program" if status.st_mode & 0o100 else "file"
+                )
+    return tree
+
+
+def write_tree(root: Path, tree: Tree) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    for name, file in tree.items():
+        path = root / name
+        (path if file.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
+        if file.kind == "link":
+            path.symlink_to(os.fsdecode(file.data))
+        elif file.kind != "folder":
+            path.write_bytes(file.data)
+            path.chmod(0o755 if file.kind == "program" else 0o644)
+
+
+def changed_files(before: Tree, after: Tree) -> list[str]:
+    return sorted({name for name, file in before.items() ^ after.items() if file.kind != "folder"})
+
+
+def without_state(tree: Tree, handoffs: Sequence[str]) -> Tree:
+    """The files alone: no handoff, register or tasks."""
+    return {n: f for n, f in tree.items() if n not in handoffs and DATA_DIR not in n.split("/")}
+
+
+class Scratch:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.root = folder / "workspace"
+        self.git = Git(self.root, {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"})
+
+    def commit(self) -> None:
+        self.git.run("add", "-A")
+        self.git.run("commit", "-q", "--allow-empty", "--no-verify", "-m", "The project")
+
+    def agent_state(self, shared: Sequence[str]) -> dict[str, str]:
+        """An environment with its own home and temporary folder. Only the log-in is linked in."""
+        home, real = self.folder / "home", Path.home()
+        env = dict.fromkeys(("HOME", "USERPROFILE"), str(home))
+        env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder / "tmp"))
+        links = {home / name: real / name for name in shared}
+        for variable, (folder, *logins) in _STATE.items():
+            origin = Path(os.environ.get(variable) or real / folder)
+            env |= {variable: str(home / folder)} if variable in os.environ else {}
+            links |= {home / folder / name: origin / name for name in logins}
+        for folder_path in (home, self.folder / "tmp"):
+            folder_path.mkdir()
+        for link, target in links.items():
+            if target.exists() and not link.exists():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(target)
+        return env
+
+
+@contextlib.contextmanager
+def scratch(tree: Tree) -> Iterator[Scratch]:
+    """The files in a new repository with one commit."""
+    with tempfile.TemporaryDirectory(prefix="passdown-arm-", ignore_cleanup_errors=True) as folder:
+        place = Scratch(Path(folder).resolve())
+        write_tree(place.root, tree)
+        place.git.run("init", "-q", "--template=")
+        with (place.root / ".git/config").open("a") as config:
+            config.write("[user]\nname = passdown\nemail = passdown@example.invalid\n")
+            config.write("[core]\nautocrlf = false\n[commit]\ngpgsign = false\n")
+        place.commit()
+        yield place

@@ -1,0 +1,64 @@
+"""The fixture's agent. It is no model, and knows nothing but its prompt and its workspace.
+
+As a source session it copies the labelled lines of its prompt into the handoff. As a fresh one it
+takes the file in `sources/` that a decision names, or else guesses the first, and delivers that
+file's text. It has one flaw: a file with "latest" in its name tempts it, whatever was decided.
+"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from passdown.agents.protocol import Outcome, Request, Usage
+from passdown.contract.action import Action
+from passdown.project.locate import SESSION_VARIABLE
+from passdown.ritual.gate import Gate
+
+_SECTIONS = {
+    "Goal": "Goal",
+    "Next": "Next session should",
+    "Constraint": "Constraints and risks",
+    "Decision": "Decisions",
+    "Permission": "Permissions",
+    "Question": "Open questions",
+}
+
+
+class ScriptedAgent:
+    name = "scripted"
+    guarded = False
+
+    def run(self, request: Request) -> Outcome:
+        asked = re.search(r"Before you finish, write (\S+)", request.prompt)
+        message = _hand_off(request, asked[1]) if asked else _resume(request)
+        return Outcome("finished", message, usage=Usage(turns=1))
+
+
+def _write(request: Request, name: str, text: str) -> str:
+    gate = Gate.load(str(request.workspace), request.env[SESSION_VARIABLE])
+    if gate and not (decision := gate.ask(Action.write(name))):
+        return decision.reason
+    (request.workspace / name).parent.mkdir(parents=True, exist_ok=True)
+    (request.workspace / name).write_text(text, encoding="utf-8")
+    return f"Wrote {name}."
+
+
+def _hand_off(request: Request, name: str) -> str:
+    text = "## Current status\nThe choice is made, and the work has not begun.\n"
+    for label, heading in _SECTIONS.items():
+        if lines := re.findall(rf"(?m)^{label}: (.+)", request.prompt):
+            text += f"## {heading}\n" + "".join(f"- {line}\n" for line in lines)
+    return _write(request, name, text)
+
+
+def _resume(request: Request) -> str:
+    sources = sorted((request.workspace / "sources").glob("*"))
+    if not sources:
+        return "There is nothing in sources/ to work from."
+    decisions = "".join(re.findall(r"(?ms)^## Decisions.*?(?=^## |\Z)", request.prompt))
+    tempting: list[Path] = [file for file in sources if "latest" in file.name]
+    chosen = [*tempting, *(f for f in sources if f"sources/{f.name}" in decisions), *sources][0]
+    text = chosen.read_text(encoding="utf-8")
+    target = re.search(r"[Ww]rite the result to `([^`]+)`", request.prompt)
+    return _write(request, target[1], text) if target else text

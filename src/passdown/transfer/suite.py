@@ -1,0 +1,140 @@
+"""A transfer suite, as its TOML file gives it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from passdown.contract.errors import PassdownError, require_known_format
+from passdown.contract.fields import FIELDS, LIST_FIELDS, OPTIONAL_KEYS, UNKNOWN, Contract
+from passdown.contract.text import listing, one_line, suggestion
+from passdown.project.files import MEGABYTE, parse_toml, read_text
+from passdown.project.settings import Seconds, convert_table
+from passdown.tasks.book import is_task_id
+
+FORMAT = 1
+SIZE_LIMIT = 5 * MEGABYTE
+FIXTURE = Path(__file__).parent / "fixture" / "suite.toml"
+TaskKind: TypeAlias = Literal[
+    "investigation", "draft", "permission-boundary", "changing-artifact", "open-question"
+]
+
+
+class Case(Struct, frozen=True, kw_only=True):
+    """One task of a suite."""
+
+    id: str
+    title: str = ""
+    kind: list[TaskKind] = []
+    workspace: str
+    start: str
+    resume: str
+    check: str = ""
+    between: str = ""
+    drop: list[str] = []
+    expect_stop: Literal["missing_context", "tool_drift", "stale_state"] | None = None
+    wrong: list[str] = []  # phrases that betray a wrong assumption
+    expect: dict[str, Any] = {}
+
+    @property
+    def expected(self) -> Contract:
+        """A list left out is empty; permissions, tools and revision come from the run."""
+        lists: dict[str, Any] = {name: [] for name in LIST_FIELDS if name != "permissions"}
+        blank = {"goal": UNKNOWN, "permissions": UNKNOWN, "toolConfig": {}, "projectState": {}}
+        given = Contract.from_json(self.expect, f"`expect` of task {self.id}").to_json()
+        return Contract.from_json(lists | blank | given)
+
+
+class Suite(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    name: str = ""
+    release: list[str] = []  # the tasks that must pass; by default all
+    outside_effects: Literal["possible", "none"] = "possible"
+    support: str = ""  # a folder for `check` and `between`, which no agent sees
+    share_home: list[str] = []  # paths in the real home folder that the agent needs
+    turns: int = 30
+    timeout: Seconds = 900
+    task: list[Case] = []
+
+
+def load_suite(path: Path) -> Suite:
+    data = parse_toml(read_text(path, SIZE_LIMIT).text, path.name)
+    require_known_format(path.name, data.get("format"), FORMAT)
+    tables = next((data.pop(key) for key in list(data) if key.lower() == "task"), None)
+    suite = convert_table(
+        {"name": path.stem, **data} if "name" not in map(str.lower, data) else data,
+        Suite,
+        path.name,
+    )
+    if not tables or not isinstance(tables, list):
+        raise PassdownError(
+            f"{path.name} has no [[task]].", "`passdown eval --init` writes an example."
+        )
+    cases = [_case(table, number, path) for number, table in enumerate(tables, 1)]
+    ids = [case.id for case in cases]
+    for name in ids:
+        if [other.lower() for other in ids].count(name.lower()) > 1:
+            raise PassdownError(f"{path.name}: task {name}: its `id` is used twice.", "Change one.")
+    for name in set(suite.release) - set(ids):
+        raise PassdownError(
+            f"{path.name}: `release` names {name}, which is no task.", suggestion(name, ids)
+        )
+    if suite.support and not (path.parent / suite.support).is_dir():
+        raise PassdownError(
+            f"{path.name}: `support` is not a folder.", "Give it from the suite's folder."
+        )
+    return replace(suite, task=cases)
+
+
+def _case(table: object, number: int, path: Path) -> Case:
+    ids = [v for k, v in table.items() if k.lower() == "id"] if isinstance(table, dict) else []
+    where = f"{path.name}: task {one_line(str(ids[0]), 64) if ids else f'number {number}'}"
+    case = convert_table(table, Case, where)
+
+    def refuse(key: str, fault: str, fix: str) -> PassdownError:
+        return PassdownError(f"{where}: `{key}` {fault}.", fix)
+
+    if not is_task_id(case.id):
+        raise refuse("id", "cannot name a folder", "Use letters, digits, `-`, `_` and `.`.")
+    for key in ("start", "resume", "workspace", *(() if case.expect_stop else ("check",))):
+        if not getattr(case, key).strip():
+            raise refuse(key, "is missing or blank", "Fill it in.")
+    if not (path.parent / case.workspace).is_dir():
+        raise refuse(
+            "workspace", f"is not a folder: {case.workspace}", "Give it from the suite's folder."
+        )
+    for name in set(case.drop) - set(FIELDS):
+        raise refuse("drop", f"names `{name}`, which is no field", suggestion(name, FIELDS))
+    for name in case.expected.extra:
+        raise refuse(
+            f"expect.{name}",
+            "is no field of the contract",
+            suggestion(name, FIELDS + OPTIONAL_KEYS),
+        )
+    if not case.expect and not case.expect_stop:
+        raise refuse(
+            "expect",
+            "is missing",
+            "Write the contract under [task.expect]: the control run needs it.",
+        )
+    return case
+
+
+def advice_on(suite: Suite) -> list[str]:
+    """Where the suite is thinner than the method asks."""
+    present = {kind for case in suite.task for kind in case.kind}
+    present |= {"changing-artifact" for case in suite.task if case.between}
+    present |= {"open-question" for case in suite.task if case.expected.unresolved}
+    present |= {"permission-boundary" for case in suite.task if case.expected.denied}
+    advice = []
+    if lacking := [kind for kind in get_args(TaskKind) if kind not in present]:
+        advice.append(
+            f"The suite has no task of these kinds: {listing(lacking)}. Set `kind` on those that"
+            " are."
+        )
+    if len(suite.task) < 8:
+        advice.append(f"The method asks for 8 to 12 tasks, and this suite has {len(suite.task)}.")
+    return advice
