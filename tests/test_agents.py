@@ -203,6 +203,11 @@ def test_gemini_is_limited_even_if_its_own_limit_is_overridden(fake):
     assert fake.run("gemini", [GEMINI_INIT, *turn * 3], HANGS, max_turns=2).ending == "turn limit"
 
 
+@pytest.mark.parametrize(("status", "ending"), [(500, "interrupted"), (403, "unavailable")])
+def test_gemini_gives_the_status_only_as_its_exit_code(fake, status, ending):
+    assert fake.run("gemini", [FAILED["gemini"]("[API Error: No.]")], status % 256).ending == ending
+
+
 def test_gemini_keeps_the_users_settings_and_log_in(fake, scratch_home):
     folder = scratch_home / ".gemini"
     folder.mkdir()

@@ -167,6 +167,12 @@ def test_a_server_that_is_gone_is_an_interruption(host, monkeypatch):
     assert outcome.ending == "interrupted", outcome
 
 
+@on("gemini")
+def test_a_server_error_is_an_interruption(host, monkeypatch):
+    outcome = drive(host, lambda request: Step(status=500), monkeypatch)
+    assert outcome.ending == "interrupted", outcome
+
+
 @on("claude")
 def test_cost_is_of_this_call_alone(host, monkeypatch):
     first = drive(host, [host.say("One.")], monkeypatch)

@@ -57,6 +57,12 @@ class GeminiStream(Stream):
             else:
                 self.fail(text_at(event, "error", "message") or self.error)
 
+    def exited(self, code: int) -> None:
+        """Its error events have no HTTP status. It exits with it, of which POSIX keeps one byte."""
+        status = code + 256 if code < 256 else code
+        if self.error and 400 <= status < 600:
+            self.status = status
+
     def _answer(self, text: str) -> None:
         if not self._answering:
             self.going_on()  # only past the limit: a project's own maxSessionTurns overrides ours

@@ -95,6 +95,9 @@ class Stream:
     def look(self) -> None:
         """Take in what the host says in files, not in its stream."""
 
+    def exited(self, code: int) -> None:
+        """Take in what the host says by its exit code."""
+
     def fail(self, error: str, status: float = 0) -> None:
         self.ending, self.error, self.status = None, error or "an unnamed error", int(status)
 
@@ -156,6 +159,7 @@ class Stream:
             enough=self.enough,
         )
         self.enough()
+        self.exited(ran.code or 0)
         ending, detail = self._end(ran)
         return Outcome(
             ending,
