@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from passdown.contract.fields import ProjectState as ProjectState
     from passdown.contract.fields import ToolConfig as ToolConfig
     from passdown.contract.findings import Finding as Finding
+    from passdown.harness.adopt import ImportedTasks as ImportedTasks
+    from passdown.harness.adopt import import_tasks as import_tasks
     from passdown.ritual.accept import Accepted as Accepted
     from passdown.ritual.api import accept as accept
     from passdown.ritual.api import answer as answer
@@ -39,6 +41,7 @@ _MODULES = {
     "contract.errors": "PassdownError Refused Stopped",
     "contract.fields": "Contract ProjectState ToolConfig",
     "contract.findings": "Finding",
+    "harness.adopt": "ImportedTasks import_tasks",
     "ritual.accept": "Accepted",
     "ritual.api": "accept answer check export note retire schema standup winddown",
     "ritual.session": "Report Session",

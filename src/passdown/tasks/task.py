@@ -44,6 +44,20 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     seconds: float = 0
 
 
+class Listed(Struct, frozen=True, omit_defaults=True):
+    """What its list said at the last import, to tell the list's changes from ours."""
+
+    key: str
+    title: str  # a digest, like the next two
+    details: str
+    context: str
+    state: str = "open"
+    tag: str = ""
+    after: list[str] = []
+    order: int = 0
+    check: str = ""  # from the template
+
+
 class Task(Struct, omit_defaults=True, kw_only=True):
     format: int
     id: str
@@ -57,6 +71,7 @@ class Task(Struct, omit_defaults=True, kw_only=True):
     turns: int = 0  # its own budget for a session
     long: bool = False  # later attempts continue the same conversation
     source: str = ""  # the file that it was imported from
+    listed: Listed | None = None
     waits_for: str = ""  # a question's id, "approval" of the task, or "review" of its work
     approved: bool = False  # a person has approved its work
     spent: int = 0  # attempts since it was last opened
