@@ -1,0 +1,50 @@
+"""Render a template as one page that runs nothing and fetches nothing.
+
+Templates extend `frame.html` and take their parts from `parts.html`. Every value is escaped. The
+policy admits only `style.css`, so a `style` attribute has no effect: use a class.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from passdown.contract.text import plural, printable
+
+
+def _shown(value: object) -> object:
+    return type(value)(printable(value)) if isinstance(value, str) else value
+
+
+def _prose(text: str) -> Markup:
+    """Text, with what stands between backticks set as code."""
+    pieces = re.split(r"`([^`\n]+)`", text)
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if index % 2 else piece
+        for index, piece in enumerate(pieces)
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:,.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
+
+
+def render(template: str, **values: object) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("passdown.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(prose=_prose, number=_number, plural=plural, percent="{:.0%}".format)
+    style = (files("passdown.report") / "templates" / "style.css").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    page = environment.get_template(template)
+    return page.render(values, style=Markup(style), style_digest=digest).encode()
