@@ -19,7 +19,18 @@ settings.load_profile("seeded")
 def scratch_home(tmp_path_factory, monkeypatch):
     """No test sees the real home, git settings, agent settings or API keys."""
     home = tmp_path_factory.mktemp("home")
-    private = ("GIT_", "PASSDOWN_", "CLAUDE", "CODEX", "GEMINI", "OPENCODE", "XDG_", "AI_AGENT")
+    private = (
+        "GIT_",
+        "GITHUB_",
+        "CI_",
+        "PASSDOWN_",
+        "CLAUDE",
+        "CODEX",
+        "GEMINI",
+        "OPENCODE",
+        "XDG_",
+        "AI_AGENT",
+    )
     for name in list(os.environ):
         if name.startswith((*private, "ANTHROPIC", "OPENAI")) and name != "PASSDOWN_TEST_HOSTS":
             monkeypatch.delenv(name)

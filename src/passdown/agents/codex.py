@@ -24,7 +24,7 @@ from passdown.agents.stream import (
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.install.definitions import hook_table, installed_program
-from passdown.hosts.install.trust import _codex_hash
+from passdown.hosts.install.trust import codex_hash
 
 # The file that Codex says a hook is from, when it is from the command line.
 _SOURCE = "C:\\<session-flags>\\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
@@ -92,7 +92,7 @@ def _hooks() -> str:
     """Our hooks with their own approval, which leaves every other hook as trusted as it was."""
     hooks = hook_table("codex", installed_program())
     state = {
-        f"{_SOURCE}:{name}:0:0": {"trusted_hash": _codex_hash(name, groups[0]["hooks"][0])}
+        f"{_SOURCE}:{name}:0:0": {"trusted_hash": codex_hash(name, groups[0]["hooks"][0])}
         for event, groups in hooks.items()
         for name in [re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()]
     }

@@ -27,6 +27,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "answer": "register:answer",
     },
     "Unattended work": {"task": "task:task", "run": "run:run"},
+    "Teams": {"prune": "team:prune", "merge-driver": "team:merge_driver"},
     "Your own agent": {"eval": "eval:eval_", "ask": "ask:ask"},
     "Looking around": {
         "status": "status:status",
@@ -74,7 +75,7 @@ class _Commands(click.Group):
             commands = [(name, self.get_command(ctx, name)) for name in names]
             with formatter.section(title):
                 formatter.write_dl(
-                    [(n.ljust(10), c.get_short_help_str(70)) for n, c in commands if c]
+                    [(n.ljust(12), c.get_short_help_str(70)) for n, c in commands if c]
                 )
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import click
 
+from passdown.project.locate import HANDOFF_VARIABLE
+
 Command = TypeVar("Command", bound=Callable[..., None])
 
 
@@ -29,7 +31,11 @@ json_option = click.option(
     "--json", is_flag=True, expose_value=False, callback=_remember, help="Print the result as JSON."
 )
 handoff_option = click.option(
-    "--handoff", metavar="FILE", type=click.Path(), help="Use this handoff, not SESSION.md."
+    "--handoff",
+    metavar="FILE",
+    envvar=HANDOFF_VARIABLE,
+    type=click.Path(),
+    help="Use this handoff, not SESSION.md.",
 )
 strict_option = click.option("--strict", is_flag=True, help="Stop on any change to the project.")
 

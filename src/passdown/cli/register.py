@@ -22,9 +22,10 @@ def _report(verb: str, entry: Entry) -> None:
 @click.argument("kind")
 @click.argument("text")
 @click.option("--path", metavar="GLOB", default="", help="The files that the entry concerns.")
+@handoff_option
 @directory_option
 @json_option
-def note(kind: str, text: str, path: str) -> None:
+def note(kind: str, text: str, path: str, handoff: str | None) -> None:
     """Add an entry that stays in force until it is retired.
 
     KIND is constraint, decision, risk, question or dead-end.
@@ -34,7 +35,7 @@ def note(kind: str, text: str, path: str) -> None:
       passdown note constraint "Never recompute the fee in a template"
       passdown note risk "The PDF invoice has no test" --path "pdf/**"
     """
-    project = Project(directory())
+    project = Project(directory(), handoff)
     origin, task = notes.caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
     _report("Noted", notes.note(project, kind, text, origin, path, task))
 

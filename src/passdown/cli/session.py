@@ -58,22 +58,24 @@ def standup(handoff: str | None, strict: bool) -> None:
 @click.command()
 @handoff_option
 @strict_option
+@click.option("--warn", "--warn-only", is_flag=True, help="Report a stop, and exit 0 all the same.")
 @directory_option
 @json_option
-def check(handoff: str | None, strict: bool) -> None:
+def check(handoff: str | None, strict: bool, warn: bool) -> None:
     """Verify and lint the handoff, changing nothing.
 
     Exits 3 if the state does not match, or there is no handoff.
 
     \b
-    Example, for CI:
+    Examples, for CI:
       passdown check
+      passdown check --warn   for a pull request from someone without passdown
     """
     report = api.check(directory(), handoff=handoff, strict=strict)
     if not output.as_json(report.to_json()):
         say(output.verdict_label(report.verdict, report.cause))
         output.findings(report.findings)
-    sys.exit(STOP if report.verdict == "stop" else 0)
+    sys.exit(STOP if report.verdict == "stop" and not warn else 0)
 
 
 def _read_source(name: str) -> str:

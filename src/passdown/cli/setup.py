@@ -12,10 +12,13 @@ from passdown.cli.output import say, styled
 from passdown.contract.text import listing
 from passdown.hosts.install import installer, texts
 from passdown.hosts.install.layout import HOSTS, find_hosts
+from passdown.hosts.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.hosts.install.plan import Plan
 from passdown.project.detect import write_first_settings
 from passdown.project.locate import SETTINGS
 from passdown.project.project import Project, project_root
+from passdown.ritual.commit import require_git
+from passdown.ritual.team import PER_BRANCH, use_branch_handoffs
 
 host_option = click.option(
     "--host",
@@ -29,10 +32,11 @@ host_option = click.option(
 @click.command()
 @host_option
 @click.option("--shared", is_flag=True, help="Write hooks to commit, not personal ones.")
+@click.option("--team", is_flag=True, help="Keep a handoff for each branch.")
 @click.option("--agents-md", is_flag=True, help="Add a paragraph to AGENTS.md for other agents.")
 @directory_option
 @json_option
-def init(hosts: tuple[str, ...], shared: bool, agents_md: bool) -> None:
+def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> None:
     """Write passdown.toml, and install hooks for the agents that you use.
 
     Your other settings are kept, and running it again changes nothing.
@@ -45,6 +49,9 @@ def init(hosts: tuple[str, ...], shared: bool, agents_md: bool) -> None:
     """
     project = Project(directory())
     handoff = project.settings.handoff or project.handoff_name
+    if team:
+        require_git(project)
+        handoff = handoff if "{branch}" in handoff else PER_BRANCH
     plan = Plan(project.root)
     installed = [
         installer.plan_host(plan, host, handoff, shared=shared)
@@ -59,16 +66,24 @@ def init(hosts: tuple[str, ...], shared: bool, agents_md: bool) -> None:
         installer.plan_agents_paragraph(plan, handoff)
     files = plan.apply()
     created = write_first_settings(project.root)
+    moved = use_branch_handoffs(project) if team else ""
+    project = Project(directory())
+    install_merge_driver(project)
     for host in installed:
         if host.shared and plan.ignored(host.file):
             host.notes.append(f"git ignores {host.file}. To share it: git add -f {host.file}")
-    settings = Project(directory()).settings
+    settings = project.settings
     found = {"created": created, "checks": settings.checks, "read": settings.read}
     if output.as_json(found | {"hosts": installed, "files": files}):
         return
     say(styled(f"{'Wrote' if created else 'Kept'} {SETTINGS}", "green", bold=True))
     say(f"  checks  {listing(settings.checks) or 'none found'}")
     say(f"  read    {listing(settings.read) or 'no design docs found'}")
+    if team:
+        say(
+            f"  handoff {settings.handoff}",
+            f" ({moved} is now {project.handoff_name})" if moved else "",
+        )
     for host in installed:
         _show(host, changed=host.file in files)
     if agents_md:
@@ -116,6 +131,8 @@ def uninstall(hosts: tuple[str, ...]) -> None:
       passdown uninstall --host gemini
     """
     removed = installer.uninstall(project_root(directory()), hosts)
+    if not hosts:
+        remove_merge_driver(project_root(directory()))
     if not output.as_json(removed):
         for name, outcome in removed.files.items():
             say(styled("Removed  " if outcome == "removed" else "Restored ", "green"), name)

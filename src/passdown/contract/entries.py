@@ -35,6 +35,7 @@ class Entry(Struct, frozen=True):
     path: str = ""  # a glob: the entry concerns these files
     task: str = ""  # a dead end or question belongs to this task
     retired: str = ""  # the reason, once it is no longer in force
+    handoff: str = ""  # it belongs to this handoff alone, one of several in the project
 
     @property
     def id(self) -> str:

@@ -41,10 +41,13 @@ class _Facts(Struct, omit_defaults=True):
     path: str = ""
     task: str = ""
     retired: str = ""
+    handoff: str = ""
 
 
 def _render(entry: Entry) -> str:
-    facts = _Facts(entry.id, entry.origin, entry.added, entry.path, entry.task, entry.retired)
+    facts = _Facts(
+        entry.id, entry.origin, entry.added, entry.path, entry.task, entry.retired, entry.handoff
+    )
     comment = msgspec.json.encode(facts).decode().replace(">", "\\u003e").replace("<", "\\u003c")
     label = f"retired {entry.kind}" if entry.retired else entry.kind
     return f"- {label}: {entry.text} <!-- {comment} -->"
@@ -69,7 +72,9 @@ def _parse(line: str, default: Kind) -> Entry | None:
         except msgspec.DecodeError:
             text = before + after
     retired = (facts.retired or "by hand") if kind and label.lower().startswith("retired") else ""
-    entry = Entry(kind or default, text, facts.by, facts.on, facts.path, facts.task, retired)
+    entry = Entry(
+        kind or default, text, facts.by, facts.on, facts.path, facts.task, retired, facts.handoff
+    )
     # A person who rewrote the line has made it theirs.
     return entry if facts.id in ("", entry.id) else msgspec.structs.replace(entry, origin="person")
 
@@ -97,7 +102,8 @@ def _continues(first: str, line: str) -> bool:
 class Register:
     """Lines that are no entries, and entries that do not change, are written back as they were."""
 
-    def __init__(self, root: Path, text: str | None = None) -> None:
+    def __init__(self, root: Path, text: str | None = None, *, handoff: str = "") -> None:
+        """Entries that belong to a handoff other than this one are left alone, like prose."""
         self.path = root / REGISTER
         exists = text is None and self.path.exists()
         self._file = read_text(self.path, SIZE_LIMIT) if exists else Text(text or "")
@@ -110,7 +116,8 @@ class Register:
         for row in _rows(body):
             if row.lstrip().startswith("#"):
                 kind = parse_kind(row.strip("# \t")) or "constraint"
-            self._rows.append((row, _parse(row, kind)))
+            entry = _parse(row, kind)
+            self._rows.append((row, entry if entry and entry.handoff in ("", handoff) else None))
         self._by_id: dict[str, Entry] = {}
         for _, entry in self._rows:
             # After a merge an entry may stand twice; the retired line wins.

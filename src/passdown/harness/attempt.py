@@ -104,6 +104,9 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
         session.close()
         log.seconds = round(time.monotonic() - started, 2)
         save_log(run.project.store, log)
+    if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
+        said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
+        run.report(Update("warning", said, task.id, log.attempt))
     files = workspace.snapshot.files
     if edited := [printable(p) for p in workspace.claim.theirs if before.get(p) != files.get(p)]:
         said = f"The agent changed your untracked {listing(edited)}, which stays uncommitted."

@@ -12,13 +12,14 @@ from passdown.contract.errors import PassdownError
 from passdown.contract.findings import Finding, stop, stops
 from passdown.contract.text import listing, plural
 from passdown.hosts.events import Event, Reply
-from passdown.project.locate import find_root
+from passdown.project.locate import HANDOFF_VARIABLE, find_root
 from passdown.project.project import Project
 from passdown.project.store import Store
 from passdown.ritual import turns
 from passdown.ritual.briefing import compose, finding_line
 from passdown.ritual.gate import session_key
-from passdown.ritual.records import Context, load_record, save_record
+from passdown.ritual.history import History
+from passdown.ritual.records import Context, Record, load_record, save_record
 from passdown.ritual.session import Session, stand_up
 
 _ACCEPT = r"(?i)[\s`\"']*passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
@@ -29,7 +30,7 @@ def handle(host: str, event: Event, root: str, joined: str) -> tuple[Session, Re
     store = Store(Path(root))
     record = load_record(store, joined or session_key(host, event.session))
     if record is None:
-        session = _stand_up(host, event, Project(root))
+        session = _stand_up(host, event, Project(root, os.environ.get(HANDOFF_VARIABLE) or None))
         if event.kind == "prompt" and not re.fullmatch(_ACCEPT, event.text[:1000]):
             return session, _opening(session, event)
         if event.kind == "start":
@@ -37,11 +38,25 @@ def handle(host: str, event: Event, root: str, joined: str) -> tuple[Session, Re
         if event.kind == "before":
             return session, Reply(context="" if event.subagent else session.briefing)
     else:
-        session = Session(Project(root, record.handoff, record.settings), record)
+        session = Session(_project_of(root, record), record)
     if joined and event.transcript and not event.subagent and record:
-        record.context = replace(record.context, transcript=event.transcript)
+        record.context = replace(record.context, transcript=os.path.realpath(event.transcript))
         save_record(store, record)
     return session, _HANDLERS[event.kind](session, event)
+
+
+def _project_of(root: str, record: Record) -> Project:
+    """With a handoff for each branch, a session that changes branch changes its handoff."""
+    project = Project(root, record.handoff, record.settings)
+    if not record.context.attended or project.branch_of(record.handoff) is None:
+        return project
+    project = Project(root, settings=record.settings)
+    if project.handoff_name != record.handoff:
+        history = History(project)
+        record.handoff, record.basis = project.handoff_name, history.seal.id if history.seal else ""
+        record.progress.text = history.committed.digest if history.committed else ""
+        save_record(project.store, record)
+    return project
 
 
 def _stand_up(host: str, event: Event, project: Project) -> Session:

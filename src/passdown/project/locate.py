@@ -14,6 +14,7 @@ HOST_FILES = (
     *(".gemini/settings.json", ".gemini/commands/winddown.toml"),
     *(".opencode/plugins/passdown.js", ".opencode/commands/winddown.md"),
 )
+HANDOFF_VARIABLE = "PASSDOWN_HANDOFF"
 SESSION_VARIABLE = "PASSDOWN_SESSION"
 _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from passdown.contract.errors import PassdownError
 from passdown.contract.globs import path_matches
+from passdown.project.branches import detached_branch
 from passdown.project.git import Git
 from passdown.project.locate import (
     DATA_DIR,
@@ -58,14 +59,31 @@ class Project:
 
     @cached_property
     def branch(self) -> str:
-        return (self.git.branch() if self.git else None) or "HEAD"
+        name = self.git.branch() if self.git else None
+        if self.git and name is None and "{branch}" in self.settings.handoff:
+            name = detached_branch(self.git)
+        return name or "HEAD"
+
+    def branch_of(self, name: str) -> str | None:
+        """The branch whose handoff a file would be, if there is one for each."""
+        start, found, end = self.settings.handoff_pattern.partition("{branch}")
+        fits = found and name.startswith(start) and name[len(start) :].endswith(end)
+        return name[len(start) :].removesuffix(end) if fits else None
+
+    @cached_property
+    def scope(self) -> str:
+        """Blank for the project's own handoff; else the name of the one that stands apart."""
+        if self._chosen is None or self.branch_of(self.handoff_name):
+            return ""
+        usual = Project(self.root, settings=self.settings).handoff_name
+        return "" if self.handoff_name == usual else self.handoff_name
 
     @cached_property
     def handoff_path(self) -> Path:
         if self._chosen:
             return self._chosen
         if self.settings.handoff:
-            name = self.settings.handoff.replace("\\", "/")
+            name = self.settings.handoff_pattern
             name = name.replace("{branch}", self.branch) if "{branch}" in name else name
             return Path(os.path.normpath(self.root / name))
         present = {name.lower(): name for name in sorted(os.listdir(self.root), reverse=True)}
@@ -92,8 +110,8 @@ class Project:
             if (DATA_DIR in path or path.endswith(endings)) and _is_own(path, exact)
         ]
         if "{branch}" in self.settings.handoff:
-            start, _, end = self.settings.handoff.removeprefix("./").partition("{branch}")
-            own += [p for p in paths if p.startswith(start) and p.endswith(end)]
+            start = self.settings.handoff_pattern.partition("{branch}")[0]
+            own += [path for path in paths if path.startswith(start) and self.branch_of(path)]
         return list(dict.fromkeys(own))
 
     def snapshot(self) -> Snapshot:

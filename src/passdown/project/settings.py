@@ -66,6 +66,10 @@ class Settings(Struct, frozen=True):
     run: RunSettings = RunSettings()
 
     @property
+    def handoff_pattern(self) -> str:
+        return self.handoff.replace("\\", "/").removeprefix("./")
+
+    @property
     def authority(self) -> Authority:
         given = self.permissions
         allow = [] if given.mode == "read-only" else given.allow
@@ -85,6 +89,11 @@ def load_settings(root: Path) -> Settings:
             raise PassdownError(
                 f"{SETTINGS}: `{rule}` under [permissions] is not a rule.", f"Write {RULE_FORMS}."
             )
+    if settings.handoff_pattern.startswith("{branch}"):
+        raise PassdownError(
+            f"{SETTINGS}: `handoff` starts with {{branch}}, so any file could be a handoff.",
+            'Put a folder or a prefix before it, as in "handoffs/{branch}.md".',
+        )
     for name, tool in settings.tools.items():
         if tool == Tool():
             raise PassdownError(

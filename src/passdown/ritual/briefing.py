@@ -104,6 +104,16 @@ def _unfinished(state: State) -> list[Part]:
     ]
 
 
+def _background(state: State) -> list[Part]:
+    if state.parent is None:
+        return []
+    parent = state.siblings[state.parent]
+    lines = [f"Its status: {text}" for text in texts(parent.contract.status)]
+    lines += [f"Its next step, which is not yours: {text}" for text in texts(parent.contract.next)]
+    title = f"Background from the branch {one_line(state.parent, 80)}"
+    return [Part(title, "lines of background", _bullets([*lines, f"More: {parent.name}"]), 900)]
+
+
 def _parts(state: State, record: Record) -> list[Part]:
     findings = [f for f in record.findings if f.level != "warning" or f.code == "pin_unchecked"]
     findings = [f for f in findings if f.cause or f.subject not in state.unfinished.journalled]
@@ -149,6 +159,7 @@ def _parts(state: State, record: Record) -> list[Part]:
         ),
         Part("Done and verified by passdown (do not redo)", "done tasks", _bullets(work.done)),
         Part("Claimed, and not verified", "claimed tasks", _bullets(work.claimed), 250),
+        *_background(state),
         Part("Read first", "files to read", _bullets([*handoff, *settings.read])),
         Part("Artifacts", "artifacts", _bullets(artifacts), 200),
     ]

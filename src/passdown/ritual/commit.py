@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from passdown.contract.errors import PassdownError, Refused
 from passdown.project.git import Git, GitError, join_names, split_names
-from passdown.project.locate import DATA_DIR, SETTINGS
+from passdown.project.locate import DATA_DIR, HANDOFF_NAMES, SETTINGS
 from passdown.project.project import Project
 from passdown.ritual.verify import State
 from passdown.ritual.winddown import Sealed
@@ -26,7 +26,7 @@ def files_to_commit(project: Project, sealed: Sealed) -> list[str]:
     git, snapshot = require_git(project), project.snapshot()
     named = tuple(sealed.artifacts)
     work = {p for p in snapshot.uncommitted if p not in snapshot.untracked or p in named}
-    own = (project.handoff_name, SETTINGS, DATA_DIR)
+    own = (project.handoff_name, *HANDOFF_NAMES, SETTINGS, DATA_DIR)
     literal = [f":(literal){name}" for name in own]
     changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *literal)
     staged = git.run("diff", "--cached", "--name-only", "--relative", "-z", "--", *literal)

@@ -165,6 +165,7 @@ class _Comparison:
             for path in sorted(self.loose)
             if not files[path].startswith(before := self.listed[_path_hash(path)])
         ]
+        changes = [change for change in changes if not is_handoff(self.project, change.path)]
         if self.same:
             return changes, ""
         baseline, doubt = self._baseline()

@@ -60,7 +60,10 @@ class Gate:
 
         from passdown.handoff.register import Register
 
-        wanted, entries = entry_id.strip("[] ").lower(), Register(Path(self.root)).in_force
+        wanted, entries = (
+            entry_id.strip("[] ").lower(),
+            Register(Path(self.root), handoff=self.rules.handoff).in_force,
+        )
         return any(e.origin == "person" and e.id.startswith(wanted) for e in entries)
 
     def ask(self, action: Action) -> Decision:

@@ -53,9 +53,17 @@ def note(
     if known is None:
         raise PassdownError(f"`{kind}` is not a kind of entry.", suggestion(kind, KINDS))
     task = task if known in ("dead-end", "question") else ""
-    entry = Entry(known, _clean(text, "entry"), origin, now()[:10], one_line(path, 999), task)
+    entry = Entry(
+        known,
+        _clean(text, "entry"),
+        origin,
+        now()[:10],
+        one_line(path, 999),
+        task,
+        handoff=project.scope,
+    )
     with project.store.lock():
-        register = Register(project.root)
+        register = Register(project.root, handoff=project.handoff_name)
         if not entry.path:
             register.take_rewordings([entry])
         old = register.get(entry.id)
@@ -100,6 +108,11 @@ def find_entry(state: State, entry_id: str) -> Entry:
     raise PassdownError(f"`{entry_id}` {why}.", "`passdown status --entries` lists them.")
 
 
+def _ended(state: State, entry: Entry, reason: str) -> Entry:
+    scope = entry.handoff if state.register.get(entry.id) else state.project.scope
+    return replace(entry, retired=reason, handoff=scope)
+
+
 def retire(project: Project, entry_id: str, reason: str) -> Entry:
     reason = _clean(reason, "reason")
     with project.store.lock():
@@ -109,7 +122,7 @@ def retire(project: Project, entry_id: str, reason: str) -> Entry:
             raise Refused(f"{entry.id} comes from {SETTINGS}.", "A person removes it there.")
         if entry.origin == "person":
             require_person("retire a person's entry")
-        entry = replace(entry, retired=reason)
+        entry = _ended(state, entry, reason)
         state.register.put(entry)
         state.register.save()
     project.store.log("retire", f"{entry.id} {entry.text}: {reason}")
@@ -131,7 +144,9 @@ def answer(project: Project, entry_id: str, text: str) -> Entry:
         decision = Entry(
             "decision", f"{question.text} Answer: {text}", "person", now()[:10], question.path
         )
-        state.register.put(replace(question, retired=f"answered in {decision.id}"))
+        closed = _ended(state, question, f"answered in {decision.id}")
+        decision = replace(decision, handoff=closed.handoff)
+        state.register.put(closed)
         state.register.put(decision)
         state.register.save()
         release_answered(project)

@@ -24,6 +24,7 @@ from passdown.ritual.history import History
 from passdown.ritual.pins import check_state_pin, check_tool_pin
 from passdown.ritual.records import Context
 from passdown.ritual.recovery import Unfinished, unfinished_work
+from passdown.ritual.siblings import parent_of, sibling_handoffs
 
 FILES_NAMED = 200
 BROKEN = ("handoff_missing", "handoff_empty", "handoff_conflict")
@@ -45,7 +46,7 @@ class State:
 
     @cached_property
     def register(self) -> Register:
-        return Register(self.project.root)
+        return Register(self.project.root, handoff=self.project.handoff_name)
 
     @cached_property
     def tools(self) -> dict[str, Fingerprint]:
@@ -98,8 +99,22 @@ class State:
 
     @cached_property
     def authority(self) -> Authority:
-        sealed = self.seal.authority.authority if self.seal else Authority()
-        return self.ceiling & sealed
+        return self.ceiling & self.inherited
+
+    @cached_property
+    def inherited(self) -> Authority:
+        """What the last seal left. A new branch starts from its parent's, so it is no way round."""
+        seal = self.siblings[self.parent].seal if self.parent else self.seal
+        return seal.authority.authority if seal else Authority()
+
+    @cached_property
+    def siblings(self) -> dict[str, Handoff]:
+        return sibling_handoffs(self.project)
+
+    @cached_property
+    def parent(self) -> str | None:
+        """The branch that this one came from, until this one has a seal of its own."""
+        return None if self.seal else parent_of(self.project, self.siblings)
 
     @cached_property
     def ceiling(self) -> Authority:
@@ -125,14 +140,16 @@ class State:
     @cached_property
     def entries(self) -> list[Entry]:
         earlier = self.history.bypassed if self.reviewed else self.history.earlier
-        carried = standing.dropped_entries(earlier, self.stated, self.register)
+        carried = standing.dropped_entries(
+            [*earlier, *self.siblings.values()], self.stated, self.register
+        )
         return standing.entries_in_force(self.project.settings, self.stated, self.register, carried)
 
     @cached_property
     def goal(self) -> str:
-        previous = self.history.previous
-        earlier = previous.contract if previous else None
-        return standing.find_goal(self.stated, self.project.settings, self.seal, earlier)[0]
+        previous = self.siblings[self.parent] if self.parent else self.history.previous
+        seal, earlier = (previous.seal, previous.contract) if previous else (None, None)
+        return standing.find_goal(self.stated, self.project.settings, seal, earlier)[0]
 
     @cached_property
     def contract(self) -> Contract:

@@ -72,9 +72,7 @@ def wind_down(
         if record:
             _refuse_if_stopped(state, record)
         draft, findings = _draft(state, source)
-        held = project.settings.authority & (
-            state.seal.authority.authority if state.seal else Authority()
-        )
+        held = project.settings.authority & state.inherited
         live = record if record and not record.ended else None
         if live:
             held &= live.authority.authority
@@ -237,7 +235,7 @@ def write_sealed(
     reworded = register.take_rewordings(entries_of(draft.contract))
     reworded += standing.rewordings(earlier, draft.contract)
     moved = [
-        replace(entry, text=redact(entry.text)[0], added=seal.time[:10])
+        replace(entry, text=redact(entry.text)[0], added=seal.time[:10], handoff=project.scope)
         for entry in standing.dropped_entries(earlier, draft.contract, register)
     ]
     stated = {entry.id for entry in entries_of(draft.contract)}
@@ -275,13 +273,10 @@ def _new_seal(
     state: State, draft: Handoff, held: Authority, overrides: dict[str, str]
 ) -> tuple[Seal, str, str]:
     project, old, contract = state.project, state.seal, draft.contract
-    goals = [
-        h.contract
-        for h in (*state.history.earlier, state.history.previous)
-        if h and h.contract.goal
-    ]
+    previous = state.siblings[state.parent] if state.parent else state.history.previous
+    goals = [h.contract for h in (*state.history.earlier, previous) if h and h.contract.goal]
     goal, goal_from = standing.find_goal(
-        contract, project.settings, old, goals[0] if goals else None
+        contract, project.settings, previous.seal if previous else None, goals[0] if goals else None
     )
     waived = overrides.get("waived") or (old.waived if old else "")
     waived = waived if waived == standing.permissions_digest(contract) else ""

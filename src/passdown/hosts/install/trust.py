@@ -80,7 +80,7 @@ def _codex(root: Path, hooks: list[Placed]) -> Trust:
             return Trust("no", f"the {placed.event} hook is turned off", "Turn it on in /hooks.")
         if "trusted_hash" not in state:
             return Trust("no", f"the {placed.event} hook has not been approved", step)
-        if state["trusted_hash"] != _codex_hash(event, placed.hook):
+        if state["trusted_hash"] != codex_hash(event, placed.hook):
             changed.append(placed.event)
     if changed:
         why = f"{', '.join(changed)} changed since approval, or this Codex hashes hooks differently"
@@ -92,7 +92,7 @@ def _codex(root: Path, hooks: list[Placed]) -> Trust:
     return Trust("yes", "the project and every hook are approved")
 
 
-def _codex_hash(event: str, hook: dict[str, Any]) -> str:
+def codex_hash(event: str, hook: dict[str, Any]) -> str:
     """Codex does not document this. It is what version 0.177 reports for our hooks."""
     handler = {"async": False, **hook}
     on_windows = handler.pop("commandWindows", None)

@@ -1,0 +1,55 @@
+"""Tell this clone's git to merge the handoff and tasks with passdown. Nothing tracked changes."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import Path
+
+from passdown.hosts.install.definitions import installed_program
+from passdown.project.files import write_atomic
+from passdown.project.git import Git
+from passdown.project.locate import find_worktree
+from passdown.project.project import Project
+from passdown.tasks.book import TASKS
+
+_ATTRIBUTE = b" merge=passdown"
+
+
+def _attributes(git: Git) -> tuple[Path, list[bytes]]:
+    file = git.folder / git.text("rev-parse", "--git-path", "info/attributes")
+    return file, file.read_bytes().splitlines(keepends=True) if file.is_file() else []
+
+
+def _line(git: Git, glob: str) -> bytes:
+    prefix = re.sub(r"[\s\"*?\[\\]", "?", git.text("rev-parse", "--show-prefix"))
+    return f"/{prefix}{re.sub(r'[ ]', '?', glob)}".encode(errors="replace") + _ATTRIBUTE + b"\n"
+
+
+def install_merge_driver(project: Project) -> None:
+    git = project.git
+    if git is None:
+        return
+    # If passdown is gone or gives up, git's own merge leaves its usual markers.
+    program = shlex.join(installed_program()).replace("%", "%%")
+    driver = f"{program} merge-driver %O %A %B %P || git merge-file %A %O %B"
+    if git.ask("config", "--local", "merge.passdown.driver") != driver:
+        git.run("config", "--local", "merge.passdown.driver", driver)
+    handoff = project.settings.handoff_pattern.replace("{branch}", "**/*") or project.handoff_name
+    file, lines = _attributes(git)
+    wanted = [_line(git, glob) for glob in (handoff, f"{TASKS}/*.json")]
+    if new := [line for line in wanted if line not in lines]:
+        write_atomic(file, b"".join([*new, *lines]))  # first, so that the user's own lines win
+
+
+def remove_merge_driver(root: Path) -> None:
+    if find_worktree(str(root)) is None:
+        return
+    git = Git(root)
+    file, lines = _attributes(git)
+    ours = _line(git, "").partition(_ATTRIBUTE)[0]
+    kept = [x for x in lines if not (x.startswith(ours) and x.rstrip().endswith(_ATTRIBUTE))]
+    if kept != lines:
+        write_atomic(file, b"".join(kept)) if kept else file.unlink()
+    if not any(_ATTRIBUTE in line for line in kept):
+        git.ask("config", "--local", "--remove-section", "merge.passdown")
