@@ -161,14 +161,16 @@ def _merge(book: TaskBook, found: TaskList, report: ImportedTasks, check: str) -
     rows = [
         Listed(
             row_key(item),
-            *map(short_digest, (item.title, item.details, item.context)),
+            short_digest(item.title),
+            short_digest(item.details),
+            short_digest(item.context),
             state=item.state,
             tag=found.tag,
         )
         for item in found.items
     ]
     earlier = _earlier_tasks(book, report, rows)
-    matched = match_rows(rows, earlier)
+    matched = match_rows(found.items, rows, earlier)
     ids = _choose_ids(book, found, report.source, matched)
     links = resolve_links(found.items, ids, found.notes)
     # The list keeps the places that it has among other tasks, and takes more at the end.

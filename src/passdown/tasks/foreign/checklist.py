@@ -10,7 +10,8 @@ from passdown.contract.text import plural, without_paste_marks
 from passdown.tasks.foreign.items import Item, State, TaskList
 
 CHECKLIST, SPEC_KIT = "Markdown checklist", "spec-kit"
-_BOX = r"(?:\[(?P<mark> {0,2}[xX✓✔✅~/>!?-]?\ufe0f? {0,2})\](?![(\[])\*?(?=\s|$|[^\W\d])|(?P<sign>[☐☑☒]))"
+_MARK = r"(?P<mark> {0,2}[xX✓✔✅~/>!?-]?\ufe0f? {0,2})"
+_BOX = rf"(?:\[{_MARK}\]\*?(?=\s|$|[^\W\d])|(?P<sign>[☐☑☒]))"
 _TICKS = "xX✓✔✅☑☒"
 _BOX_LINE = rf"[ \t>]*+(?:[-*+]|\d{{1,9}}[.)])[ \t]+{_BOX}"
 # What a word processor or a hurried hand makes of `- [ ]`.
@@ -56,7 +57,7 @@ def _item(box: re.Match[str], below: list[str], section: str) -> Item:
         state = "finished"
     elif re.fullmatch(r"~~[^~]+~~.*", text, re.DOTALL):
         state = "shelved"
-    steps = textwrap.dedent(_without_comments("\n".join(below))).strip()
+    steps = textwrap.dedent(_without_comments("\n".join(map(str.rstrip, below)))).strip()
     steps = re.sub(r"(?m)^([ \t]*+)[*+](?= )", r"\1-", steps)
     lead = re.match(_LEADING_ID, text)
     key = re.match(r"\**([A-Z]{1,8}-\d{1,6})\**:", text)
@@ -74,9 +75,9 @@ def read_checklist(text: str) -> Outline:
     from markdown_it import MarkdownIt
 
     text = re.sub(_LOOSE_BULLET, r"\1- ", without_paste_marks(text))
-    lines = textwrap.dedent(text).split("\n")
+    lines = re.sub(_TAG_LINE, "", textwrap.dedent(text)).split("\n")
     parser = MarkdownIt("commonmark").disable(["inline", "reference", "code"])
-    tokens = parser.parse(re.sub(_TAG_LINE, "", "\n".join(lines)))
+    tokens = parser.parse("\n".join(lines))
     found, headings = TaskList(CHECKLIST), []
     section, taken_to, in_tasks, hidden = "", 0, 0, 0
     for index, token in enumerate(tokens):

@@ -18,12 +18,14 @@ def short_digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def row_key(item: Item) -> str:
-    """Its id, or else its title without the case, spacing and emphasis that ticking may change."""
-    if item.id:
-        return f"id:{item.id}"
-    words = re.sub(r"[*~`✅✓✔]", "", unicodedata.normalize("NFC", item.title)).casefold().split()
+def _title_key(title: str) -> str:
+    """Ticking a row may change its case, spacing and emphasis."""
+    words = re.sub(r"[*~`✅✓✔]", "", unicodedata.normalize("NFC", title)).casefold().split()
     return short_digest(" ".join(words).rstrip("."))
+
+
+def row_key(item: Item) -> str:
+    return f"id:{item.id}" if item.id else _title_key(item.title)
 
 
 # From the strictest likeness to the loosest, so that repeated rows each find their own task.
@@ -35,21 +37,42 @@ _LIKENESSES: tuple[Callable[[Listed], object], ...] = (
 )
 
 
-def match_rows(rows: Sequence[Listed], tasks: Sequence[Task]) -> dict[int, Task]:
+def match_rows(
+    items: Sequence[Item], rows: Sequence[Listed], tasks: Sequence[Task]
+) -> dict[int, Task]:
     """The task that each row was imported as, by the row's index."""
     matched: dict[int, Task] = {}
-    # A list that gains or loses its ids still has its titles.
-    for likeness in (*_LIKENESSES, None):
+
+    def unmatched(likeness: Callable[[Listed], object]) -> dict[object, deque[Task]]:
         taken = {task.id for task in matched.values()}
-        free: dict[object, deque[Task]] = defaultdict(deque)
+        groups: dict[object, deque[Task]] = defaultdict(deque)
         for task in tasks:
             if task.listed and task.id not in taken:
-                free[likeness(task.listed) if likeness else task.listed.title].append(task)
+                groups[likeness(task.listed)].append(task)
+        return groups
+
+    for likeness in _LIKENESSES:
+        free, wanted = unmatched(likeness), defaultdict(list)
         for index, row in enumerate(rows):
-            alike = free.get(likeness(row) if likeness else row.title)
-            if alike and index not in matched:
-                matched[index] = alike.popleft()
+            if index not in matched:
+                wanted[likeness(row)].append(index)
+        for key, indexes in wanted.items():
+            # Once one of several twins is ticked, their order says more than their state.
+            if likeness is not _LIKENESSES[0] or len(indexes) == len(free[key]):
+                matched.update(zip(indexes, free[key], strict=False))
+    free = unmatched(lambda row: row.key)
+    for index, item in enumerate(items):
+        keys = [] if index in matched else _former_keys(item)
+        if alike := next(filter(None, map(free.get, keys)), None):
+            matched[index] = alike.popleft()
     return matched
+
+
+def _former_keys(item: Item) -> list[str]:
+    """What the row was before it gained an id, or a remark such as `(done in #12)`."""
+    remarks = re.finditer(r" (?:\(|[-–—] |✅)", item.title) if item.state != "open" else ()
+    ends = [len(item.title), *sorted((remark.start() for remark in remarks), reverse=True)]
+    return [_title_key(item.title[:end]) for end in ends]
 
 
 def _slug(text: str, limit: int) -> str:

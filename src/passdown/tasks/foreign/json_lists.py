@@ -12,8 +12,14 @@ from passdown.tasks.foreign.records import fields, is_record, read_records, scal
 
 FEATURES, PRD, TASK_MASTER, BEADS = "feature list", "Ralph PRD", "Task Master", "beads"
 _KEYS = {
-    **{"userstories": PRD, "stories": PRD, "features": FEATURES, "featurelist": FEATURES},
-    **{"tasks": TASK_MASTER, "todos": FEATURES, "items": FEATURES, "tests": FEATURES},
+    "userstories": PRD,
+    "stories": PRD,
+    "features": FEATURES,
+    "featurelist": FEATURES,
+    "tasks": TASK_MASTER,
+    "todos": FEATURES,
+    "items": FEATURES,
+    "tests": FEATURES,
 }
 _CONTRACT_KEYS = {"toolconfig", "projectstate", "unresolved"}
 _HANDOFF_KEYS = {
@@ -121,9 +127,9 @@ def read_json(data: object, name: str, tag: str, active_tag: str) -> TaskList:
 
 
 def is_issue(row: object) -> bool:
-    return isinstance(row, dict) and bool(
-        _BEADS_KEYS & row.keys() or {"id", "title", "status"} <= row.keys()
-    )
+    if not isinstance(row, dict) or _named(row) or fields(row).keys() & _HANDOFF_KEYS:
+        return False
+    return bool(_BEADS_KEYS & row.keys() or {"id", "title", "status"} <= row.keys())
 
 
 def read_lines(text: str) -> TaskList:
