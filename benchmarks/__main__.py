@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import Bench
 
-NAMES = ("hooks", "harness")
+NAMES = ("hooks", "sessions", "harness")
 
 with tempfile.TemporaryDirectory(prefix="passdown-bench-") as folder:
     bench = Bench(Path(folder))

@@ -26,6 +26,10 @@ class Command(NamedTuple):
     stdin: str = ""
     code: int = 0
 
+    def next(self, round_: int) -> Command:
+        """The command for one round of timing."""
+        return self
+
 
 class Row(NamedTuple):
     what: str
@@ -72,7 +76,7 @@ class Bench:
 
     def ratio(self, command: Command, against: Command | None = None, rounds: int = 40) -> float:
         pair = (command, against or self.baseline)
-        times = [[self.seconds(each) for each in pair] for _ in range(rounds + 1)][1:]
+        times = [[self.seconds(each.next(n)) for each in pair] for n in range(rounds + 1)][1:]
         ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
         return ours / theirs
 

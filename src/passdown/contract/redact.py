@@ -31,6 +31,15 @@ _TOKENS = {
     "JWT": r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]*",
 }
 
+# Every match holds one of these. Most text has none, and is spared the patterns' compilation.
+_HINTS = (
+    *("pass", "pwd", "secret", "token", "key", "://", "authorization", "bearer"),
+    *("akia", "asia", "abia", "acca", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
+    *("glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "sk-", "xox", "xapp-", "hooks.slack.com"),
+    *("k_live_", "k_test_", "whsec_", "aiza", "gocspx-", "ya29.", "npm_", "pypi-", "hf_", "sg."),
+    *("_v1_", "dckr_pat_", "gsk_", "eyj"),
+)
+
 # Without its last line a key ends where the base64 does, so that the prose after it is kept.
 _PRIVATE_KEY = r"""(?x)(?P<secret>-----BEGIN[A-Z0-9 ]{1,20}PRIVATE\ KEY(?:\ BLOCK)?-----
     (?: (?:[\s>A-Za-z0-9+/=\\:,.]|-(?!-)){16,}+-----END[A-Z0-9 ]{1,20}PRIVATE\ KEY(?:\ BLOCK)?-----
@@ -54,6 +63,9 @@ _Judge = Callable[[re.Match[str]], _Span | None]
 def redact(text: str) -> tuple[str, list[str]]:
     """Return the text with each secret replaced by `[redacted]`, and the kinds found, once each."""
     kinds: list[str] = []
+    lowered = re.sub(r"pass(?:ing|es|ed|down)", "", text.lower())
+    if not any(hint in lowered for hint in _HINTS):
+        return text, kinds
 
     def mask(kind: str, judge: _Judge, match: re.Match[str]) -> str:
         span = judge(match)

@@ -25,13 +25,24 @@ Files = dict[str, str]  # path to content id
 OwnFiles = Callable[[Collection[str]], list[str]]
 
 
+def as_rows(files: Mapping[str, str]) -> bytes:
+    """The bytes that a revision is the hash of."""
+    return os.fsencode("".join([f"{path}\0{files[path]}\0" for path in sorted(files)]))
+
+
+def digest_of_rows(rows: bytes) -> str:
+    return f"{ALGORITHM}:{hashlib.sha256(rows).hexdigest()[:32]}"
+
+
 def digest(files: Mapping[str, str]) -> str:
-    rows = "".join([f"{path}\0{files[path]}\0" for path in sorted(files)])
-    return f"{ALGORITHM}:{hashlib.sha256(os.fsencode(rows)).hexdigest()[:32]}"
+    return digest_of_rows(as_rows(files))
 
 
 def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    return sorted({path for path, _ in before.items() ^ after.items()})
+    changed = [path for path, id_ in after.items() if before.get(path) != id_]
+    added = sum(path not in before for path in changed)
+    none_gone = len(after) - added == len(before)
+    return sorted(changed if none_gone else [*changed, *(before.keys() - after.keys())])
 
 
 def _blob_id(data: bytes, algorithm: str = "sha1") -> str:
@@ -73,10 +84,13 @@ class Snapshot:
         self.uncommitted = frozenset(uncommitted)  # differs from HEAD; holds the untracked too
         self._git = git
         self._revision = ""
+        self._tracked: Files | None = None
 
     @property
     def tracked(self) -> Files:
-        return self.without(self.untracked)
+        if self._tracked is None:
+            self._tracked = self.without(self.untracked)
+        return self._tracked
 
     @property
     def revision(self) -> str:

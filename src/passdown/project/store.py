@@ -16,7 +16,7 @@ from passdown.contract.errors import PassdownError, require_known_format
 from passdown.contract.text import now
 from passdown.project.files import MEGABYTE, write_atomic
 from passdown.project.locate import DATA_DIR, safe_name, store_path
-from passdown.project.revision import Files, digest
+from passdown.project.revision import Files, Snapshot, as_rows, digest, digest_of_rows
 
 FORMAT = 1
 LOCK_TIMEOUT = 120
@@ -93,15 +93,19 @@ class Store:
         if self.folder.parent.name == DATA_DIR and not ignore.exists():
             ignore.write_text("*\n")  # for the day the folder goes under git
 
-    def save_files(self, files: Files) -> str:
+    def save_files(self, files: Files, key: str = "") -> str:
         """Keep a list of content ids under its own digest, to name changed files later."""
-        key = digest(files)
+        key = key or digest(files)
         name = f"manifests/{safe_name(key)}"
         try:
             os.utime(self.folder / name)  # in use again, so pruned last
         except OSError:
-            self.write_bytes(name, os.fsencode("\0".join([*files, *files.values()])))
+            self.write_bytes(name, as_rows(files))
         return key
+
+    def save_snapshot(self, snapshot: Snapshot) -> str:
+        """All its files, the untracked too."""
+        return self.save_files(snapshot.files, "" if snapshot.untracked else snapshot.revision)
 
     def has_files(self, key: str) -> bool:
         return (self.folder / "manifests" / safe_name(key)).is_file()
@@ -111,10 +115,8 @@ class Store:
             data = (self.folder / "manifests" / safe_name(key)).read_bytes()
         except OSError:  # a folder that has since gone under git left its lists in the spare
             return None if self._spare.folder == self.folder else self._spare.load_files(key)
-        cells = os.fsdecode(data).split("\0")
-        half = len(cells) // 2
-        files = dict(zip(cells[:half], cells[half:], strict=False))
-        return files if digest(files) == key else None
+        cells = iter(os.fsdecode(data).split("\0"))
+        return dict(zip(cells, cells, strict=False)) if digest_of_rows(data) == key else None
 
     def log(self, event: str, summary: str, session: str = "", **detail: object) -> None:
         line = msgspec.json.encode(Event(now(), event, summary, session, detail))

@@ -104,7 +104,7 @@ def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[s
             local.append(name)
     listed = sorted(snapshot.untracked, key=lambda path: (path not in artifacts, path))
     pairs = [f"{_path_hash(p)}:{snapshot.files[p][:10]}" for p in listed[:UNTRACKED_LISTED]]
-    project.store.save_files(snapshot.tracked)
+    project.store.save_files(snapshot.tracked, snapshot.revision)
     if local:  # marks this as the checkout whose local artifacts the seal describes
         project.store.save_files(_local_ids(artifacts, local))
     return {
@@ -126,10 +126,12 @@ class _Comparison:
         intact = snapshot.revision == seal.revision
         # The files that were untracked at the seal, whether or not they have been committed since.
         self.loose = self._listed_among(snapshot.untracked if intact else snapshot.files)
-        self.tracked = snapshot.without(snapshot.untracked | self.loose)
-        self.same = (
-            intact or snapshot.revision == seal.whole or digest(self.tracked) == seal.revision
+        adopted = self.loose - snapshot.untracked
+        self.tracked = (
+            snapshot.without(snapshot.untracked | adopted) if adopted else snapshot.tracked
         )
+        self.same = intact or snapshot.revision == seal.whole
+        self.same = self.same or bool(adopted and digest(self.tracked) == seal.revision)
 
     def _listed_among(self, paths: Collection[str]) -> set[str]:
         return {p for p in paths if _path_hash(p) in self.listed} if self.listed else set()
@@ -171,7 +173,8 @@ class _Comparison:
         baseline, doubt = self._baseline()
         if baseline is None:
             return changes, doubt
-        current = self.tracked | {path: files[path] for path in untracked & baseline.keys()}
+        released = {path: files[path] for path in untracked if path in baseline}
+        current = self.tracked | released if released else self.tracked
         whole = self.project.store.load_files(self.seal.whole) or {}
         for path in differing(baseline, current):
             change = Change(path, baseline.get(path) or whole.get(path), current.get(path))

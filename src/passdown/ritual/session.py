@@ -175,7 +175,7 @@ def stand_up(
     if host not in ("cli", "run"):  # neither of these is ever checkpointed
         record.progress.text = record.progress.text or (current.digest if current else "")
         if not state.unfinished.unclosed or not record.progress.turn:
-            record.progress.turn = store.save_files(state.snapshot.files)
+            record.progress.turn = store.save_snapshot(state.snapshot)
         record.progress.start = record.progress.start or record.progress.turn
     record = replace(
         record,

@@ -26,7 +26,7 @@ def begin_turn(session: Session) -> None:
     project, record = session.project, session.record
     snapshot = cache(project.snapshot)
     checkpoint(project, record, snapshot)  # an interrupted turn had no checkpoint of its own
-    record.progress.turn = project.store.save_files(snapshot().files)
+    record.progress.turn = project.store.save_snapshot(snapshot())
     record.notes, record.ended = path_notes(session.state), ""
     save_record(project.store, record)
 
