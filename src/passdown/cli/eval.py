@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -12,8 +13,12 @@ from passdown.cli.eval_table import print_results
 from passdown.cli.options import agent_options, directory, directory_option, json_option
 from passdown.cli.output import styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
+from passdown.project.files import write_atomic
 from passdown.project.processes import Cancelled
+from passdown.report.transfer import transfer_page
 from passdown.ritual.accept import require_person
+from passdown.transfer.artifacts import PAGE
+from passdown.transfer.cluster import on_cluster
 from passdown.transfer.evaluate import evaluate, on_threads
 from passdown.transfer.job import SCRIPTED, Plan
 from passdown.transfer.results import Trial
@@ -47,7 +52,10 @@ def _progress(trial: Trial, done: int, total: int) -> None:
 @click.option(
     "--out", metavar="DIR", default="passdown-eval", show_default=True, help="For the report."
 )
-@click.option("--jobs", "-j", type=click.IntRange(1, 64), default=1, help="Trials at once.")
+@click.option(
+    "--jobs", "-j", type=click.IntRange(1, 64), help="Trials at once: 1, or what a cluster can run."
+)
+@click.option("--cluster", metavar="ADDRESS", help="Send the trials to this Dask scheduler.")
 @click.option("--notes", is_flag=True, help="Add an arm that gets the handoff as plain notes.")
 @click.option(
     "--ablate", is_flag=True, help="Drop each field in turn, to see which carry the work."
@@ -63,7 +71,9 @@ def _progress(trial: Trial, done: int, total: int) -> None:
 )
 @directory_option
 @json_option
-def eval_(suite: str | None, out: str, jobs: int, init: bool, **given: Any) -> None:
+def eval_(
+    suite: str | None, out: str, jobs: int | None, cluster: str | None, init: bool, **given: Any
+) -> None:
     """Test whether work survives the step to a fresh session.
 
     With no SUITE it runs the built-in fixture with a scripted agent. An interrupted run goes on
@@ -74,6 +84,7 @@ def eval_(suite: str | None, out: str, jobs: int, init: bool, **given: Any) -> N
       passdown eval
       passdown eval --init
       passdown eval transfer/suite.toml --agent claude --repeats 3
+      passdown eval transfer/suite.toml --agent claude --cluster tcp://HOST:8786
     """
     require_person("run the transfer test")
     path = directory() / (suite or "transfer")
@@ -91,14 +102,20 @@ def eval_(suite: str | None, out: str, jobs: int, init: bool, **given: Any) -> N
         talk(styled(_LIVE, "yellow"))
     folder = directory() / out
     try:
-        with cancelled_by_signals() as cancel:
+        with (
+            cancelled_by_signals() as cancel,
+            nullcontext(on_threads(jobs or 1))
+            if cluster is None
+            else on_cluster(cluster, jobs, cancel) as executor,
+        ):
             results = evaluate(
-                path, plan, folder, executor=on_threads(jobs), progress=_progress, cancel=cancel
+                path, plan, folder, executor=executor, progress=_progress, cancel=cancel
             )
     except Cancelled:
         talk("Interrupted. The same command goes on from here.")
         sys.exit(INTERRUPTED_EXIT)
+    write_atomic(folder / PAGE, transfer_page(results))
     if not output.as_json(results):
         print_results(results)
-    talk(f"The report and raw artifacts are in {folder}.")
+    talk(f"The report is {folder / PAGE}, with the JSON and raw artifacts beside it.")
     sys.exit(int(results.decision != "release"))

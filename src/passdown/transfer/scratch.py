@@ -7,11 +7,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
+
+from filelock import FileLock
 
 from passdown.contract.errors import PassdownError
 from passdown.project.files import MEGABYTE
@@ -19,6 +22,7 @@ from passdown.project.git import Git
 from passdown.project.locate import DATA_DIR
 
 TREE_LIMIT = 500 * MEGABYTE
+_PREFIX, _LOCK, _OWNED = "passdown-eval-", "lock", "owned"
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 # The variable that moves each folder of agent state, and the files in it that hold the log-in.
 _STATE = {
@@ -119,10 +123,34 @@ class Scratch:
 
 
 @contextlib.contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """Locked while in use, so that one whose owner was killed can be told from the rest."""
+    with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name:
+        folder = Path(name).resolve()
+        with FileLock(folder / _LOCK):
+            (folder / _OWNED).touch()
+            try:
+                yield folder
+            finally:
+                (folder / _OWNED).unlink(missing_ok=True)
+
+
+def remove_abandoned() -> None:
+    """A killed trial leaves a handoff and transcripts on disk, where a baseline could find them."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):  # in use, gone, or another user's
+            status = folder.lstat()
+            ours = not hasattr(os, "getuid") or status.st_uid == os.getuid()
+            if ours and stat.S_ISDIR(status.st_mode) and (folder / _OWNED).exists():
+                with FileLock(folder / _LOCK, timeout=0):
+                    shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
 def scratch(tree: Tree) -> Iterator[Scratch]:
     """The files in a new repository with one commit."""
-    with tempfile.TemporaryDirectory(prefix="passdown-arm-", ignore_cleanup_errors=True) as folder:
-        place = Scratch(Path(folder).resolve())
+    with temporary_folder() as folder:
+        place = Scratch(folder)
         write_tree(place.root, tree)
         place.git.run("init", "-q", "--template=")
         with (place.root / ".git/config").open("a") as config:

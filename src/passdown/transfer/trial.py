@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
 import threading
-from pathlib import Path
 from typing import NamedTuple
 
 from passdown.contract.errors import PassdownError
@@ -22,7 +20,14 @@ from passdown.transfer.arms import Arms, TrialError
 from passdown.transfer.faults import inject_faults
 from passdown.transfer.job import Job
 from passdown.transfer.results import Arm, Trial
-from passdown.transfer.scratch import Tree, read_tree, scratch, without_state
+from passdown.transfer.scratch import (
+    Tree,
+    read_tree,
+    remove_abandoned,
+    scratch,
+    temporary_folder,
+    without_state,
+)
 
 _ASK_FOR_HANDOFF = """
 
@@ -46,10 +51,8 @@ class Source(NamedTuple):
 def run_trial(job: Job, cancel: threading.Event | None = None) -> Trial:
     trial = Trial(task=job.case.id, repeat=job.repeat)
     try:
-        with (
-            tempfile.TemporaryDirectory(prefix="passdown-trial-") as folder,
-            watched(Path(folder)) as mark,
-        ):
+        remove_abandoned()
+        with temporary_folder() as folder, watched(folder) as mark:
             _run(Arms(job, mark, cancel or threading.Event()), trial)
     except (PassdownError, OSError) as error:
         trial.error = one_line(redact(str(error))[0], 600)
