@@ -28,9 +28,15 @@ def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
     if not name:
         found = listing([host for host in AGENTS if shutil.which(host)]) or "none"
         raise PassdownError(
-            "No agent is chosen.", f"Give --agent NAME (installed: {found}) or --agent-command CMD."
+            "No agent is chosen.",
+            f"Give --agent NAME (installed: {found}), --agent builtin --model NAME,"
+            " or --agent-command CMD.",
         )
+    if name == "builtin":
+        from passdown.agents.builtin import BuiltinAgent
+
+        return BuiltinAgent(model)
     if name not in AGENTS:
-        raise PassdownError(f"`{name}` is not an agent.", suggestion(name, list(AGENTS)))
+        raise PassdownError(f"`{name}` is not an agent.", suggestion(name, [*AGENTS, "builtin"]))
     agent: Agent = getattr(import_module(f"passdown.agents.{name}"), AGENTS[name])(model)
     return agent

@@ -50,7 +50,10 @@ def agent_options(command: Command) -> Command:
             help="Any command: prompt on stdin, final message on stdout.",
         ),
         click.option(
-            "--agent", metavar="NAME", default="", help="claude, codex, gemini or opencode."
+            "--agent",
+            metavar="NAME",
+            default="",
+            help="claude, codex, gemini, opencode or builtin.",
         ),
     ):
         command = option(command)

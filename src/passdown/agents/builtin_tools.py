@@ -1,0 +1,182 @@
+"""The built-in agent's tools. Their descriptions are short, because small models read slowly."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from passdown.agents.protocol import Request
+from passdown.contract.action import Action
+from passdown.contract.authority import Authority
+from passdown.contract.errors import PassdownError
+from passdown.contract.text import plural
+from passdown.guard.decide import Rules, decide
+from passdown.project.files import MEGABYTE, Text, read_text, write_atomic
+from passdown.project.locate import SESSION_VARIABLE
+from passdown.project.processes import MARK_VARIABLE, run_process
+from passdown.ritual.gate import Gate
+
+COMMAND_SECONDS = 600
+_FILE_LIMIT = 16 * MEGABYTE
+
+
+class Read(Struct, forbid_unknown_fields=True):
+    """Show a file, from a line on, or list a folder."""
+
+    path: str
+    line: int = 1
+
+
+class Write(Struct, forbid_unknown_fields=True):
+    """Save text as a file."""
+
+    path: str
+    text: str
+
+
+class Edit(Struct, forbid_unknown_fields=True):
+    """Replace old text in a file with new."""
+
+    path: str
+    old: str
+    new: str
+
+
+class Shell(Struct, forbid_unknown_fields=True):
+    """Run a shell command."""
+
+    command: str
+
+
+Call = Read | Write | Edit | Shell
+TOOLS: dict[str, type[Call]] = {"read": Read, "write": Write, "edit": Edit, "shell": Shell}
+
+
+def schema_of(tool: type[Call]) -> dict[str, Any]:
+    schema = msgspec.json.schema(tool)["$defs"][tool.__name__]
+    return {key: schema[key] for key in ("type", "properties", "required")}
+
+
+def _parse(name: str, arguments: str) -> Call:
+    if name not in TOOLS:
+        raise PassdownError(f"There is no tool `{name[:40]}`.", f"Use {', '.join(TOOLS)}.")
+    try:
+        return msgspec.json.decode(arguments, type=TOOLS[name], strict=False)
+    except msgspec.DecodeError as error:
+        wanted = ", ".join(TOOLS[name].__struct_fields__)
+        raise PassdownError(f"{error}.", f"`{name}` takes {wanted}.") from None
+
+
+class Tools:
+    """`limit` is the characters of one result, and `deadline` is on the monotonic clock."""
+
+    def __init__(self, request: Request, limit: int, deadline: float) -> None:
+        self._request, self._limit, self._deadline = request, limit, deadline
+        self._root = request.workspace.resolve()
+        if gate := self._gate():
+            Path(gate.folder, "hooked").touch()  # the harness's proof that its guard was there
+
+    def _gate(self) -> Gate | None:
+        """Loaded for each call, so that a person's `accept` takes effect at once."""
+        if not self._request.hooks:
+            return None
+        key = os.path.basename(self._request.env.get(SESSION_VARIABLE, ""))
+        if gate := key and Gate.load(str(self._root), key):
+            return gate
+        raise PassdownError("The session's guard cannot be loaded.", "Start a new session.")
+
+    def call(self, name: str, arguments: str) -> str:
+        """The result for the model. A refusal or a fault is a result too."""
+        try:
+            result = self._guarded(_parse(name, arguments))
+        except PassdownError as error:
+            result = f"Error: {error}"
+        except (OSError, ValueError) as error:
+            result = f"Error: {getattr(error, 'strerror', None) or error}."
+        return result.encode(errors="replace").decode()  # a file's name need not be UTF-8
+
+    def _guarded(self, call: Call) -> str:
+        if isinstance(call, Shell):
+            action = Action.run(call.command)
+        else:
+            self._require_inside(call.path)
+            path = os.path.join(".", call.path)  # so that the guard takes `~` for a name, as we do
+            action = Action.read(path) if isinstance(call, Read) else Action.write(path)
+        gate, notes = self._gate(), ""
+        if gate:
+            if not (decision := gate.ask(action)):
+                return decision.reason
+            notes = gate.notes_for(decision.reads + decision.writes)
+        if self._request.read_only:  # even where the guard only reports
+            rules = Rules(root=str(self._root), authority=Authority.reading_only())
+            rules.handoff = gate.rules.handoff if gate else rules.handoff
+            if not (decision := decide(rules, action)):
+                return decision.reason
+        result, failure = self._shell(call) if isinstance(call, Shell) else (self._file(call), "")
+        if gate:
+            gate.finished(action, failure)
+        return notes + result
+
+    def _require_inside(self, name: str) -> None:
+        if not Path(os.path.realpath(self._root / name)).is_relative_to(self._root):
+            raise PassdownError(
+                f"{name[:200]} is outside the project.", "Give a path from the project's folder."
+            )
+
+    def _file(self, call: Read | Write | Edit) -> str:
+        path = self._root / call.path
+        if isinstance(call, Read) and path.is_dir():
+            names = sorted(each.name + "/" * each.is_dir() for each in path.iterdir())
+            return self._page([name for name in names if name != ".git/"], call.line)
+        if not path.is_file() and (path.exists() or not isinstance(call, Write)):
+            raise PassdownError(f"{call.path[:200]} is not a file.", "Read . to list the project.")
+        saved = read_text(path, _FILE_LIMIT) if path.exists() else Text("")
+        if isinstance(call, Read):
+            return self._page(saved.text.removesuffix("\n").split("\n"), call.line)
+        text = _edited(saved.text, call) if isinstance(call, Edit) else _unix(call.text)
+        write_atomic(path, saved.encode(text), durable=False)
+        return f"Saved {call.path}."
+
+    def _page(self, lines: list[str], first: int) -> str:
+        start = max(first, 1)
+        text = "\n".join(lines[start - 1 :])
+        if len(text) <= self._limit:
+            return text or "(nothing)"
+        shown = text[: self._limit].rpartition("\n")[0] or text[: self._limit]
+        following = start + shown.count("\n") + 1
+        return f"{shown}\n[cut; go on from line {following} of {len(lines)}]"
+
+    def _shell(self, call: Shell) -> tuple[str, str]:
+        """The result, and the failure if there was one."""
+        request = self._request
+        seconds = min(COMMAND_SECONDS, self._deadline - time.monotonic())
+        env = {MARK_VARIABLE: os.urandom(8).hex(), **request.env}
+        ran = run_process(call.command, self._root, seconds, env=env, cancel=request.cancel)
+        status = f"ended after {seconds:.0f} s" if ran.code is None else f"exit {ran.code}"
+        output = "\n".join(filter(None, [ran.stdout.rstrip(), ran.stderr.rstrip()]))
+        if len(output) > self._limit:
+            half = self._limit // 2
+            output = f"{output[:half]}\n[cut]\n{output[-half:]}"
+        last = output.rpartition("\n")[2]
+        failure = "" if ran.code == 0 else f"{status}: {last}".rstrip(": ")
+        return f"{status}\n{output}".rstrip(), failure
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _edited(text: str, edit: Edit) -> str:
+    old = _unix(edit.old)
+    if not old:
+        raise PassdownError("`old` is empty.", "Use write for a whole file.")
+    if (count := text.count(old)) != 1:
+        raise PassdownError(
+            f"`old` occurs {plural(count, 'time')}.", "Give text that occurs exactly once."
+        )
+    return text.replace(old, _unix(edit.new))
