@@ -3,8 +3,6 @@
 Names are imported on first use, because the pre-tool hook runs through this file.
 """
 
-__version__ = "0.1.0"
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from passdown.contract.action import Action as Action
@@ -18,9 +16,12 @@ if TYPE_CHECKING:
     from passdown.contract.fields import ProjectState as ProjectState
     from passdown.contract.fields import ToolConfig as ToolConfig
     from passdown.contract.findings import Finding as Finding
+    from passdown.contract.version import __version__ as __version__
     from passdown.harness.adopt import ImportedTasks as ImportedTasks
     from passdown.harness.adopt import import_tasks as import_tasks
     from passdown.ritual.accept import Accepted as Accepted
+    from passdown.ritual.adopt import Imported as Imported
+    from passdown.ritual.adopt import import_handoff as import_handoff
     from passdown.ritual.api import accept as accept
     from passdown.ritual.api import answer as answer
     from passdown.ritual.api import check as check
@@ -41,8 +42,10 @@ _MODULES = {
     "contract.errors": "PassdownError Refused Stopped",
     "contract.fields": "Contract ProjectState ToolConfig",
     "contract.findings": "Finding",
+    "contract.version": "__version__",
     "harness.adopt": "ImportedTasks import_tasks",
     "ritual.accept": "Accepted",
+    "ritual.adopt": "Imported import_handoff",
     "ritual.api": "accept answer check export note retire schema standup winddown",
     "ritual.session": "Report Session",
     "ritual.winddown": "Sealed",
@@ -60,4 +63,4 @@ if not TYPE_CHECKING:  # a type checker sees the imports above, and so catches a
         raise AttributeError(f"module 'passdown' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
-        return [*__all__, "__version__"]
+        return __all__

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from passdown import __version__
 from passdown.cli import output
 from passdown.cli.options import directory_option
 from passdown.contract.errors import PassdownError
+from passdown.contract.version import __version__
 
 # Each command is imported only when it runs. The groups are those of the help page.
 COMMANDS: dict[str, dict[str, str]] = {
@@ -38,9 +38,11 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
     "Setting up": {
         "init": "setup:init",
+        "import": "adopt:import_",
         "doctor": "doctor:doctor",
         "uninstall": "setup:uninstall",
         "hook": "hook:hook",
+        "mcp": "mcp:mcp",
         "demo": "demo:demo",
         "completion": "setup:completion",
     },

@@ -7,14 +7,16 @@ import sys
 import click
 
 from passdown.cli import output
+from passdown.cli.adopt import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
-from passdown.contract.text import listing
-from passdown.hosts.install import installer, texts
+from passdown.contract.text import listing, one_line
+from passdown.hosts.install import installer, offers, texts
 from passdown.hosts.install.layout import HOSTS, find_hosts
 from passdown.hosts.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.hosts.install.plan import Plan
 from passdown.project.detect import write_first_settings
+from passdown.project.extras import import_extra
 from passdown.project.locate import SETTINGS
 from passdown.project.project import Project, project_root
 from passdown.ritual.commit import require_git
@@ -34,9 +36,13 @@ host_option = click.option(
 @click.option("--shared", is_flag=True, help="Write hooks to commit, not personal ones.")
 @click.option("--team", is_flag=True, help="Keep a handoff for each branch.")
 @click.option("--agents-md", is_flag=True, help="Add a paragraph to AGENTS.md for other agents.")
+@click.option("--mcp", is_flag=True, help="Also register passdown's MCP server with each host.")
+@click.option("--watch-mcp", is_flag=True, help="Check the project's MCP servers at stand-up.")
 @directory_option
 @json_option
-def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> None:
+def init(
+    hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool, mcp: bool, watch_mcp: bool
+) -> None:
     """Write passdown.toml, and install hooks for the agents that you use.
 
     Your other settings are kept, and running it again changes nothing.
@@ -46,6 +52,7 @@ def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> N
       passdown init                         every host found, for you alone
       passdown init --host codex --shared   hooks to commit for the team
       passdown init --agents-md             also instruct agents that have no hooks
+      passdown init --mcp                   also offer passdown's commands as MCP tools
     """
     project = Project(directory())
     handoff = project.settings.handoff or project.handoff_name
@@ -57,6 +64,7 @@ def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> N
         installer.plan_host(plan, host, handoff, shared=shared)
         for host in dict.fromkeys(hosts or find_hosts(project.root))
     ]
+    _plan_mcp(plan, installed, asked=mcp)
     offer = not agents_md and not _has_paragraph(project)
     if offer and not installed and sys.stdin.isatty() and sys.stderr.isatty() and not wants_json():
         output.talk(texts.AGENTS_PARAGRAPH.format(handoff=handoff))
@@ -67,6 +75,9 @@ def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> N
     files = plan.apply()
     created = write_first_settings(project.root)
     moved = use_branch_handoffs(project) if team else ""
+    servers = offers.find_offers(project.root, project.settings)
+    if watch_mcp:
+        offers.declare(project.root, servers)
     project = Project(directory())
     install_merge_driver(project)
     for host in installed:
@@ -74,7 +85,9 @@ def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> N
             host.notes.append(f"git ignores {host.file}. To share it: git add -f {host.file}")
     settings = project.settings
     found = {"created": created, "checks": settings.checks, "read": settings.read}
-    if output.as_json(found | {"hosts": installed, "files": files}):
+    imports = import_offers(project)
+    found |= {"mcp_servers": servers, "watched": [n for n, t in settings.tools.items() if t.mcp]}
+    if output.as_json(found | {"hosts": installed, "files": files, "imports": imports}):
         return
     say(styled(f"{'Wrote' if created else 'Kept'} {SETTINGS}", "green", bold=True))
     say(f"  checks  {listing(settings.checks) or 'none found'}")
@@ -86,9 +99,11 @@ def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> N
         )
     for host in installed:
         _show(host, changed=host.file in files)
+    _show_servers(servers, added=watch_mcp)
     if agents_md:
         verb = "Wrote" if texts.AGENTS_FILE in files else "Kept"
         say(styled(f"{verb} the paragraph in {texts.AGENTS_FILE}", "green", bold=True))
+    _offer(imports)
     if installed:
         output.talk("After a first session, `passdown doctor` shows whether the hooks fired.")
     else:
@@ -98,6 +113,32 @@ def init(hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool) -> N
         )
     if offer:
         output.talk("For any other agent, `passdown init --agents-md` adds a note to AGENTS.md.")
+
+
+def _offer(imports: list[str]) -> None:
+    if imports:
+        say(styled("Found files to adopt (--dry-run shows how)", "green", bold=True))
+        output.say_lines(["  ", command] for command in imports)
+
+
+def _plan_mcp(plan: Plan, installed: list[installer.Installed], *, asked: bool) -> None:
+    """One that is there already follows its hooks, so that sharing them shares no local path."""
+    if asked:
+        import_extra("mcp", "mcp")
+    for host in installed:
+        if asked or installer.has_mcp(plan, host.host):
+            installer.plan_mcp(plan, host)
+
+
+def _show_servers(servers: list[offers.Offer], *, added: bool) -> None:
+    if servers:
+        say(styled(f"{'Watching' if added else 'Found'} MCP servers", "green", bold=True))
+    for server in servers:
+        about = f"left out: {server.obstacle}" if server.obstacle else " ".join(server.command)
+        needs = f"; set {listing(server.env)} in your environment" if server.env else ""
+        say("  ", one_line(f"{server.name} ({server.file}): {about}{needs}", 400))
+    if not added and any(server.command for server in servers):
+        output.talk("`passdown init --watch-mcp` has stand-up run them and check their tools.")
 
 
 def _has_paragraph(project: Project) -> bool:
@@ -111,6 +152,8 @@ def _show(host: installer.Installed, *, changed: bool) -> None:
     say(f"  hooks   {host.file} ({'shared' if host.shared else 'personal'})")
     if host.skill:
         say(f"  skill   {host.skill}")
+    if host.mcp:
+        say(f"  mcp     {host.mcp}")
     for note in host.notes:
         say(styled("  note    ", "warning"), note)
     say(f"  next    {host.trust_step}")
@@ -121,7 +164,7 @@ def _show(host: installer.Installed, *, changed: bool) -> None:
 @directory_option
 @json_option
 def uninstall(hosts: tuple[str, ...]) -> None:
-    """Remove the hooks, skills and AGENTS.md paragraph that init added.
+    """Remove the hooks, skills, MCP server and AGENTS.md paragraph that init added.
 
     Your handoff, register, tasks and passdown.toml stay. Only a person may run it.
 

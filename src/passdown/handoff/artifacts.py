@@ -76,6 +76,9 @@ def named_artifacts(handoff: Handoff, root: Path, files: Collection[str]) -> lis
     contract = handoff.contract
     text = "\n".join(_strings(contract.to_json())) if handoff.is_json else handoff.prose
     listed: list[Item] = contract.artifacts if isinstance(contract.artifacts, list) else []
+    if not handoff.is_json and "artifacts" not in handoff.exact:
+        # A folder under someone's "Key files" is a map of the project, and no claim on all of it.
+        listed = [item for s in handoff.sections if s.concept == "artifacts" for item in s.items]
     declared = set()
     for line in _strings(listed):
         first = line.split()[0].strip("`,:") if line.split() else ""

@@ -6,8 +6,12 @@ import re
 from functools import cached_property
 from typing import Any
 
-from passdown.contract.fields import Contract
+from msgspec.structs import replace
+
+from passdown.contract.fields import UNKNOWN, Contract
 from passdown.handoff.markdown import read_contract, render_contract
+from passdown.handoff.markup import as_headings, is_foreign_json, json_as_markdown, unwrapped
+from passdown.handoff.reading import Reading, interpret
 from passdown.handoff.seal import (
     FORMAT,
     JSON_KEY,
@@ -48,7 +52,10 @@ class Handoff:
         self.text = text
         self.name = name
         self.conflicted = has_conflict_markers(text)
-        self.is_json = not self.conflicted and looks_like_json(text, name)
+        if (inside := unwrapped(text)) is not text and looks_like_json(inside, ""):
+            text = inside
+        self.is_json = not self.conflicted and looks_like_json(text, name)  # as our contract
+        self.is_foreign_json = False
         self.seal: Seal | None = None
         self._data: Any = None
         if not self.is_json:
@@ -62,18 +69,39 @@ class Handoff:
             for key, stamp in (self.seal.stamps if self.seal else {}).items():
                 if self._data.get(key) == stamp:
                     self._data[key] = {}  # ours, so no pin
+        if is_foreign_json(self._data):
+            self.is_json, self.is_foreign_json = False, True
+            self._data = self._data if isinstance(self._data, dict) else {"entries": self._data}
         self.prose = pretty_json(self._data)
 
     @cached_property
     def sections(self) -> list[Section]:
-        return [] if self.is_json else split_sections(self.prose)
+        """As they are written, knowing only our own headings."""
+        return [] if self.is_json or self.is_foreign_json else split_sections(self.prose)
+
+    @cached_property
+    def reading(self) -> Reading:
+        """The sections by what they mean, however they are marked."""
+        if self.is_json:
+            return interpret([])
+        if self.is_foreign_json:
+            return interpret(split_sections(json_as_markdown(self._data)))
+        text = as_headings(self.prose)
+        return interpret(self.sections if text == self.prose else split_sections(text))
+
+    @cached_property
+    def _read(self) -> Contract:
+        read = read_contract(self.reading.sections)
+        # Authority rests on our own heading alone, whatever else the text is taken to mean.
+        rules = [section for section in self.sections if section.concept == "permissions"]
+        return replace(read, permissions=read_contract(rules).permissions) if rules else read
 
     @cached_property
     def exact(self) -> dict[str, Exact]:
         """The seal's exact values for the fields that nobody has edited since."""
         if self.seal is None or not self.seal.exact:
             return {}
-        read = read_contract(self.sections).to_json()
+        read = self._read.to_json()
         return {k: v for k, v in self.seal.exact.items() if v.reads_as == _reads_as(read, k)}
 
     @cached_property
@@ -81,15 +109,19 @@ class Handoff:
         """What the handoff itself states."""
         if self.is_json:
             return Contract.from_json(self._data, self.name)
-        read = read_contract(self.sections)
-        if not self.exact:
-            return read
-        return Contract.from_json(read.to_json() | {k: v.value for k, v in self.exact.items()})
+        if self.seal is None:
+            return self._read
+        # While the words are as sealed no field has gone, however this release reads them.
+        sealed = dict.fromkeys([] if self.edited else self.seal.fields.split(), UNKNOWN)
+        exact = {key: value.value for key, value in self.exact.items()}
+        return Contract.from_json(sealed | self._read.to_json() | exact)
 
     @property
     def empty(self) -> bool:
         """Nothing but headings counts as empty."""
-        return not self.is_json and not any(section.items for section in self.sections)
+        if self.is_json or any(section.items for section in self.sections):
+            return False
+        return not any(section.concept and section.items for section in self.reading.sections)
 
     @property
     def digest(self) -> str:
@@ -102,7 +134,7 @@ class Handoff:
 
     def sealed_with(self, seal: Seal) -> str:
         """The author's text, untouched, with this seal in place of any other."""
-        if self.is_json:
+        if self.is_json or self.is_foreign_json:
             data = self._data | seal.stamps | {JSON_KEY: {"format": FORMAT, **seal.to_json()}}
             return pretty_json(data)
         gap = "" if self.prose.endswith("\n\n") else "\n" if self.prose.endswith("\n") else "\n\n"
@@ -117,7 +149,7 @@ def _reads_as(read: dict[str, Any], key: str) -> str:
 def as_markdown(contract: Contract, name: str) -> Handoff:
     """The contract as an unsealed Markdown handoff that loses nothing of it."""
     handoff = Handoff(render_contract(contract), name.removesuffix(".json"))
-    read, given = read_contract(handoff.sections).to_json(), contract.to_json()
+    read, given = handoff._read.to_json(), contract.to_json()
     handoff.exact = {
         key: Exact(_reads_as(read, key), given.get(key))
         for key in given | read

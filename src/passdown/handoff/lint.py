@@ -53,7 +53,8 @@ def lint(handoff: Handoff) -> list[Finding]:
         fix = "Cut it down: the rules that a rewrite drops are kept in the register."
         warn("too_long", f"at most {WORD_LIMIT} words", f"{words:,} words", fix)
     if evidence := log_evidence(handoff):
-        warn("appended_log", "one handoff", evidence, "Rewrite it as one snapshot of today.")
+        fix = f"Rewrite it as one snapshot of today, or run `passdown import {handoff.name}`."
+        warn("appended_log", "one handoff", evidence, fix)
     for field in (contract.next, contract.goal):
         if (wishes := _count_wishes(texts(field))) > 2:
             fix = "Keep the one that comes first, and make tasks of the others."

@@ -7,8 +7,16 @@ from typing import Any
 
 from passdown.contract.entries import as_risk
 from passdown.contract.fields import UNKNOWN, Contract, Prose, item_text, texts
+from passdown.contract.meanings import meaning_of
 from passdown.handoff.sections import Section
-from passdown.handoff.vocabulary import HEADINGS, Concept, is_dead_end, says_none, says_unknown
+from passdown.handoff.vocabulary import (
+    HEADINGS,
+    Concept,
+    is_dead_end,
+    is_log_heading,
+    says_none,
+    says_unknown,
+)
 
 _PARAGRAPHS: tuple[Concept, ...] = ("goal", "status", "next")
 
@@ -16,6 +24,7 @@ _PARAGRAPHS: tuple[Concept, ...] = ("goal", "status", "next")
 def read_contract(sections: list[Section]) -> Contract:
     """What the sections state. A field with no section, or an empty one, is left missing."""
     fields: dict[str, Any] = {}
+    paragraphs: dict[str, list[str]] = {}
     for section in sections:
         concept, items = section.concept, section.items
         if concept is None or not items:
@@ -24,7 +33,7 @@ def read_contract(sections: list[Section]) -> Contract:
             single = len(section.blocks) == 1 and section.blocks[0].kind == "item"
             body = items[0] if single else section.body
             body = f"{section.title}:\n{body}" if section.inherited else body
-            fields[concept] = f"{fields.get(concept, '')}\n{body}".strip()
+            paragraphs.setdefault(concept, []).append(body.strip())
             continue
         name = "constraints" if concept == "risks" else concept
         if len(items) == 1 and says_unknown(items[0]):
@@ -32,7 +41,10 @@ def read_contract(sections: list[Section]) -> Contract:
             continue
         items = [item for item in items if not says_none(item)]
         items = [as_risk(item) for item in items] if concept == "risks" else items
-        fields[name] = texts(fields.get(name)) + items
+        if not isinstance(fields.get(name), list):
+            fields[name] = []
+        fields[name] += items
+    fields |= {name: "\n".join(bodies) for name, bodies in paragraphs.items()}
     if says_unknown(fields.get("goal", "")):
         fields["goal"] = UNKNOWN
     happened = texts(fields.get("happened"))
@@ -73,3 +85,39 @@ def render_contract(contract: Contract) -> str:
         for name, title in HEADINGS.items()
         if values[name] is not None
     )
+
+
+def _verbatim(sections: list[Section]) -> str:
+    """The author's lines. Paragraphs stand apart, and a subsection keeps its title in bold."""
+    parts, listed = [], False
+    for section in sections:
+        if section.inherited and section.concept and section.blocks:
+            parts.append(f"\n\n**{section.title.strip('*')}**")
+            listed = False
+        for block in section.blocks:
+            source = _inert(block.source) if block.source.startswith(("#", "<")) else block.source
+            parts.append(("\n" if listed and block.kind == "item" else "\n\n") + source)
+            listed = block.kind == "item"
+    return "".join(parts).strip()
+
+
+def render_reading(contract: Contract, sections: list[Section]) -> str:
+    """Someone else's handoff under our headings, and then the sections that have no place."""
+    parts = []
+    for name, title in HEADINGS.items():
+        if name in _PARAGRAPHS:
+            body = _verbatim([section for section in sections if section.concept == name])
+            parts += [f"## {title}\n\n{body}\n"] if body else []
+        else:
+            fields = (name, "failed") if name == "happened" else (name,)
+            parts.append(render_contract(Contract(**{f: getattr(contract, f) for f in fields})))
+    others: dict[str, list[Section]] = {}
+    for section in sections:
+        if section.concept is None and section.blocks:
+            # Under its own title, a passed-over "To do" would be read as the next step again.
+            known = meaning_of(section.title) or is_log_heading(section.title)
+            others.setdefault("" if known else section.title, []).append(section)
+    for title, group in others.items():
+        named = [s._replace(concept="status", inherited=s.title != title) for s in group]
+        parts.append(f"## {' '.join(title.split()) or 'Notes'}\n\n{_verbatim(named)}\n")
+    return "\n".join(filter(None, parts))

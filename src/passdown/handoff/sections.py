@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_BULLET = r"\s*(?:[-*+•‣▪◦·–]|\d{1,9}[.)])(?:\s+|$)"
+BULLET = r"\s*(?:[-*+•‣▪◦·–]|\d{1,9}[.)])(?:\s+|$)"
 
 
 class Block(NamedTuple):
-    kind: Literal["heading", "item", "text"]
+    kind: Literal["heading", "item", "text", "row", "code"]
     source: str
     level: int = 0
 
@@ -28,6 +28,7 @@ class Section(NamedTuple):
     concept: Concept | None  # its own meaning, or that of the section that it stands in
     blocks: list[Block]
     inherited: bool = False
+    level: int = 0
 
     @property
     def body(self) -> str:
@@ -37,7 +38,7 @@ class Section(NamedTuple):
     def items(self) -> list[str]:
         """Each list item, table row or paragraph, on one line."""
         sources = (
-            re.sub(f"^{_BULLET}", "", b.source, count=1) if b.kind == "item" else b.source
+            re.sub(f"^{BULLET}", "", b.source, count=1) if b.kind == "item" else b.source
             for b in self.blocks
         )
         return [line for source in sources if (line := " ".join(source.split()))]
@@ -110,7 +111,9 @@ def _blocks(text: str) -> Iterator[Block]:
             if token.type == "paragraph_open":
                 yield from _paragraph(source)
             elif token.type == "tr_open":
-                yield Block("text", source.strip("| "))
+                yield Block("row", source.strip("| "))
+            elif token.type == "fence":
+                yield Block("code", source)
             else:
                 yield Block("item" if token.type == "list_item_open" else "text", source)
 
@@ -121,7 +124,7 @@ _WHOLE_BLOCKS = {("list_item_open", 1), ("paragraph_open", 0), ("fence", 0), ("b
 def _paragraph(source: str) -> Iterator[Block]:
     """Bullets from a word processor are no list to Markdown, but they are one to a reader."""
     for part in re.split(r"\n(?=[ \t]*[•‣▪◦·–]\s)", source):
-        yield Block("item" if re.match(_BULLET, part) else "text", part)
+        yield Block("item" if re.match(BULLET, part) else "text", part)
 
 
 def split_sections(text: str) -> list[Section]:
@@ -140,5 +143,5 @@ def split_sections(text: str) -> list[Section]:
         concept = own or (parents[-1][1] if parents else None)
         if not (has_title and len(sections) == 1):
             parents.append((block.level, concept))
-        sections.append(Section(block.source, concept, [], concept != own))
+        sections.append(Section(block.source, concept, [], concept != own, block.level))
     return sections

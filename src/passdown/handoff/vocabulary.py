@@ -1,9 +1,12 @@
-"""What a heading means."""
+"""Our own headings. `contract/meanings.py` knows other people's."""
 
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Literal, TypeAlias
+
+from passdown.contract.meanings import means_none
 
 Concept: TypeAlias = Literal[
     "goal",
@@ -52,6 +55,7 @@ def folded(title: str) -> str:
     return re.sub(r"^(\d+ )+", "", " ".join(re.findall(r"[^\W_]+", title.lower())))
 
 
+@lru_cache(maxsize=4096)
 def concept_of(title: str) -> Concept | None:
     words = folded(title)
     return next((c for c, pattern in _MEANINGS.items() if re.fullmatch(pattern, words)), None)
@@ -64,10 +68,7 @@ def is_log_heading(title: str) -> bool:
 
 
 def says_none(text: str) -> bool:
-    return text.strip() in ("-", "—", "–") or folded(text) in (
-        *("none", "n a", "nothing", "no", "none yet", "none so far", "none known"),
-        *("none at present", "none currently", "none identified", "nothing yet"),
-    )
+    return text.strip() in ("-", "—", "–") or means_none(text)
 
 
 def says_unknown(text: str) -> bool:
@@ -77,3 +78,10 @@ def says_unknown(text: str) -> bool:
 def is_dead_end(text: str) -> bool:
     label = r"failed|dead[ -]end|rejected|(won.t|did ?n.t|did not|does ?n.t|does not) work"
     return re.match(rf"(?i)[*_]*({label})[*_]*\s*[:—–]", text) is not None
+
+
+def is_placeholder(text: str) -> bool:
+    """What a template holds where its user has yet to write."""
+    blank = r"\[[^\[\]]*\]|<(?!\w+:)[^<>]*>|\{\{[^{}]*\}\}|\{[\w -]*\}|\.\.\.|…|TODO|YYYY-MM-DD"
+    line = re.sub(r"^\[ \] (?=.)", "", text).strip("*_ ")
+    return len(line) < 300 and re.fullmatch(rf"(?:(?:{blank})[ :—-]*)+", line) is not None

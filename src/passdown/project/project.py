@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from passdown.contract.errors import PassdownError
-from passdown.contract.globs import path_matches
 from passdown.project.branches import detached_branch
+from passdown.project.discover import adopted_handoff, usual_handoff
 from passdown.project.git import Git
 from passdown.project.locate import (
     DATA_DIR,
@@ -86,10 +86,12 @@ class Project:
             name = self.settings.handoff_pattern
             name = name.replace("{branch}", self.branch) if "{branch}" in name else name
             return Path(os.path.normpath(self.root / name))
-        present = {name.lower(): name for name in sorted(os.listdir(self.root), reverse=True)}
-        found = [present[name.lower()] for name in HANDOFF_NAMES if name.lower() in present]
-        exact = [name for name in HANDOFF_NAMES if name in present.values()]
-        return self.root / (exact or found or HANDOFF_NAMES)[0]
+        return self.root / (usual_handoff(self.root) or adopted_handoff(self.root, self.git))
+
+    @property
+    def handoff_was_found(self) -> bool:
+        """Whether nobody named the handoff."""
+        return not (self._chosen or self.settings.handoff)
 
     @cached_property
     def handoff_name(self) -> str:
@@ -103,7 +105,7 @@ class Project:
         exact = {self.handoff_name, *HOST_FILES}
         if target.is_relative_to(self.root):
             exact.add(target.relative_to(self.root).as_posix())
-        endings = (*_OWN_NAMES, *exact)
+        endings = (*_OWN_NAMES, *exact, ".passdown-tmp")
         own = [
             path
             for path in paths
@@ -132,5 +134,5 @@ def _is_own(path: str, exact: set[str]) -> bool:
         path in exact
         or path.rpartition("/")[2] in _OWN_NAMES
         or path.endswith(".passdown-tmp")
-        or path_matches(f"**/{DATA_DIR}", path)
+        or f"/{DATA_DIR}/" in f"/{path}/"
     )

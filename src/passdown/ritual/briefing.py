@@ -14,6 +14,7 @@ from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.register import REGISTER
 from passdown.project.locate import SETTINGS
+from passdown.ritual.orientation import not_briefed, without_next_step
 from passdown.ritual.progress import task_briefing
 from passdown.ritual.records import Record
 from passdown.ritual.verify import State
@@ -122,6 +123,8 @@ def _parts(state: State, record: Record) -> list[Part]:
     goal = [] if state.goal == UNKNOWN else [state.goal]
     work = task_briefing(state.project, record.context.task)
     task = [] if record.context.task else texts(stated.next) or ([] if work.task else goal)
+    assigned = record.context.task or work.task
+    unstated = [] if assigned else without_next_step(state.handoff, has_goal=bool(goal))
     loose = [e for e in entries if e.kind in ("risk", "dead-end") and e.task in ("", work.id)]
     relevant = _by_relevance(loose, " ".join(task + work.task))
     checks = [f"Checked by: `{_clip(command, 200)}`" for command in settings.checks]
@@ -136,7 +139,9 @@ def _parts(state: State, record: Record) -> list[Part]:
     ]
     return [
         Part("Findings", "findings", _bullets([finding_line(f) for f in findings]), 1500),
-        Part("Your task", "lines of the task", _paragraph(task + work.task) + checks, 1900),
+        Part(
+            "Your task", "lines of the task", _paragraph(unstated + task + work.task) + checks, 1900
+        ),
         Part("Constraints", "constraints", _entry_lines(entries, "constraint")),
         Part("Permissions", "permissions", _bullets(permissions), 750),
         Part("Decisions (settled, do not reopen)", "decisions", _entry_lines(entries, "decision")),
@@ -160,6 +165,7 @@ def _parts(state: State, record: Record) -> list[Part]:
         Part("Done and verified by passdown (do not redo)", "done tasks", _bullets(work.done)),
         Part("Claimed, and not verified", "claimed tasks", _bullets(work.claimed), 250),
         *_background(state),
+        Part("Only in the handoff", "of its sections", _bullets(not_briefed(state.handoff)), 900),
         Part("Read first", "files to read", _bullets([*handoff, *settings.read])),
         Part("Artifacts", "artifacts", _bullets(artifacts), 200),
     ]

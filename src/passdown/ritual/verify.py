@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -21,6 +22,7 @@ from passdown.project.tools import Fingerprint, compare_tools, fingerprint_tools
 from passdown.ritual import standing
 from passdown.ritual.drift import Change, Drift, artifacts_of, drift_since_commit, drift_since_seal
 from passdown.ritual.history import History
+from passdown.ritual.orientation import which_file
 from passdown.ritual.pins import check_state_pin, check_tool_pin
 from passdown.ritual.records import Context
 from passdown.ritual.recovery import Unfinished, unfinished_work
@@ -34,8 +36,16 @@ _SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}
 class State:
     """The project as it is now. Each part is read when it is first asked for."""
 
-    def __init__(self, project: Project, context: Context | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        context: Context | None = None,
+        *,
+        purpose: Literal["look", "stand up", "seal"] = "look",
+    ) -> None:
+        """A look caches nothing of MCP servers, and a seal takes nothing from the cache."""
         self.project = project
+        self._purpose = purpose
         self.context = context or Context()
         self.history = History(project)
         self.seal = self.history.seal
@@ -50,7 +60,13 @@ class State:
 
     @cached_property
     def tools(self) -> dict[str, Fingerprint]:
-        declared = fingerprint_tools(self.project.settings.tools, self.project.root)
+        declared = fingerprint_tools(
+            self.project.settings.tools,
+            self.project.root,
+            self.seal.tools if self.seal else {},
+            afresh=self.context.strict or self._purpose == "seal",
+            remember=self._purpose != "look",
+        )
         return declared | self.context.tools
 
     @cached_property
@@ -234,6 +250,8 @@ def _context(state: State) -> Iterator[Finding]:
         yield stop("missing_context", "field_missing", field, expected, f"nothing in {name}", fix)
     if current.seal:
         return
+    if state.seal is None:
+        yield from which_file(state.project)
     if current.seals and state.seal is None:
         yield stop(
             "missing_context", "seal_damaged", name, "an intact seal", "a seal that was edited"

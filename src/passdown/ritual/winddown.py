@@ -22,6 +22,7 @@ from passdown.handoff.vocabulary import HEADINGS
 from passdown.project.files import (
     MEGABYTE,
     Text,
+    parse_json,
     pretty_json,
     sweep_temporaries,
     within_limit,
@@ -29,6 +30,7 @@ from passdown.project.files import (
 )
 from passdown.project.locate import DATA_DIR
 from passdown.project.project import Project
+from passdown.project.tools import server_findings
 from passdown.ritual import standing
 from passdown.ritual.drift import file_facts
 from passdown.ritual.pins import check_state_pin, check_tool_pin, pinned_content
@@ -64,7 +66,8 @@ def wind_down(
     context: Context | None = None,
 ) -> Sealed:
     with project.store.lock():
-        state = State(project, context or (record.context if record and not record.ended else None))
+        context = context or (record.context if record and not record.ended else None)
+        state = State(project, context, purpose="seal")
         if record and record.host == "run":
             raise Refused(
                 "In a run, passdown writes the handoff itself.", "End with your notes instead."
@@ -93,7 +96,7 @@ def wind_down(
         sealed = write_sealed(state, draft, held, findings)
         if live:
             live.basis = sealed.seal
-            start = project.store.save_files(state.snapshot.files)
+            start = project.store.save_snapshot(state.snapshot)
             restart_progress(project.store, live, start, draft.digest)
             live.ended = now() if live.host == "cli" else ""
             save_record(project.store, live)
@@ -115,8 +118,12 @@ def _refuse_if_stopped(state: State, record: Record) -> None:
         return
     shown = {(finding.code, finding.subject) for finding in stops(record.findings)}
     strict = State(state.project, replace(state.context, strict=record.context.strict))
+    strict.tools = state.tools
     standing_stops = [f for f in stops(verify(strict)) if (f.code, f.subject) in shown]
     standing_stops += [f for f in stops(record.findings) if f.code == "foreign_session"]
+    # A server that has stopped answering has not been put right.
+    silent = tuple(f"tool {name}: " for name, tool in state.tools.items() if tool.unreachable)
+    standing_stops += [f for f in stops(record.findings) if f.subject.startswith(silent)]
     if standing_stops:
         raise Stopped(
             f"The last stand-up stopped, so nothing was sealed. {standing_stops[0]}.",
@@ -174,12 +181,15 @@ def _draft(state: State, source: Source) -> tuple[Handoff, list[Finding]]:
 
 def without_secrets(given: Handoff, name: str, *, as_json: bool) -> tuple[Handoff, list[str]]:
     """The handoff in the form that its file takes, and the kinds of secret taken out."""
+    secrets: list[str] = []
+    if given.is_foreign_json:
+        kept = _redact_value(parse_json(given.prose, name), secrets)
+        return Handoff(pretty_json(kept), name), secrets
     if not given.is_json and not name.lower().endswith(".json"):
         prose, secrets = redact(given.prose)
         draft = Handoff(prose, name)
         draft.exact = {} if secrets else given.exact
         return draft, secrets
-    secrets = []
     data = _redact_value(given.contract.to_json(), secrets)
     if as_json or name.lower().endswith(".json"):
         blank: dict[str, Any] = {name: {} if name in PINS else UNKNOWN for name in FIELDS}
@@ -194,7 +204,8 @@ def _validate(state: State, given: Handoff) -> None:
         )
     if given.empty:
         raise Refused(f"{given.name} is empty.", f"Write the sections {_SECTIONS}.")
-    if given.is_json and (missing := given.contract.missing()):
+    offered = given.is_foreign_json and given is not state.history.current
+    if (given.is_json or offered) and (missing := given.contract.missing()):
         raise Refused(
             f"{given.name} lacks {listing(missing)} (missing_context).",
             'Give each a value, or "unknown"; an empty list means none.',
@@ -205,7 +216,8 @@ def _validate(state: State, given: Handoff) -> None:
         raise Refused(
             f"{given.name} is an appended log: it has {evidence}.",
             "Replace the whole file with one snapshot of where things stand."
-            " The rules that you leave out are kept in the register.",
+            " The rules that you leave out are kept in the register."
+            " Or a person runs `passdown import` on it, which takes the newest entry.",
         )
 
 
@@ -284,7 +296,7 @@ def _new_seal(
     # A tool that cannot be read now keeps its last fingerprint, unless a person accepts its loss.
     last = old.tools if old and "accepted" not in overrides else {}
     tools = {
-        name: last[name] if tool.error else tool
+        name: last[name] if tool.error else tool.to_seal
         for name, tool in state.tools.items()
         if not tool.error or name in last
     }
@@ -317,7 +329,7 @@ def _new_seal(
 
 def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
     """What will surprise the next session, said while the author can still act on it."""
-    contract, findings = draft.contract, []
+    contract, findings = draft.contract, server_findings(state.tools)
 
     def warn(code: str, subject: str, expected: str, found: str, fix: str) -> None:
         findings.append(Finding(code, subject, expected, found, fix, "warning"))

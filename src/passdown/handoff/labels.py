@@ -1,0 +1,104 @@
+"""Labels in place of headings: `**Next:** ...`, `NEXT STEPS`, `- Rejected: ...`, a table's row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from passdown.contract.meanings import meaning_of
+from passdown.handoff.sections import BULLET, Block
+
+
+class Labelled(NamedTuple):
+    title: str  # blank for the blocks under no label
+    meaning: str
+    blocks: list[Block]
+
+
+class _Label(NamedTuple):
+    title: str
+    meaning: str
+    rest: str
+
+
+def _label(line: str, *, row: bool = False) -> _Label | None:
+    line = line.strip().removeprefix("> ")
+    head = line[:90]
+    marked = re.match(
+        r"[^\w*`]{0,4}(?:\*\*|__|【|\[)([^*\[\]】]{2,80}?)(?:\*\*|__|】|\](?!\())", head
+    )
+    if row and "|" in head:
+        title, _, rest = line.partition("|")
+    elif marked and (marked[1][-1] in ":：" or line[marked.end() :].lstrip()[:1] in ":：—–-"):
+        title, rest = marked[1], line[marked.end() :].lstrip().lstrip(":：—–-")
+    elif plain := re.match(r"([^:：`.\"]{2,50})(?::(?=\s|$)|：)", head):
+        title, rest = plain[1], line[plain.end() :]
+    elif len(line) < 50 and line[-1:].isalpha() and meaning_of(line, loose=False):
+        # A bare line is a heading only if it could not be the end of a sentence.
+        return _Label(line, meaning_of(line), "") if not line[0].islower() else None
+    else:
+        return None
+    title, rest = title.strip("*_:： "), rest.strip()
+    emphatic = not rest and (marked is not None or title.isupper())
+    meaning = meaning_of(title, loose=emphatic)
+    if rest and not re.search(r"[^\W\d]", rest):
+        meaning = ""  # "Failed: 0" is a count
+    return _Label(title, meaning, rest) if meaning or marked or not rest else None
+
+
+def _pieces(block: Block) -> Iterator[tuple[_Label | None, Block]]:
+    """The block, cut before each line that opens with a label."""
+    if block.kind == "code":
+        yield None, block
+    elif block.kind == "text":
+        label, lines = None, list[str]()
+        for line in block.source.split("\n"):
+            # A sentence that wraps may leave "next:" at the start of a line.
+            wrapped = lines and line[:1].islower() and ":" not in lines[-1][:40]
+            if not wrapped and (found := _label(line)):
+                if lines:
+                    yield label, Block("text", "\n".join(lines))
+                label, lines = found, []
+            lines.append(line)
+        yield label, Block("text", "\n".join(lines))
+    else:
+        first = re.sub(f"^{BULLET}", "", block.source.partition("\n")[0])
+        label = _label(first, row=block.kind == "row")
+        has_text = label and (label.rest or "\n" in block.source)
+        yield label if label and label.meaning and has_text else None, block
+
+
+def _content(label: _Label, block: Block) -> list[Block]:
+    if label.meaning == "failed" and label.rest and label.title.lower() != "failed":
+        return [block]  # "Rejected" and "Won't work" are part of what is said
+    below = block.source.partition("\n")[2]
+    if not label.rest and re.match(BULLET, below):
+        items = re.split(rf"\n(?=[ \t]{{0,4}}{BULLET})", below)
+        return [Block("item", item.strip()) for item in items]
+    text = f"{label.rest}\n{below}".strip()
+    return [Block("text", text)] if text else []
+
+
+def split_labels(blocks: list[Block], wanted: Callable[[str], bool]) -> list[Labelled]:
+    """First what stays in the section, then each label whose meaning is `wanted`."""
+    found = [Labelled("", "", [])]
+    current, has_list = found[0], False
+    for block in blocks:
+        stays: list[str] = []
+        for label, piece in _pieces(block):
+            within = current is not found[0] and block.kind == "item"
+            if label and label.meaning and wanted(label.meaning) and not within:
+                found.append(Labelled(label.title, label.meaning, _content(label, piece)))
+                current, has_list = found[-1 if block.kind == "text" else 0], False
+                continue
+            if block.kind != "item" and current.blocks and (has_list or block.kind != "code"):
+                current = found[0]  # a label holds one paragraph, and the list or code below it
+            has_list = block.kind == "item"
+            if current is found[0]:
+                stays.append(piece.source)
+            else:
+                current.blocks.append(piece)
+        if stays:
+            found[0].blocks.append(block._replace(source="\n".join(stays)))
+    return found

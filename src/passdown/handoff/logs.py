@@ -1,0 +1,128 @@
+"""Find the entries of an appended log, and the newest of them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from itertools import pairwise
+from typing import NamedTuple
+
+from passdown.contract.meanings import date_in, meaning_of, session_number
+from passdown.handoff.sections import Section
+from passdown.handoff.vocabulary import concept_of, folded
+
+_PER_ENTRY = ("status", "happened", "next")
+
+
+class Log(NamedTuple):
+    """Each entry is the indices of its sections. A section in none of them is a standing one."""
+
+    newest: list[int]
+    older: list[list[int]]
+
+
+def _parents(sections: list[Section]) -> list[int]:
+    parents: list[int] = []
+    above: list[int] = []
+    for index, section in enumerate(sections):
+        while above and sections[above[-1]].level >= section.level:
+            above.pop()
+        parents.append(above[-1] if above else 0)
+        above.append(index)
+    return parents
+
+
+def _is_entry_title(title: str) -> bool:
+    marked = r"(?i)\d\d?/\d\d?/\d\d|^\W{0,9}(previous|earlier|prior|latest|last|current) session\b"
+    marked += r"\W{0,9}$|^\W{0,9}(session|update|addendum)\W{0,3}(:|$)"
+    return bool(date_in(title) or session_number(title) is not None or re.search(marked, title))
+
+
+def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
+    """Headings that are dates or numbered sessions; a dated decision or plan is no entry."""
+    found = [
+        index
+        for index, section in enumerate(sections)
+        if _is_entry_title(section.title)
+        and not section.inherited
+        and meaning_of(section.title) in ("", *_PER_ENTRY[:2])
+        and meaning_of(sections[parents[index]].title if parents[index] > 1 else "")
+        in ("", *_PER_ENTRY[:2])
+    ]
+    levels = Counter(sections[index].level for index in found)
+    level = min((level for level, count in levels.items() if count > 1), default=0)
+    return [index for index in found if sections[index].level == level]
+
+
+def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:
+    """With no dates, a log shows in its next steps coming round again."""
+    steps = [index for index, s in enumerate(sections) if meaning_of(s.title) == "next"]
+    titles = Counter(folded(sections[index].title) for index in steps)
+    steps = [index for index in steps if titles[folded(sections[index].title)] > 1]
+    owners = list(dict.fromkeys(parents[index] for index in steps))
+    if len(steps) < 2:
+        return []
+    if len(owners) == len(steps):
+        told = {parents[n] for n, s in enumerate(sections) if meaning_of(s.title) in _PER_ENTRY[:2]}
+        alike = len({folded(sections[index].title) for index in owners}) == 1
+        return owners if alike or told.issuperset(owners) else []
+    counts = Counter(folded(section.title) for section in sections)
+    first = next(
+        folded(s.title) for s in sections if counts[folded(s.title)] > 1 and meaning_of(s.title)
+    )
+    return [index for index, s in enumerate(sections) if folded(s.title) == first]
+
+
+def _spans(sections: list[Section], starts: list[int]) -> list[list[int]]:
+    counts = Counter(folded(section.title) for section in sections)
+    spans = []
+    for start, end in pairwise([*starts, len(sections)]):
+        span, level, inside = [start], sections[start].level, True
+        for index in range(start + 1, end):
+            section = sections[index]
+            if section.level <= level:  # in a flat log, an entry's parts are its siblings
+                between = end < len(sections) and meaning_of(section.title) in _PER_ENTRY
+                inside = between or counts[folded(section.title)] > 1
+            span += [index] if inside else []
+        spans.append(span)
+    return spans
+
+
+def _date(section: Section) -> tuple[int, ...]:
+    first = section.blocks[0].source[:80] if section.blocks else ""
+    labelled = re.match(r"(?i)\W{0,6}((last )?updated|date|fecha|data|datum|дата|日期|\d)", first)
+    return date_in(section.title) or (date_in(first) if labelled else ())
+
+
+def _newest(heads: list[Section]) -> int:
+    """By date, then number. The way that the log runs settles ties, and entries with neither."""
+    for index, head in enumerate(heads):
+        if re.search(r"(?i)\((latest|current)\)|^\W{0,9}(latest|current) session", head.title):
+            return index
+    dates, numbers = [_date(head) for head in heads], [session_number(h.title) for h in heads]
+    if any(len(date) == 3 for date in dates):
+        dates = [date[:3] for date in dates]
+    counted = [() if number is None else (number,) for number in numbers]
+    if all(counted):
+        keys = [d + n for d, n in zip(dates, counted, strict=True)] if all(dates) else counted
+    else:
+        keys = dates if any(dates) else counted
+    trend = sum((a < b) - (a > b) for a, b in pairwise(filter(None, keys)))
+    if not trend and re.search(r"(?i)previous|earlier|prior|last session", heads[-1].title):
+        trend = -1
+    order = list(range(len(heads)))[:: 1 if trend < 0 else -1]
+    return max(order, key=keys.__getitem__) if keys[order[0]] else order[0]
+
+
+def find_log(sections: list[Section]) -> Log | None:
+    parents = _parents(sections)
+    starts = _headed_entries(sections, parents) or _repeated_entries(sections, parents)
+    if len(starts) < 2:
+        return None
+    spans = _spans(sections, starts)
+    newest = spans.pop(_newest([sections[index] for index in starts]))
+    return Log(newest, spans)
+
+
+def is_entry_heading(title: str) -> bool:
+    return concept_of(title) is None and _is_entry_title(title)

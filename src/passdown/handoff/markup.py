@@ -1,0 +1,154 @@
+"""Turn other ways of marking sections into Markdown headings and labels, for reading only."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from passdown.contract.fields import FIELDS, OPTIONAL_KEYS, item_text
+from passdown.contract.meanings import date_in, meaning_of, session_number, words_of
+from passdown.contract.text import without_paste_marks
+
+_FENCE = r" {0,3}(`{3,}|~{3,})(.*)"
+_SENTENCE_KEYS = ("description", "action", "task", "summary", "message", "content")
+
+
+def unwrapped(text: str) -> str:
+    """The inside of a fence that wraps the whole text, as a pasted reply has."""
+    lines = text.strip().split("\n")
+    opening = re.fullmatch(r"(?i)(`{3,}|~{3,}) ?(markdown|md|text|txt|json|xml|)\s*", lines[0])
+    if not opening or len(lines) < 3 or lines[-1].strip() != opening[1]:
+        return text
+    inner = [line.strip() for line in lines[1:-1] if line.startswith(opening[1])]
+    paired = len(inner) % 2 == 0 and all(line == opening[1] for line in inner[1::2])
+    titled = opening[2] or lines[1].startswith("# ")
+    return "\n".join(lines[1:-1]) + "\n" if paired and (titled or not inner) else text
+
+
+def _front_matter_as_labels(text: str) -> str:
+    end = re.search(r"\n(?:---|\.\.\.|\+\+\+)[ \t]*(?:\n|$)", text[:20000])
+    if not end or not re.match(r"\n*(?:---|\+\+\+)[ \t]*\n[\w-]{1,60} ?[:=]", text):
+        return text
+    lines = []
+    for line in text[: end.start()].lstrip("\n").split("\n")[1:]:
+        pair = re.match(r"([\w-]{1,60}) ?[:=](.*)", line)
+        value = pair[2].strip().strip("\"'") if pair else ""
+        value = "None" if value == "[]" else "" if value in ("|", ">", "|-", ">-") else value
+        if value != "null":
+            lines.append(f"\n{pair[1]}: {value}" if pair else line.strip().lstrip("#"))
+    return "\n".join([*lines, "", "##", text[end.end() :]])
+
+
+def _outside_fences(lines: list[str]) -> Iterator[int]:
+    fence = ""
+    for number, line in enumerate(lines):
+        mark = re.match(_FENCE, line)
+        if fence:
+            fence = "" if mark and mark[1].startswith(fence) and not mark[2].strip() else fence
+        elif mark and "`" not in mark[2]:
+            fence = mark[1]
+        else:
+            yield number
+
+
+def _tags_as_headings(lines: list[str], prose: list[int]) -> None:
+    closed = {name for n in prose for name in re.findall(r"</([\w-]{1,40})>\s?$", lines[n][-50:])}
+    closed -= {"details", "summary", "div", "p", "table", "tr", "td", "ul", "ol", "li", "a", "b"}
+    if not any(meaning_of(name) for name in closed):
+        return
+    inside = ""  # the tag with a meaning that is open; those within it are mere items
+    for number in prose:
+        line = lines[number].strip()
+        if (tag := re.match(r"<([\w-]{1,40})(?: [^<>]{0,200})?>", line)) and tag[1] in closed:
+            line = ("- " if inside else f"\n## <{tag[1]}>\n") + line[tag.end() :].strip()
+            inside = inside or (tag[1] if meaning_of(tag[1]) else "")
+            lines[number] = line
+        if (tag := re.search(r"</([\w-]{1,40})>$", line[-50:])) and tag[1] in closed:
+            ends = inside in ("", tag[1])
+            lines[number] = line.removesuffix(tag[0]) + ("\n\n##\n" if ends else "")
+            inside = "" if ends else inside
+        elif inside and not line.startswith("\n") and re.match("#{1,2} ", line):
+            lines[number] = "##" + line
+
+
+def _opens_entry(line: str) -> bool:
+    dated = re.match(r"(?i)[\[*]{0,2}(?:(?:date|session|update)\W{1,4})?\d{1,4}[-/.年]", line)
+    numbered = session_number(line) is not None and re.match(r"[\[*]{0,2}\w+ ?#?\d+ ?(\W|$)", line)
+    return bool(dated and date_in(line[:40])) or bool(numbered and len(line) < 100)
+
+
+def as_headings(text: str) -> str:
+    lines = _front_matter_as_labels(unwrapped(without_paste_marks(text))).split("\n")
+    prose = list(_outside_fences(lines))
+    entries = [n for n in prose if lines[n][:1] not in "# -\t" and _opens_entry(lines[n])]
+    plain = not any(lines[n].startswith("## ") for n in prose)
+    for number in prose:
+        line, below = lines[number].rstrip(), "".join(lines[number + 1 : number + 2])
+        if len(line) > 120 or not line:
+            continue
+        if (title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line)) is not None:
+            lines[number] = f"## {title[1]}"
+        elif (title := re.fullmatch(r"(#{2,4})([^\W\d].*)", line)) and meaning_of(title[2]):
+            lines[number] = f"{title[1]} {title[2]}"
+        elif (
+            re.fullmatch(r"([-=~─═])\1{2,}", below.rstrip())
+            and re.fullmatch(r"[^\s#>|*+•-][^:]*[^.:]", line)
+            and meaning_of(line, loose=False)
+        ):
+            lines[number : number + 2] = [f"{'#' if below[0] == '=' else '##'} {line}", ""]
+    for number in entries if plain and len(entries) > 1 else ():
+        lines[number] = f"# {lines[number]}"
+    _tags_as_headings(lines, prose)
+    return "\n".join(lines)
+
+
+def is_foreign_json(data: object) -> bool:
+    """Whether it is another tool's handoff, rather than a contract with keys missing."""
+    if isinstance(data, list):
+        return bool(data) and all(isinstance(e, dict) and is_foreign_json(e) for e in data)
+    if not isinstance(data, dict) or not data:
+        return False
+    keys = {"".join(words_of(key)): key for key in data}
+    fields = {name.lower() for name in FIELDS} & keys.keys()
+    if len(fields) > 4 or "toolconfig" in fields or {"projectstate", "artifacts"} <= fields:
+        return False
+    others = [key for folded, key in keys.items() if folded not in {*fields, *OPTIONAL_KEYS}]
+    return not fields or any(meaning_of(key, loose=False) for key in others)
+
+
+def _json_line(value: Any) -> str:
+    if isinstance(value, dict):
+        lead = next((key for key in _SENTENCE_KEYS if isinstance(value.get(key), str)), None)
+        if lead and not {"text", "name", "title", "decision", "path"} & value.keys():
+            value = {"text" if key == lead else key: item for key, item in value.items()}
+        return item_text(value)
+    return "; ".join(map(_json_line, value)) if isinstance(value, list) else item_text(str(value))
+
+
+def json_as_markdown(data: dict[str, Any], level: int = 2) -> str:
+    """A key is a heading, and a list of objects that each hold a next step or status is a log."""
+    parts, loose = [], []
+    for key, value in data.items():
+        title, meaning = f"{'#' * level} <{item_text(key)}>", meaning_of(key, loose=False)
+        if value is None or value == "":
+            continue
+        if isinstance(value, dict) and meaning in ("", "status") and level < 5:
+            parts += [title, json_as_markdown(value, level + 1)]
+        elif level < 5 and meaning in ("", "happened") and _is_log(value):
+            for number, entry in enumerate(value, 1):
+                dates = (v[:30] for v in entry.values() if isinstance(v, str) and date_in(v[:12]))
+                parts.append(f"{'#' * level} {item_text(next(dates, f'Session {number}'))}")
+                parts.append(json_as_markdown(entry, level + 1))
+        elif meaning or isinstance(value, list | dict):
+            items = value if isinstance(value, list) else [value]
+            parts += [title, "\n".join(f"- {_json_line(item)}" for item in items) or "None"]
+        else:
+            loose.append(f"- {item_text(key)} = {_json_line(value)}")
+    return "\n\n".join([*loose, *parts])
+
+
+def _is_log(value: object) -> bool:
+    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
+        return False
+    return any(meaning_of(key, loose=False) == "next" for entry in value for key in entry)

@@ -1,0 +1,195 @@
+"""Read a handoff's sections by meaning: other people's headings, labels, logs and templates."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+from passdown.contract.meanings import meaning_of
+from passdown.handoff.labels import split_labels
+from passdown.handoff.logs import Log, find_log, is_entry_heading
+from passdown.handoff.sections import BULLET, Block, Section
+from passdown.handoff.vocabulary import (
+    HEADINGS,
+    Concept,
+    concept_of,
+    folded,
+    is_dead_end,
+    is_placeholder,
+    says_none,
+)
+
+_OPEN = ("", "status", "happened")  # these may hold parts that mean something else
+_APART = ("next", "constraints", "risks", "decisions", "unresolved", "failed")
+_FINISHED = r"(?i)[✅✓✔]|\((done|completed?|resolved)\)"
+
+
+class Reading(NamedTuple):
+    sections: list[Section]  # one with no concept could not be placed
+    entry: str = ""  # the heading of the newest entry, if the handoff is a log
+    older: int = 0  # the entries that were passed over
+    unfilled: int = 0  # a template's placeholders
+
+    @property
+    def unplaced(self) -> list[str]:
+        titles = (s.title for s in self.sections if s.concept is None and s.title and s.blocks)
+        return list(dict.fromkeys(titles))
+
+
+class _Part(NamedTuple):
+    section: Section
+    meaning: str
+    rank: int = 0  # of a next step: only those of the lowest rank are the next step
+
+
+def _own_meaning(section: Section, above: str) -> str:
+    title, strict = section.title, concept_of(section.title)
+    if strict == "permissions" and title.startswith("<"):
+        return "constraints"  # a tag or key is advice; only our own heading is enforced
+    if strict or (above not in _OPEN and section.concept):
+        return strict or ""
+    if above not in _OPEN:  # "High priority" is part of the next steps; "Blockers" is not
+        exact = meaning_of(title, loose=False)
+        return exact if exact in _APART and exact != above else ""
+    return meaning_of(title) or ("happened" if is_entry_heading(title) and not above else "")
+
+
+def _with_heading_text(section: Section, meaning: str) -> Section:
+    """In "Next: fix the parser" and "Rejected: a proxy", the heading says something itself."""
+    label, _, rest = section.title.replace("：", ":").partition(":")
+    if not rest.strip("* ") or meaning_of(label) != meaning or is_entry_heading(section.title):
+        return section
+    return section._replace(blocks=[Block("text", rest.strip("* ")), *section.blocks])
+
+
+def _as_one_item(section: Section) -> Section:
+    """A subsection of prose under "Dead ends" is one dead end, and its heading is the point."""
+    if any(block.kind == "item" for block in section.blocks):
+        return section
+    return section._replace(blocks=[Block("text", f"{section.title}: {section.body}".strip(": "))])
+
+
+def _by_heading(sections: list[Section]) -> Iterator[_Part]:
+    levels = [section.level for section in sections[1:] if section.title]
+    has_title = len(levels) > 1 and levels[0] < min(levels[1:])
+    parents: list[_Part] = []
+    for index, section in enumerate(sections):
+        parents = [p for p in parents if 0 < p.section.level < section.level]
+        parent = parents[-1] if parents and section.title else _Part(section, "")
+        own = _own_meaning(section, parent.meaning)
+        is_title = has_title and len(parents) == 0 and section.level == levels[0]
+        if is_title and not concept_of(section.title) and own not in ("next", "status"):
+            own = ""
+        meaning = own or parent.meaning
+        ours = folded(section.title) == folded(HEADINGS["next"])
+        rank = (0 if ours else 1 if own == "next" else 2) if own else parent.rank
+        section = section._replace(inherited=bool(meaning) and not own)
+        is_leaf = index + 1 == len(sections) or sections[index + 1].level <= section.level
+        if own and (own == "next" or not is_title):
+            section = _with_heading_text(section, own)
+        elif section.inherited and is_leaf and not section.blocks:
+            section = _as_one_item(section)._replace(inherited=False)
+        elif meaning in ("failed", "decisions", "risks", "unresolved") and section.blocks:
+            section = section if section.concept else _as_one_item(section)
+        elif meaning == "happened" and section.blocks and not section.concept:
+            section = section._replace(blocks=[Block("item", section.title), *section.blocks])
+        part = _Part(section, meaning, rank)
+        parents += [] if is_title else [part]
+        yield part
+
+
+def _by_label(part: _Part, headed: set[str]) -> list[_Part]:
+    section = part.section
+    if part.meaning not in _OPEN:
+        return [part]
+
+    def wanted(meaning: str) -> bool:
+        # Under our own headings a label counts only where no heading does its job.
+        spoken_for = section.concept is not None and meaning in headed
+        told_there = meaning == "failed" and section.concept == "happened"
+        return meaning != part.meaning and not spoken_for and not told_there
+
+    rest, *labelled = split_labels(section.blocks, wanted)
+    parts = [part._replace(section=section._replace(blocks=rest.blocks))]
+    for title, meaning, blocks in labelled:
+        rank = 3 if re.search(_FINISHED, section.title) else 2 if meaning == "backlog" else 1
+        parts.append(_Part(Section(title, None, blocks), meaning, rank))
+    return parts
+
+
+def _still_standing(parts: list[_Part], log: Log) -> list[_Part]:
+    """The newest entry, the sections outside the log, and any rule that an older entry set."""
+    older = {index for entry in log.older for index in entry}
+    head = parts[log.newest[0]]
+    if not head.meaning:
+        parts[log.newest[0]] = head = head._replace(meaning="happened")
+    if not head.section.blocks and len(log.newest) == 1:  # an entry of one line
+        parts[log.newest[0]] = head._replace(section=_as_one_item(head.section))
+    lasting = {"constraints", "permissions"}
+    if not any(part.meaning == "goal" for n, part in enumerate(parts) if n not in older):
+        lasting.add("goal")
+    return [part for n, part in enumerate(parts) if n not in older or part.meaning in lasting]
+
+
+def _text(block: Block) -> str:
+    return re.sub(f"^{BULLET}", "", block.source) if block.kind == "item" else block.source
+
+
+def _is_blank(block: Block, meaning: str) -> bool:
+    lines = [re.sub(f"^{BULLET}", "", line) for line in block.source.split("\n", 20)]
+    return meaning != "permissions" and block.kind != "code" and all(map(is_placeholder, lines))
+
+
+def _tidied(part: _Part) -> Iterator[_Part]:
+    """Ticked boxes are no next step, and "None. All is well." is no risk."""
+    section, meaning = part.section, part.meaning
+    if meaning in ("next", "backlog") and part.rank:
+        ticked = r"\[[xX]\]|✅|~~"
+        done = [b for b in section.blocks if re.match(ticked, _text(b)) and "[ ]" not in b.source]
+        known = set(done)
+        todo = [b for b in section.blocks if b not in known and not says_none(_text(b))]
+        if done:
+            yield _Part(section._replace(blocks=done), "happened")
+        section = section._replace(blocks=todo)
+    elif meaning in ("risks", "unresolved") and len(section.blocks) == 1:
+        if re.match(r"(?i)none( \w+)?(\.|\s[—–-])\s.{0,60}$", _text(section.blocks[0])):
+            section = section._replace(blocks=[Block("text", "None")])
+    elif meaning in ("goal", "artifacts") and (ends := [*filter(_is_dead_end, section.blocks)]):
+        yield _Part(section._replace(blocks=ends), "failed")
+    yield part._replace(section=section)
+
+
+def _is_dead_end(block: Block) -> bool:
+    return is_dead_end(_text(block))
+
+
+def _next_in_a_sentence(parts: list[_Part]) -> list[_Part]:
+    for part in reversed(parts):
+        found = re.findall(r"[.;!] +Next(?: steps?| up)?: +(.+)", part.section.body)
+        if found and part.meaning in _OPEN and all(b.kind != "code" for b in part.section.blocks):
+            return [_Part(Section("Next", None, [Block("text", found[-1])]), "next", 1)]
+    return []
+
+
+def interpret(sections: list[Section]) -> Reading:
+    parts = list(_by_heading(sections))
+    log = find_log(sections)
+    parts = _still_standing(parts, log) if log else parts
+    headed = {part.meaning for part in parts if part.section.blocks}
+    filled, unfilled = list[_Part](), 0
+    for part in (piece for whole in parts for piece in _by_label(whole, headed)):
+        blocks = [block for block in part.section.blocks if not _is_blank(block, part.meaning)]
+        unfilled += len(part.section.blocks) - len(blocks)
+        filled += _tidied(part._replace(section=part.section._replace(blocks=blocks)))
+    ranks = [p.rank for p in filled if p.meaning in ("next", "backlog") and p.section.blocks]
+    filled += [] if ranks else _next_in_a_sentence(filled)
+    best, read = min(ranks, default=1), []
+    for section, meaning, rank in filled:
+        if meaning in ("next", "backlog"):
+            meaning = "next" if rank == best else ""
+        title = section.title.removeprefix("<").removesuffix(">")
+        read.append(section._replace(title=title, concept=cast(Concept, meaning) or None))
+    if log is None:
+        return Reading(read, unfilled=unfilled)
+    return Reading(read, sections[log.newest[0]].title, len(log.older), unfilled)

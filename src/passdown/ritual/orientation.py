@@ -1,0 +1,51 @@
+"""What a session must be told about a handoff that was not written our way."""
+
+from __future__ import annotations
+
+from passdown.contract.fields import texts
+from passdown.contract.findings import Finding
+from passdown.contract.text import listing, one_line, plural
+from passdown.handoff.document import Handoff
+from passdown.project.discover import find_handoffs
+from passdown.project.locate import HANDOFF_NAMES
+from passdown.project.project import Project
+
+
+def _titles(titles: list[str], limit: int) -> str:
+    return listing([f'"{one_line(title, 50)}"' for title in titles], limit)
+
+
+def which_file(project: Project) -> list[Finding]:
+    """Say which file was read where that is not obvious, until a seal settles it."""
+    name = project.handoff_name
+    if not project.handoff_was_found:
+        return []
+    others = [other for other in find_handoffs(project.root) if other != name]
+    if name in HANDOFF_NAMES and not others:
+        return []
+    found = f"{name}, which was read" + (f"; not read: {listing(others, 5)}" if others else "")
+    fix = "For another, pass --handoff FILE or set `handoff` in passdown.toml."
+    return [Finding("handoff_found", "handoff", "one handoff", found, fix)]
+
+
+def without_next_step(handoff: Handoff | None, *, has_goal: bool) -> list[str]:
+    if handoff is None or handoff.is_json or texts(handoff.contract.next):
+        return []
+    reading = handoff.reading
+    titles = list(dict.fromkeys(s.title for s in reading.sections if s.title and s.blocks))
+    why = " (its template is not filled in)" if reading.unfilled else ""
+    where = f" See its sections: {_titles(titles, 12)}." if titles else ""
+    advice = "Work from the goal." if has_goal else "Read it, and ask what comes next."
+    return [f"{handoff.name} states no next step{why}. {advice}{where}"]
+
+
+def not_briefed(handoff: Handoff | None) -> list[str]:
+    if handoff is None:
+        return []
+    reading, lines = handoff.reading, []
+    if reading.older:
+        older = plural(reading.older, "older entry", "older entries")
+        lines.append(f'{older} of the log; this briefing is of "{one_line(reading.entry, 80)}"')
+    if reading.unplaced:
+        lines.append(f"Sections: {_titles(reading.unplaced, 14)}")
+    return lines
