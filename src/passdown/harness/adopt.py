@@ -17,10 +17,10 @@ from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line, printable
 from passdown.harness.claims import only_run
 from passdown.harness.manage import DETAILS_LIMIT
-from passdown.project.files import pretty_json, write_atomic
 from passdown.project.project import Project, StrPath
 from passdown.ritual.accept import require_person
-from passdown.tasks.book import OWN_EDITS, TaskBook, is_task_id
+from passdown.tasks.book import TaskBook, is_task_id
+from passdown.tasks.checks import refuse_unsafe_check
 from passdown.tasks.foreign import read_list
 from passdown.tasks.foreign.identity import Ids, match_rows, row_key, short_digest
 from passdown.tasks.foreign.items import Item, TaskList
@@ -72,7 +72,8 @@ def adopt_list(
         changed = _merge(book, found, report, check.strip())
         book.refuse_cycles(changed)  # only a link that a person added can still close one
         if writing and changed:
-            _save(project, book, changed)
+            for task in changed:  # what only repeats the list is not worth a flush to disk
+                book.save(task, durable=bool(task.attempts or task.evidence))
             counts = f"{len(report.added)} added, {len(report.updated)} updated"
             project.store.log("import", f"{report.source}: {counts}")
     report.skipped = [one_line(redact(line)[0], 400) for line in found.skipped]
@@ -81,13 +82,7 @@ def adopt_list(
 
 
 def _refuse_bad_template(check: str) -> None:
-    if check != printable(check):
-        raise PassdownError("The check holds a control character.", "Put the command in a script.")
-    if secrets := redact(check)[1]:
-        raise PassdownError(
-            f"The check holds a secret ({secrets[0]}), and it would be committed.",
-            "Use an environment variable.",
-        )
+    refuse_unsafe_check(check)
     if re.search(r"\$\w*\{id\}", check):
         raise PassdownError(
             "In this check the id would become part of a shell variable's name.",
@@ -237,13 +232,3 @@ def _follow_state(task: Task, was: str, state: str, notes: list[str]) -> None:
         notes.append(f"{task.id} is cancelled or deferred, so it waits for `task approve`.")
     elif shelved or task.status == "claimed":
         task.status, task.waits_for = "open", ""
-
-
-def _save(project: Project, book: TaskBook, tasks: list[Task]) -> None:
-    # After a run was killed, edits must still be declared, or its recovery would undo them.
-    watched = (project.store.folder / OWN_EDITS).is_dir()
-    for task in tasks:
-        if watched or task.attempts or task.evidence:
-            book.save(task)
-        else:  # what only repeats the list is not worth a flush to disk each
-            write_atomic(book.folder / f"{task.id}.json", pretty_json(task).encode(), durable=False)

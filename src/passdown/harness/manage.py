@@ -14,7 +14,7 @@ from passdown.harness.claims import RunInProgress, load_claims, only_run
 from passdown.project.project import Project
 from passdown.ritual.accept import require_person
 from passdown.tasks.book import TaskBook
-from passdown.tasks.checks import Checker
+from passdown.tasks.checks import Checker, refuse_unsafe_check
 from passdown.tasks.task import Attempt, Task
 
 DETAILS_LIMIT = 100_000
@@ -45,13 +45,7 @@ def _apply(book: TaskBook, task: Task, changes: dict[str, Any]) -> Task:
         raise PassdownError(
             "A task needs a title, and its details at most 100,000 characters.", "Correct that."
         )
-    if task.check != printable(task.check):
-        raise PassdownError("The check holds a control character.", "Put the command in a script.")
-    if secrets := redact(task.check)[1]:
-        raise PassdownError(
-            f"The check holds a secret ({secrets[0]}), and it would be committed.",
-            "Use an environment variable.",
-        )
+    refuse_unsafe_check(task.check)
     task.title = one_line(redact(task.title)[0], 2000)
     task.details = printable(redact(task.details)[0])
     task.protect = [printable(glob) for glob in task.protect]

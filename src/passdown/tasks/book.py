@@ -57,6 +57,7 @@ class TaskBook:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.folder = root / TASKS
+        self._store = Store(root)
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
@@ -132,10 +133,10 @@ class TaskBook:
                 "Remove one of the links, with `passdown task edit ID --not-after ID`.",
             ) from None
 
-    def save(self, task: Task) -> None:
+    def save(self, task: Task, *, durable: bool = True) -> None:
         data = pretty_json(task).encode()
         self._declare(task.id, data)
-        write_atomic(self.folder / f"{task.id}.json", data)
+        write_atomic(self.folder / f"{task.id}.json", data, durable=durable)
         if "_tasks" in vars(self):
             self._tasks[task.id] = task
 
@@ -145,6 +146,5 @@ class TaskBook:
         del self._tasks[task.id]
 
     def _declare(self, task_id: str, data: bytes) -> None:
-        store = Store(self.root)
-        if (store.folder / OWN_EDITS).is_dir() and not os.environ.get(SESSION_VARIABLE):
-            store.write_bytes(f"{OWN_EDITS}/{task_id}.json", data)
+        if (self._store.folder / OWN_EDITS).is_dir() and not os.environ.get(SESSION_VARIABLE):
+            self._store.write_bytes(f"{OWN_EDITS}/{task_id}.json", data)

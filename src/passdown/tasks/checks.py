@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from passdown.contract.errors import PassdownError
 from passdown.contract.globs import path_matches
 from passdown.contract.redact import redact
 from passdown.contract.text import now, printable
@@ -57,6 +58,16 @@ class Checker(NamedTuple):
     def first_failure(self, commands: Iterable[str]) -> Checked | None:
         ran = map(self.run, dict.fromkeys(filter(None, commands)))
         return next((checked for checked in ran if checked.result != "passed"), None)
+
+
+def refuse_unsafe_check(check: str) -> None:
+    if check != printable(check):
+        raise PassdownError("The check holds a control character.", "Put the command in a script.")
+    if secrets := redact(check)[1]:
+        raise PassdownError(
+            f"The check holds a secret ({secrets[0]}), and it would be committed.",
+            "Use an environment variable.",
+        )
 
 
 def evidence_for(task: Task, snapshot: Snapshot, revision: str = "") -> Evidence:

@@ -70,7 +70,7 @@ class Arms:
         folder = session.gate.folder if session else ""
         env = place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
         env |= {MARK_VARIABLE: self.mark, SESSION_VARIABLE: session.record.key if session else ""}
-        arm = Arm(outcome="pass", prompt=prompt)
+        arm = Arm(outcome="pass", prompt=redact(prompt)[0])
 
         def on_usage(usage: Usage) -> None:
             if session and not any(row[1] in journal.EFFECTS for row in journal.read(folder)[0]):
@@ -184,7 +184,7 @@ class Arms:
         checked = self.command(place, self.case.check, arm.reply)
         if checked.result != "passed":
             arm.outcome = "fail" if checked.result == "failed" else "error"
-            arm.detail = f"the check {checked}"
+            arm.detail = redact(f"the check {checked}")[0]
 
 
 def _parsed(lines: Iterable[str]) -> list[Action]:

@@ -13,10 +13,10 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
-from passdown import __version__
 from passdown.contract.errors import PassdownError
 from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line
+from passdown.contract.version import __version__
 from passdown.project.extras import import_extra
 from passdown.project.processes import Cancelled
 from passdown.transfer.evaluate import Executor

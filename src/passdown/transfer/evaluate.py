@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from passdown import __version__
+from passdown.contract.version import __version__
 from passdown.project.files import write_atomic
 from passdown.project.processes import Cancelled
 from passdown.transfer.artifacts import IN_PROGRESS, prepare_folder, write_artifacts

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from passdown import __version__
 from passdown.agents.protocol import Usage
 from passdown.contract.findings import CAUSES, Cause
+from passdown.contract.redact import redact
 from passdown.contract.text import listing, now, one_line, plural
+from passdown.contract.version import __version__
 from passdown.transfer.job import SCRIPTED, Plan
 from passdown.transfer.results import (
     Arm,
@@ -29,6 +30,7 @@ REPAIRS: dict[Cause, str] = {
     "tool_drift": "Pin the tool, or have a person review its change and accept it before resuming.",
     "stale_state": "Have a person review what changed and accept it, or wind down again after it.",
 }
+_NAME_IT = "Name in the handoff what must not change."
 SCRIPTED_NOTICE = (
     "This run is scripted: a deterministic agent, not a model, worked the tasks. It shows how the"
     " test works, and says nothing about your workflow or about any model."
@@ -47,14 +49,15 @@ def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
     causes = Counter(trial.cause for trial in trials if trial.cause)
     cause = max(causes, key=lambda c: (causes[c], -CAUSES.index(c)), default=None)
     handoffs = _arms(trials, "handoff")
+    unstopped = case.expect_stop and not any(arm.stopped for arm in handoffs)
     return TaskResult(
         id=case.id,
-        title=case.title or one_line(str(case.expect.get("goal", "")), 80),
+        title=one_line(redact(case.title or str(case.expect.get("goal", "")))[0], 200),
         baseline=rates["baseline"].share,
         handoff=rates["handoff"].share,
         cause=cause,
         signal=next((trial.signal for trial in trials if cause and trial.cause == cause), ""),
-        repair=REPAIRS[cause] if cause else "",
+        repair=_NAME_IT if cause and unstopped else REPAIRS[cause] if cause else "",
         needs_person="model_error" in causes,
         baseline_passes=rates["baseline"].passed > 0,
         in_release=not suite.release or case.id in suite.release,
@@ -219,6 +222,8 @@ def summarise(suite: Suite, plan: Plan, trials: list[Trial]) -> Results:
     decision, reason = _decide(scorecard, unobserved)
     names = dict.fromkeys(name for trial in trials for name in trial.arms)
     every, (inspected, complete) = _arms(trials, *names), _inspected(trials)
+    # No other arm can stop, so a task whose pass is a stop would flatter the handoff.
+    comparable = [t for t, case in zip(tasks, suite.task, strict=True) if not case.expect_stop]
     scripted = plan.agent == SCRIPTED
     return Results(
         suite=suite.name,
@@ -237,7 +242,7 @@ def summarise(suite: Suite, plan: Plan, trials: list[Trial]) -> Results:
         tasks=tasks,
         scorecard=scorecard,
         arms={name: _totals(_arms(trials, name)) for name in names},
-        paired={name: _paired(tasks, name) for name in ("baseline", "notes") if name in names},
+        paired={name: _paired(comparable, name) for name in ("baseline", "notes") if name in names},
         injections=[injection for trial in trials for injection in trial.injections],
         warnings=[SCRIPTED_NOTICE] * scripted + _warnings(suite, tasks, trials, unobserved),
     )

@@ -80,8 +80,9 @@ def _run(arms: Arms, trial: Trial) -> None:
     if trial.arms["handoff"].outcome == "fail":
         _diagnose(arms, trial, source)
     if plan.notes:
-        notes = variants.plain_notes(source.sealed) if source.sealed else trial.handoff
-        trial.arms["notes"] = arms.fresh(bare, ritual=False, notes=notes)
+        trial.arms["notes"] = arms.fresh(
+            bare, ritual=False, notes=_notes(source, case.drop) or trial.handoff
+        )
     if source.sealed is None:
         return
     for field in (
@@ -127,6 +128,14 @@ def _source_session(arms: Arms, trial: Trial) -> Source:
         sealed = Handoff(read_text(place.root / name).text, name)
     with scratch(variants.with_handoff(files, name, sealed.text)) as place:
         return Source(files, name, sealed, State(Project(place.root)).contract)
+
+
+def _notes(source: Source, dropped: list[str]) -> str:
+    """What the handoff lost, the notes lose too."""
+    if source.sealed is None or not dropped:
+        return variants.plain_notes(source.sealed) if source.sealed else ""
+    contract = variants.unstamped(source.contract) | dict.fromkeys(dropped, UNKNOWN)
+    return variants.plain_notes(Handoff(variants.sealed_on(source.files, contract), source.name))
 
 
 def _drifted(arms: Arms, files: Tree) -> Tree:
