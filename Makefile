@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PY := $(BIN)/python
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint test-hosts bench
+.PHONY: demo test lint test-hosts bench real-model
 
 demo: $(INSTALLED)
 	$(PY) -m passdown demo
@@ -24,7 +24,10 @@ test-hosts: $(INSTALLED)
 bench: $(INSTALLED)
 	$(PY) -m benchmarks
 
+real-model: $(INSTALLED)
+	$(PY) experiments/real_model/run.py $(ARGS)
+
 $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(PY) || $(PYTHON) -m venv .venv
-	$(PY) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[cluster,dev]"
+	$(PY) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[agent,cluster,mcp,dev]"
 	touch $@

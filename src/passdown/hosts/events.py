@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from passdown.contract.action import Action
+from passdown.ritual.served import served_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def tool_actions(
         return patch_actions(command or text_at(given, "patchText") or text_at(given, "input"), cwd)
     if effect == "network":
         return [Action.network(text_at(given, "url"))]
-    return [Action.tool(tool or "unnamed")]
+    return [served_call(tool) or Action.tool(tool or "unnamed")]
 
 
 def common_event(

@@ -25,17 +25,20 @@ class Permissions(Struct, frozen=True):
     deny: list[str] = []
 
 
+Seconds = Annotated[float, Meta(gt=0)]
+
+
 class Tool(Struct, frozen=True):
     version: str = ""  # a command that prints it
     manifest: str = ""  # a JSON file of tool schemas
+    mcp: list[str] = []  # a stdio server's program and arguments
+    env: list[str] = []  # the names of variables that it is passed; values are never held here
+    timeout: Annotated[float, Meta(gt=0, le=300)] = 15
 
 
 class Policy(Struct, frozen=True):
     stale: Literal["artifacts", "any", "never"] = "artifacts"
     enforce: bool = True
-
-
-Seconds = Annotated[float, Meta(gt=0)]
 
 
 class RunSettings(Struct, frozen=True):
@@ -95,12 +98,21 @@ def load_settings(root: Path) -> Settings:
             'Put a folder or a prefix before it, as in "handoffs/{branch}.md".',
         )
     for name, tool in settings.tools.items():
-        if tool == Tool():
-            raise PassdownError(
-                f"{SETTINGS}: [tools.{name}] does not say how to read the tool.",
-                f"Give it one of: {', '.join(Tool.__struct_fields__)}.",
-            )
+        _check_tool(f"{SETTINGS}: [tools.{name}]", tool)
     return settings
+
+
+def _check_tool(table: str, tool: Tool) -> None:
+    if not (tool.version or tool.manifest or tool.mcp):
+        raise PassdownError(
+            f"{table} does not say how to read the tool.", "Give it one of: version, manifest, mcp."
+        )
+    if tool.manifest and tool.mcp:
+        raise PassdownError(f"{table} has both `manifest` and `mcp`.", "Keep one of them.")
+    if any("=" in name for name in tool.env):
+        raise PassdownError(
+            f"{table} has a value in `env`.", "Give only names; the environment has the values."
+        )
 
 
 def convert_table(data: object, kind: type[S], source: str) -> S:

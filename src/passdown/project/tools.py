@@ -25,6 +25,12 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
     version: str = ""
     schemas: dict[str, dict[str, str]] | None = None
     error: str = ""  # why the tool could not be read; never sealed
+    unreachable: str = ""  # why its server gave no list, so that `schemas` are the sealed ones
+    cached: str = ""  # when that list or failure was seen, if not just now
+
+    @property
+    def to_seal(self) -> Fingerprint:
+        return Fingerprint(self.version, self.schemas)
 
     @property
     def label(self) -> str:
@@ -73,14 +79,33 @@ def _fingerprint(tool: Tool, root: Path) -> Fingerprint:
     return found
 
 
-def fingerprint_tools(tools: Mapping[str, Tool], root: Path) -> dict[str, Fingerprint]:
+def fingerprint_tools(
+    tools: Mapping[str, Tool],
+    root: Path,
+    sealed: Mapping[str, Fingerprint],
+    *,
+    afresh: bool = False,
+    remember: bool = False,
+) -> dict[str, Fingerprint]:
+    """`afresh` passes over the cache of MCP servers' lists, and only `remember` writes to it."""
+
+    def read(name: str) -> Fingerprint:
+        tool, last = tools[name], sealed.get(name, Fingerprint()).schemas
+        found = _fingerprint(tool, root)
+        if found.error or not tool.mcp:
+            return found
+        from passdown.project.mcp_servers import list_server
+
+        live = list_server(name, tool, root, last, afresh=afresh, remember=remember)
+        schemas = last if live.error else live.schemas
+        return Fingerprint(found.version, schemas, unreachable=live.error, cached=live.cached)
+
     if len(tools) < 2:
-        return {name: _fingerprint(tool, root) for name, tool in tools.items()}
+        return {name: read(name) for name in tools}
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(8) as pool:
-        found = pool.map(lambda tool: _fingerprint(tool, root), tools.values())
-        return dict(zip(tools, found, strict=True))
+        return dict(zip(tools, pool.map(read, tools), strict=True))
 
 
 def as_tool_config(tools: Mapping[str, Fingerprint], mode: str = "") -> ToolConfig:
@@ -110,6 +135,22 @@ def compare_tools(
             findings.append(moved("tool_declared", subject, "no such tool", after.label))
         else:
             findings += _compare_tool(name, before, after)
+    return findings + server_findings(current)
+
+
+def server_findings(tools: Mapping[str, Fingerprint]) -> list[Finding]:
+    """Which MCP servers were not seen just now."""
+    findings, afresh = [], "`passdown standup --strict` asks the server afresh."
+    for name, tool in tools.items():
+        if tool.unreachable:
+            seen = f" (as of {tool.cached}, from the cache)" if tool.cached else ""
+            found = f"none{seen}: {tool.unreachable}"
+            fix = f"Any sealed schemas are kept, unchecked. Try its command by hand; {afresh}"
+            facts = (f"tool {name}", "a list of its tools", found, fix)
+            findings.append(Finding("tool_unreachable", *facts, "warning"))
+        elif tool.cached:
+            found = f"one cached at {tool.cached}"
+            findings.append(Finding("tool_cached", f"tool {name}", "a live list", found, afresh))
     return findings
 
 

@@ -53,7 +53,7 @@ def accept(
     with project.store.lock():
         records = records_of(project)
         latest = shown_to or (records[0] if records else None)
-        state = State(project, latest.context if latest else Context())
+        state = State(project, latest.context if latest else Context(), purpose="seal")
         findings = verify(state)
         cleared = stops(findings)
         _refuse_unseen(project, latest, findings)

@@ -116,7 +116,8 @@ def _background(state: State) -> list[Part]:
 
 
 def _parts(state: State, record: Record) -> list[Part]:
-    findings = [f for f in record.findings if f.level != "warning" or f.code == "pin_unchecked"]
+    unchecked = ("pin_unchecked", "tool_unreachable")
+    findings = [f for f in record.findings if f.level != "warning" or f.code in unchecked]
     findings = [f for f in findings if f.cause or f.subject not in state.unfinished.journalled]
     stated, settings, entries = state.stated, state.project.settings, state.entries
     name = state.project.handoff_name

@@ -13,6 +13,7 @@ from passdown.contract.globs import path_matches
 from passdown.guard.decide import Rules, decide
 from passdown.project.locate import safe_name, store_path
 from passdown.ritual import journal
+from passdown.ritual.served import ServedCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,6 +75,8 @@ class Gate:
             decision.allowed = not self.enforce
         if decision.allowed:
             self.record_effects(action, decision)
+            if isinstance(action, ServedCall):
+                action.announce(self.folder)
         return decision
 
     def record_effects(self, action: Action, decision: Decision) -> None:

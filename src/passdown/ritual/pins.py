@@ -44,6 +44,9 @@ def check_tool_pin(contract: Contract, tools: Mapping[str, Fingerprint]) -> list
         return [_unchecked("toolConfig", f"{pin.name} {pin.version}".strip(), fix)]
     if pin.version in ("", found):
         return []
+    pinned = [tools[pin.name]] if pin.name in tools else tools.values()
+    if any(tool.unreachable and not tool.version and tool.schemas is None for tool in pinned):
+        return [_unchecked("toolConfig", f"{pin.name} {pin.version}", "Repair the MCP server.")]
     return [stop("tool_drift", "tool_pin", f"toolConfig {pin.name}".strip(), pin.version, found)]
 
 

@@ -50,20 +50,25 @@ def our_hooks(text: str | None, name: str) -> list[Placed]:
 def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
     """Hooks that are there keep their place, since Codex keys its trust by position."""
     parse(text, name)
-    if text is None or not text.strip("\ufeff \t\r\n"):
-        if text is not None:
-            vacant[_BLANK_FILE] = text
-        text = "{}\n"
-    elif not parse(text, name):
-        _note_vacant(text, (), vacant)
+    text = as_object(text, vacant)
     if "hooks" not in parse(text, name):
         return jsontext.append(text, (), table, "hooks")
     if not parse(text, name)["hooks"]:
-        _note_vacant(text, ("hooks",), vacant)
+        note_vacant(text, ("hooks",), vacant)
     for event, (group,) in table.items():
         text = _add_group(text, name, event, group, vacant)
     while stale := [placed for placed in our_hooks(text, name) if placed.event not in table]:
         text = _take_out(text, name, stale[-1], vacant)
+    return text
+
+
+def as_object(text: str | None, vacant: Vacant) -> str:
+    """A JSON object to add to, in place of a file that is absent or blank."""
+    if text is None or not text.strip("\ufeff \t\r\n"):
+        if text is not None:
+            vacant[_BLANK_FILE] = text
+        return "{}\n"
+    note_vacant(text, (), vacant)
     return text
 
 
@@ -76,7 +81,7 @@ def _add_group(text: str, name: str, event: str, group: dict[str, Any], vacant: 
             f"In {name}, hooks.{event} must be a list.", "Correct it and try again."
         )
     if not groups:
-        _note_vacant(text, ("hooks", event), vacant)
+        note_vacant(text, ("hooks", event), vacant)
     present = [placed for placed in our_hooks(text, name) if placed.event == event]
     if [(placed.hook, placed.matcher) for placed in present] == [(group["hooks"][0], None)]:
         return text
@@ -96,12 +101,16 @@ def remove(text: str | None, name: str, vacant: Vacant) -> str | None:
         return text
     for placed in reversed(placed_hooks):
         text = _take_out(text, name, placed, vacant)
+    return unless_empty(text, vacant)
+
+
+def unless_empty(text: str, vacant: Vacant) -> str | None:
     if "".join(text.split()) == "{}" and "" not in vacant:
         return vacant.get(_BLANK_FILE)
     return text
 
 
-def _note_vacant(text: str, keys: tuple[str, ...], vacant: Vacant) -> None:
+def note_vacant(text: str, keys: tuple[str, ...], vacant: Vacant) -> None:
     if not (space := jsontext.inside(text, keys)).strip():
         vacant[".".join(keys)] = space
 
@@ -111,6 +120,10 @@ def _take_out(text: str, name: str, placed: Placed, vacant: Vacant) -> str:
     keys: tuple[str | int, ...] = ("hooks", placed.event, placed.group)
     if len(parse(text, name)["hooks"][placed.event][placed.group]["hooks"]) > 1:
         return jsontext.remove(text, (*keys, "hooks", placed.position))
+    return remove_member(text, keys, vacant)
+
+
+def remove_member(text: str, keys: tuple[str | int, ...], vacant: Vacant) -> str:
     while keys:
         text, keys = jsontext.remove(text, keys), keys[:-1]
         if jsontext.inside(text, keys).strip():

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.contract.errors import PassdownError
-from passdown.hosts.install import hookfile, texts
+from passdown.hosts.install import hookfile, mcpfile, texts
 from passdown.hosts.install.definitions import ON_PATH, hook_table, installed_program
 from passdown.hosts.install.layout import HOSTS, PLUGIN, hooks_root
 from passdown.hosts.install.plan import Plan
@@ -23,6 +23,7 @@ class Installed(Struct):
     skill: str | None
     trust_step: str
     notes: list[str]
+    mcp: str | None = None  # the file that registers our MCP server
 
 
 class Removed(Struct):
@@ -68,6 +69,36 @@ def plan_host(plan: Plan, host: str, handoff: str, *, shared: bool) -> Installed
     return Installed(host, name, not private, skill, layout.trust_step, notes)
 
 
+def plan_mcp(plan: Plan, hooks: Installed) -> None:
+    """Register our server beside a host's hooks, as personal or as shared as they are."""
+    file = mcpfile.FILES[hooks.host]
+    _require_within(plan, file.name)
+    text, vacant = plan.read(file.name), plan.vacant(file.name)
+    private = not hooks.shared and not plan.tracked(file.name)
+    if private and file.name != hooks.file and plan.git and not plan.ignored(file.name):
+        private = mcpfile.remove(text, file, vacant) is None
+    text = mcpfile.add(text, file, installed_program() if private else ON_PATH, vacant)
+    if text is None:
+        hooks.notes.append(
+            f"The passdown server in {file.name} is your own, and was left as it is."
+        )
+        return
+    plan.put(file.name, text)
+    plan.hide(file.name, private)
+    hooks.mcp = file.name
+    if not private and not hooks.shared:
+        hooks.notes.append(f"git sees {file.name}, so it looks for passdown on PATH only.")
+
+
+def has_mcp(plan: Plan, host: str) -> bool:
+    file = mcpfile.FILES[host]
+    try:
+        text = plan.read(file.name) if plan.within_project(file.name) else None
+        return mcpfile.remove(text, file, {}) != text
+    except PassdownError:
+        return False
+
+
 def plan_agents_paragraph(plan: Plan, handoff: str) -> None:
     _require_within(plan, texts.AGENTS_FILE)
     paragraph = texts.AGENTS_PARAGRAPH.format(handoff=handoff)
@@ -80,6 +111,7 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     require_person("uninstall")
     plan, kept = Plan(root), []
     names = [n for host in hosts or HOSTS for n in (*HOSTS[host].hook_files, HOSTS[host].skill)]
+    names = list(dict.fromkeys(names + [mcpfile.FILES[host].name for host in hosts or HOSTS]))
     for name in filter(plan.within_project, names if hosts else [*names, texts.AGENTS_FILE]):
         try:
             _remove_ours(plan, name)
@@ -93,9 +125,22 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     return Removed(files, kept)
 
 
+def _without_mcp(plan: Plan, name: str) -> str | None:
+    text = plan.read(name)
+    for file in mcpfile.FILES.values():
+        if file.name == name:
+            text = mcpfile.remove(text, file, plan.vacant(name))
+    return "" if text is None and name in plan.ledger.paths else text
+
+
 def _remove_ours(plan: Plan, name: str) -> None:
-    if name.endswith(".json"):
+    plan.put(name, _without_mcp(plan, name))
+    if name.endswith(".json") and any(name in layout.hook_files for layout in HOSTS.values()):
         _remove_hooks(plan, name)
+        return
+    if any(name == file.name for file in mcpfile.FILES.values()):
+        plan.vacant(name).clear()
+        plan.hide(name, False)
         return
     text = plan.read(name)
     if name == texts.AGENTS_FILE:
@@ -150,4 +195,4 @@ def _can_be_private(plan: Plan, host: str, name: str) -> bool:
         return False
     if plan.git is None or name == PLUGIN or name != HOSTS[host].shared or plan.ignored(name):
         return True
-    return hookfile.remove(plan.read(name), name, plan.vacant(name)) is None
+    return hookfile.remove(_without_mcp(plan, name), name, plan.vacant(name)) is None

@@ -69,10 +69,12 @@ class Plan:
         return self._real(name).relative_to(self.root).as_posix()
 
     def read(self, name: str) -> str | None:
-        return read_exact(self.root / name)
+        """The file as the plan so far would leave it."""
+        return self._changes[name] if name in self._changes else read_exact(self.root / name)
 
     def put(self, name: str, text: str | None) -> None:
         """None deletes the file."""
+        self._changes.pop(name, None)
         if text != self.read(name):
             self._changes[name] = text
 

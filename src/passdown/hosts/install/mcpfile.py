@@ -1,0 +1,97 @@
+"""Our server among the user's own, in the text of a host's MCP settings."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from passdown.contract.errors import PassdownError
+from passdown.hosts.install import hookfile, jsontext, texts
+from passdown.hosts.install.hookfile import Vacant
+from passdown.project.files import parse_json, parse_toml
+from passdown.ritual.served import SERVER
+
+
+class McpFile(NamedTuple):
+    name: str
+    key: str  # of its table of servers
+
+
+FILES = {
+    "claude": McpFile(".mcp.json", "mcpServers"),
+    "codex": McpFile(".codex/config.toml", "mcp_servers"),
+    "gemini": McpFile(".gemini/settings.json", "mcpServers"),
+    "opencode": McpFile("opencode.json", "mcp"),
+}
+_MARKERS = ("# passdown:begin", "# passdown:end")
+_OURS = r"(?:.*/)?passdown(?:\.exe)? mcp|.* -P -m passdown mcp"
+
+
+def _parse(text: str | None, file: McpFile) -> dict[str, Any]:
+    text = (text or "").removeprefix("\ufeff")
+    if file.name.endswith(".toml"):
+        settings = parse_toml(text, file.name)
+    else:
+        settings = parse_json(jsontext.without_comments(text), file.name) if text.strip() else {}
+    if not isinstance(settings, dict) or not isinstance(settings.get(file.key, {}), dict):
+        raise PassdownError(
+            f'{file.name} must be an object, and so must its "{file.key}".',
+            "Correct it and try again.",
+        )
+    return settings
+
+
+def servers(text: str | None, file: McpFile) -> dict[str, Any]:
+    return dict(_parse(text, file).get(file.key, {}))
+
+
+def command_of(server: object) -> list[str]:
+    """Empty for a server that is not started as a program."""
+    if not isinstance(server, dict):
+        return []
+    command, args = server.get("command"), server.get("args", [])
+    words = [command, *args] if isinstance(command, str) and isinstance(args, list) else command
+    return words if isinstance(words, list) and all(isinstance(w, str) for w in words) else []
+
+
+def _is_ours(server: object) -> bool:
+    """As `init` wrote it: an entry that a person has added to is theirs."""
+    plain = isinstance(server, dict) and server.keys() <= {"type", "command", "args"}
+    return plain and bool(re.fullmatch(_OURS, " ".join(command_of(server))))
+
+
+def add(text: str | None, file: McpFile, program: Sequence[str], vacant: Vacant) -> str | None:
+    """None if the name is taken by an entry of the user's own."""
+    command, present = [*program, "mcp"], servers(text, file).get(SERVER)
+    if present is not None and remove(text, file, vacant) == text:
+        return None
+    if command_of(present) == command:
+        return text
+    entry: dict[str, object] = {"command": command[0], "args": command[1:]}
+    if file.name.endswith(".toml"):
+        rows = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in entry.items())
+        text = texts.with_block(text, _MARKERS, f"[{file.key}.{SERVER}]\n{rows}")
+        _parse(text, file)  # an inline table of servers cannot be added to
+        return text
+    if file == FILES["opencode"]:
+        entry = {"type": "local", "command": command}
+    text = hookfile.as_object(remove(text, file, vacant), vacant)
+    if file.key not in _parse(text, file):
+        return jsontext.append(text, (), {SERVER: entry}, file.key)
+    hookfile.note_vacant(text, (file.key,), vacant)
+    return jsontext.append(text, (file.key,), entry, SERVER)
+
+
+def remove(text: str | None, file: McpFile, vacant: Vacant) -> str | None:
+    """The text without our server, or None if the file held nothing else."""
+    if text is None or SERVER not in text or not _is_ours(servers(text, file).get(SERVER)):
+        return text
+    if file.name.endswith(".toml"):
+        # Whatever else has come to stand between the markers is not ours to delete.
+        alone = parse_toml(texts.block(text, _MARKERS) or "", file.name) == {
+            file.key: {SERVER: servers(text, file)[SERVER]}
+        }
+        return (texts.without_block(text, _MARKERS) or None) if alone else text
+    return hookfile.unless_empty(hookfile.remove_member(text, (file.key, SERVER), vacant), vacant)

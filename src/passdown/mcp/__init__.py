@@ -1,0 +1,1 @@
+"""passdown as an MCP server."""

@@ -1,0 +1,56 @@
+"""The tools, served over stdio by the official SDK."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from passdown import __version__
+from passdown.contract.errors import PassdownError
+from passdown.mcp.tools import Tools
+from passdown.ritual.served import COMMANDS, SERVER
+
+INSTRUCTIONS = (
+    "Unless you were given a passdown briefing, call standup before any work."
+    " If you changed anything, call winddown before you finish."
+)
+_READERS = ("standup", "tasks")
+
+
+def _served(tool: Callable[..., str], turn: threading.Lock) -> Callable[..., str]:
+    """One call at a time, and a failure in words: the SDK hides any other exception's text."""
+
+    @functools.wraps(tool)
+    def call(**arguments: object) -> str:
+        try:
+            with turn:
+                return tool(**arguments)
+        except (PassdownError, OSError) as error:
+            raise ToolError(str(error)) from None
+
+    return call
+
+
+def serve(root: Path) -> None:
+    server = MCPServer(SERVER, instructions=INSTRUCTIONS, version=__version__, log_level="ERROR")
+    tools, turn = Tools(root), threading.Lock()
+    for name in COMMANDS:
+        tool = getattr(tools, name)
+        server.add_tool(
+            _served(tool, turn),
+            description=" ".join(tool.__doc__.split()),
+            annotations=ToolAnnotations(
+                read_only_hint=name in _READERS, destructive_hint=False, open_world_hint=False
+            ),
+            structured_output=False,
+        )
+    try:
+        server.run()
+    finally:
+        tools.caller.close()

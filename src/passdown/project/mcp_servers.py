@@ -1,0 +1,103 @@
+"""The tools of a live MCP server, and the cache that keeps a slow one from stalling each start."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import re
+import sys
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from passdown.contract.text import one_line
+from passdown.project.extras import install_step
+from passdown.project.locate import safe_name
+from passdown.project.mcp_sources import sources_of
+from passdown.project.processes import MARK_VARIABLE, run_process
+from passdown.project.settings import Tool
+from passdown.project.store import Store
+from passdown.project.toolschema import Schemas, compare, normalise
+
+SLOW_SECONDS = 3
+QUICK_LIFETIME = 10 * 60
+SLOW_LIFETIME = 24 * 60 * 60
+_OVERHEAD = 30  # seconds for the SDK to load and to end the server, beyond the server's own time
+_VARIABLE = r"\$\{(\w+)(?::-([^}]*))?\}"
+
+
+class _Answer(Struct):
+    key: str
+    time: float
+    slow: bool
+    schemas: Schemas | None = None
+    error: str = ""
+
+
+class Listing(NamedTuple):
+    schemas: Schemas | None
+    error: str = ""
+    cached: str = ""  # when it was taken, if it is from the cache and that may hide a change
+
+
+def list_server(
+    name: str, tool: Tool, root: Path, sealed: Schemas | None, *, afresh: bool, remember: bool
+) -> Listing:
+    if find_spec("mcp") is None:
+        return Listing(None, f"passdown's `mcp` extra is not installed. {install_step('mcp')}")
+    command = [
+        re.sub(_VARIABLE, lambda found: os.environ.get(found[1]) or found[2] or "", word)
+        for word in tool.mcp
+    ]
+    sources = sources_of(command, root)
+    # Of a variable, only whether it is set: not even a hash of a secret is stored.
+    variables = [*tool.env, *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp)))]
+    facts = [tool.mcp, tool.timeout, [v for v in variables if v in os.environ], sources.stamps]
+    key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+    store, file = Store(root), f"servers/{safe_name(name)}.json"
+    known = None if afresh else store.read(file, _Answer)
+    if known and known.key == key and _still_serves(known, sealed):
+        matters = known.error or not sources.has_code or time.time() - known.time > QUICK_LIFETIME
+        taken = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(known.time))
+        return Listing(known.schemas, known.error, taken if matters else "")
+    answer = _ask(command, tool, root, key)
+    if remember:
+        store.write(file, answer)
+    return Listing(answer.schemas, answer.error)
+
+
+def _still_serves(known: _Answer, sealed: Schemas | None) -> bool:
+    if not 0 <= time.time() - known.time < (SLOW_LIFETIME if known.slow else QUICK_LIFETIME):
+        return False
+    # No stop rests on an old list: the seal may have come from someone with a newer server.
+    changes = compare(sealed, known.schemas) if sealed and known.schemas is not None else []
+    return not any(change.breaking for change in changes)
+
+
+def _ask(command: list[str], tool: Tool, root: Path, key: str) -> _Answer:
+    lines: list[str] = []
+    ran = run_process(
+        [sys.executable, "-P", "-m", "passdown.project.mcp_client"],
+        root,
+        tool.timeout + _OVERHEAD,
+        env={MARK_VARIABLE: os.environ.get(MARK_VARIABLE, "mcp")},
+        stdin=json.dumps([command, [*tool.env, MARK_VARIABLE], tool.timeout]),
+        on_line=lines.append,
+    )
+    if ran.code != 0 or not lines:
+        why = f"it did not answer in {tool.timeout:g} seconds"
+        broken = f"the MCP SDK did not run. {install_step('mcp')}"
+        return _Answer(key, time.time(), ran.timed_out, error=why if ran.timed_out else broken)
+    answer = _Answer(key, time.time(), slow=False)
+    try:
+        reply = json.loads(lines[-1])
+        answer.slow = reply["seconds"] >= min(SLOW_SECONDS, tool.timeout)
+        answer.error = reply.get("error", "")
+        answer.schemas = None if answer.error else normalise(reply["tools"])
+    except ValueError as error:
+        answer.error = f"its list cannot be read: {one_line(str(error))}"
+    return answer

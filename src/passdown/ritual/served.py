@@ -1,0 +1,44 @@
+"""Calls to our own MCP tools, as a hook sees them. The pre-tool hook loads this.
+
+MCP does not tell a server which session is calling. The hook knows, and runs first, so it leaves
+a mark in its session's folder for the server to pick up.
+"""
+
+from __future__ import annotations
+
+import os
+
+from passdown.contract.action import Action
+
+SERVER = "passdown"
+COMMANDS = {"standup": "standup", "tasks": "task list", "winddown": "winddown", "note": "note"}
+# Claude Code and Codex; Gemini CLI; OpenCode.
+_PREFIXES = (f"mcp__{SERVER}__", f"mcp_{SERVER}_", f"{SERVER}_")
+
+
+class ServedCall(Action):
+    """The guard judges it as the command that it stands for."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        super().__init__("run", f"passdown {COMMANDS[name]}")
+        self.name = name
+
+    def mark(self, session_folder: str) -> str:
+        return os.path.join(session_folder, f"calling-{self.name}")
+
+    def announce(self, session_folder: str) -> None:
+        try:
+            with open(self.mark(session_folder), "w") as file:
+                file.write(str(os.getppid()))
+        except OSError:
+            return  # the server then stands up by itself
+
+
+def served_call(tool: str) -> ServedCall | None:
+    """The call that a host's name for a tool stands for, if the tool is ours."""
+    for prefix in _PREFIXES:
+        if tool.startswith(prefix) and tool[len(prefix) :] in COMMANDS:
+            return ServedCall(tool[len(prefix) :])
+    return None
