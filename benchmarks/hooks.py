@@ -8,6 +8,13 @@ from pathlib import Path
 
 from benchmarks.measure import Bench, Command, Row
 
+_REPEAT = """
+import io, sys
+from passdown.hosts.hook import answer
+event = sys.stdin.read()
+for n in range(int(sys.argv[1])):
+    assert answer("claude", io.BytesIO(event.replace("ROUND", str(n)).encode()))[0] == 0
+"""
 SHELL = "cd src && grep -rn 'late fee' . | sort > /tmp/fees.txt; git log -3 && pytest -q 2>&1"
 
 
@@ -27,12 +34,19 @@ def tool_calls(bench: Bench, root: Path) -> dict[str, Command]:
     }
 
 
+def repeat_in_process(bench: Bench, hook: Command, times: int) -> None:
+    """The same work as so many calls of the hook, without starting Python for each."""
+    bench.run(hook._replace(argv=[bench.python, "-c", _REPEAT, str(times)]))
+
+
 def measure(bench: Bench) -> Iterator[Row]:
-    for files in (100, 20_000):
+    for files, earlier_calls in ((100, 0), (20_000, 10_000)):
         root = bench.project(f"hooks{files}", files)
         bench.run(event(bench, root, "SessionStart", source="startup"))
         calls = tool_calls(bench, root)
+        for call in calls.values():
+            repeat_in_process(bench, call, earlier_calls // 2)
         for tool, what, target in (("Write", "file tool", 2), ("Bash", "shell command", 3.5)):
-            label = f"pre-tool hook, {what}, {files:,} files"
-            yield Row(label, bench.ratio(calls[tool]), "x python", target)
+            label = f"pre-tool, {what}, {files:,} files, {earlier_calls:,} calls in"
+            yield Row(label, bench.ratio(calls[tool], rounds=100), "x python", target)
             yield Row(label, bench.megabytes(calls[tool]), "MB", 25)

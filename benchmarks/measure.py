@@ -27,8 +27,8 @@ class Command(NamedTuple):
     code: int = 0
 
     def next(self, round_: int) -> Command:
-        """The command for one round of timing."""
-        return self
+        """The command for one round of timing, with ROUND in its input made the round's number."""
+        return self._replace(stdin=self.stdin.replace("ROUND", str(round_)))
 
 
 class Row(NamedTuple):
@@ -45,14 +45,20 @@ class Bench:
         self.folder = folder
         venv = folder / "venv"
         self.python, self.passdown = str(venv / "bin/python"), str(venv / "bin/passdown")
-        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-        pip = [sys.executable, "-m", "pip", "--python", self.python, "-q", "install"]
-        subprocess.run([*pip, "-c", CHECKOUT / "constraints.txt", CHECKOUT], check=True)
-        (folder / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@example.invalid\n")
         self.git = shutil.which("git") or "git"
         path = os.pathsep.join([str(venv / "bin"), os.path.dirname(self.git), os.defpath])
         self.env = {"HOME": str(folder), "PATH": path, "LANG": "C.UTF-8"}
         self.baseline = Command([self.python, "-c", "pass"], folder)
+
+    def install(self) -> None:
+        subprocess.run(
+            [sys.executable, "-m", "venv", "--without-pip", self.folder / "venv"], check=True
+        )
+        pip = [sys.executable, "-m", "pip", "--python", self.python, "-q", "install"]
+        subprocess.run([*pip, "-c", CHECKOUT / "constraints.txt", CHECKOUT], check=True)
+        (self.folder / ".gitconfig").write_text(
+            "[user]\nname = bench\nemail = bench@example.invalid\n"
+        )
 
     def run(self, command: Command) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(

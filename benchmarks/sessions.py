@@ -24,15 +24,9 @@ def add_tasks(root: Path, count: int) -> None:
         (root / f".passdown/tasks/T{n}.json").write_text(json.dumps(task, indent=2))
 
 
-class NewSession(Command):
-    """A start event with a new id each time, so that no run joins the one before."""
-
-    def next(self, round_: int) -> Command:
-        return self._replace(stdin=self.stdin.replace('"s"', f'"s{round_}"'))
-
-
 def start_hook(bench: Bench, root: Path) -> Command:
-    return NewSession(*event(bench, root, "SessionStart", source="startup"))
+    """With a new id each time, so that no run joins the one before."""
+    return event(bench, root, "SessionStart", "new-ROUND", source="startup")
 
 
 def measure(bench: Bench) -> Iterator[Row]:
