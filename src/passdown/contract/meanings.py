@@ -85,6 +85,7 @@ def meaning_of(title: str, *, loose: bool = True) -> str:
     """A key of `phrases.WHOLE`, or blank. A label is not `loose`: prose has colons too."""
     if len(title) > _LONGEST:
         title = title[:_LONGEST].rpartition(":")[0]
+    title = re.sub(r"^\W{0,4}(?:[一二三四五六七八九十\d]{1,3}、|[A-Z]\. |[IVX]{1,4}\. )", "", title)
     if re.search(r"(?i)\((resolved|fixed|done)\)", title):
         return "happened"
     for number, clause in enumerate(re.split(r"[:：(（—–]|\s-+\s", title)):

@@ -35,8 +35,8 @@ def _candidates(text: str) -> set[str]:
     quoted = re.findall(r"`([^`\n]{1,300})`", text)
     linked = [unquote(link) for link in re.findall(r"\]\(<?([^)>\n]{1,300})", text)]
     spaced = re.findall(r"[\"“]([^\"”\n]{1,300}\.\w+)[\"”]", text)
-    words = re.findall(_WORD, text) + re.findall(_WIDE_WORD, text)
-    words += [word.strip("()[]_.") for word in words] + [word.lstrip("@") for word in words]
+    words = {*re.findall(_WORD, text), *re.findall(_WIDE_WORD, text)}
+    words |= {word.strip("()[]_.") for word in words} | {word.lstrip("@") for word in words}
     # A bare lower-case word is prose, even if a script shares its name; Makefile is a file.
     pathlike = [
         word

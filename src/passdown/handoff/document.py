@@ -86,8 +86,8 @@ class Handoff:
             return interpret([])
         if self.is_foreign_json:
             return interpret(split_sections(json_as_markdown(self._data)))
-        text = as_headings(self.prose)
-        return interpret(self.sections if text == self.prose else split_sections(text))
+        written, text = self.sections, as_headings(self.prose)
+        return interpret(written if text == self.prose else split_sections(text))
 
     @cached_property
     def _read(self) -> Contract:

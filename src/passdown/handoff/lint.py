@@ -15,8 +15,8 @@ from passdown.handoff.vocabulary import folded, is_log_heading
 
 WORD_LIMIT = 400
 _CHANGE = (
-    r"(?im)^[\W\d]*(added|fixed|removed|changed|updated|implemented|refactored|renamed|created"
-    r"|deleted|bumped|merged|wrote|moved)\b|^\W*\d{4}-\d\d-\d\d"
+    r"(?im)^(?:[^\w\n]|\d){0,40}(added|fixed|removed|changed|updated|implemented|refactored|renamed|created"
+    r"|deleted|bumped|merged|wrote|moved)\b|^[^\w\n]{0,40}\d{4}-\d\d-\d\d"
 )
 
 

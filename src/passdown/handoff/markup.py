@@ -79,7 +79,10 @@ def _opens_entry(line: str) -> bool:
 
 
 def as_headings(text: str) -> str:
-    lines = _front_matter_as_labels(unwrapped(without_paste_marks(text))).split("\n")
+    text = without_paste_marks(text)
+    heading = re.match(r"\n*# .*\n+", text)
+    top = heading[0] if heading else ""
+    lines = (top + _front_matter_as_labels(unwrapped(text[len(top) :]))).split("\n")
     prose = list(_outside_fences(lines))
     entries = [n for n in prose if lines[n][:1] not in "# -\t" and _opens_entry(lines[n])]
     plain = not any(lines[n].startswith("## ") for n in prose)
@@ -94,7 +97,7 @@ def as_headings(text: str) -> str:
         elif (
             re.fullmatch(r"([-=~─═])\1{2,}", below.rstrip())
             and re.fullmatch(r"[^\s#>|*+•-][^:]*[^.:]", line)
-            and meaning_of(line, loose=False)
+            and (plain or meaning_of(line, loose=False))
         ):
             lines[number : number + 2] = [f"{'#' if below[0] == '=' else '##'} {line}", ""]
     for number in entries if plain and len(entries) > 1 else ():

@@ -79,6 +79,7 @@ def _by_heading(sections: list[Section]) -> Iterator[_Part]:
         parent = parents[-1] if parents and section.title else _Part(section, "")
         own = _own_meaning(section, parent.meaning)
         is_title = has_title and len(parents) == 0 and section.level == levels[0]
+        is_title = is_title and (section.level == 1 or not own)
         if is_title and not concept_of(section.title) and own not in ("next", "status"):
             own = ""
         meaning = own or parent.meaning
