@@ -16,8 +16,8 @@ from passdown.project.tools import Fingerprint, fingerprint_manifest
 from passdown.ritual import accept as acceptance
 from passdown.ritual import notes
 from passdown.ritual.accept import Accepted
-from passdown.ritual.records import Context, calling_record
-from passdown.ritual.session import Report, Session, stand_up
+from passdown.ritual.records import Context, calling_record, stopped_application
+from passdown.ritual.session import Report, Session, scoped, stand_up
 from passdown.ritual.verify import State, verify
 from passdown.ritual.winddown import Sealed, Source, wind_down
 
@@ -46,7 +46,8 @@ def standup(
     `tools` maps a name to a version string or to parsed tool schemas. `revision` is the revision
     of a project that is not its files.
     """
-    return stand_up(Project(path, handoff), "library", "", _context(strict, agent, tools, revision))
+    context = _context(strict, agent, tools, revision)
+    return stand_up(scoped(Project(path, handoff), context), "library", "", context)
 
 
 def check(path: StrPath = ".", *, handoff: StrPath | None = None, strict: bool = False) -> Report:
@@ -72,8 +73,11 @@ def accept(
     restore_permissions: bool = False,
 ) -> Accepted:
     """Clear a stop. This is a person's decision: never offer it to a model as a tool."""
+    project = Project(path, handoff)
+    if shown_to := stopped_application(project):
+        project = scoped(project, shown_to.context)
     return acceptance.accept(
-        Project(path, handoff), reason, restore_permissions=restore_permissions
+        project, reason, restore_permissions=restore_permissions, shown_to=shown_to
     )
 
 

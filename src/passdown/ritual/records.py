@@ -20,7 +20,7 @@ from passdown.project.tools import Fingerprint
 from passdown.ritual import journal
 from passdown.ritual.gate import GATE, session_key
 
-KEPT = {"sessions": 200, "manifests": 100, "earlier": 200, "attempts": 500}
+KEPT = {"sessions": 200, "manifests": 100, "earlier": 200, "attempts": 500, "conversations": 5000}
 _RECENT = 30
 
 
@@ -129,6 +129,18 @@ def calling_record(project: Project) -> Record | None:
     """The session that a command belongs to: the one named in the environment, else the latest."""
     latest = (record for record in records_of(project) if not record.context.task or record.stopped)
     return named_record(project.store) or next(latest, None)
+
+
+def stopped_application(project: Project) -> Record | None:
+    """The last session that brought its own tools or revision, if its stop is the one to clear.
+
+    A later `passdown standup` knows neither, so it must not hide that stop from `accept`.
+    """
+    records = records_of(project)
+    found = next((r for r in records if r.context.tools or r.context.revision), None)
+    if found is None or not found.stopped or found.basis != records[0].basis:
+        return None
+    return found
 
 
 def restart_progress(store: Store, record: Record, start: str, text: str) -> None:

@@ -16,6 +16,7 @@ from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked
 from passdown.contract.text import now, one_line
 from passdown.handoff.seal import Grant
 from passdown.project.project import Project
+from passdown.project.revision import Snapshot
 from passdown.ritual.briefing import compose
 from passdown.ritual.gate import Gate, session_key
 from passdown.ritual.records import Context, Progress, Record, load_record, prune, save_record
@@ -25,6 +26,20 @@ from passdown.ritual.verify import State, verify
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from passdown.ritual.winddown import Sealed, Source
+
+
+class _Unhashed(Project):
+    """A folder that only holds the handoff. Of its files, just those that it names are read."""
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.root, {})
+
+
+def scoped(project: Project, context: Context) -> Project:
+    """Outside git, a revision from the application stands in for hashing the whole folder."""
+    if not context.revision or project.git:
+        return project
+    return _Unhashed(project.root, project.handoff_path, project.settings)
 
 
 class Report:
@@ -97,7 +112,8 @@ class Session(Report):
     def checkpoint(self, message: str = "") -> None:
         """Record the work so far as this session's own, so that it does not stop the next one."""
         record = self.record
-        checkpoint(self.project, record, cache(self.project.snapshot))
+        if not isinstance(self.project, _Unhashed):  # there the journal is the only account
+            checkpoint(self.project, record, cache(self.project.snapshot))
         record.progress.message = stored_message(message) or record.progress.message
         save_record(self.project.store, record)
 
@@ -165,7 +181,7 @@ def stand_up(
 
     The harness passes the `findings` of the user's own tree, which a scratch one merely copies.
     """
-    store, state = project.store, State(project, context)
+    store, state = project.store, State(project, context, purpose="stand up")
     session_id = session_id or os.urandom(4).hex()
     known = None if host == "cli" else load_record(store, session_key(host, session_id))
     record = known or _new_record(state, host, session_id)
