@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hosts.rig import Claude, on
+from hosts.rig import Claude, OpenCode2, on
 from model_server import Step
 from support import READY, STALE, handoff
 
@@ -16,6 +16,9 @@ def call(host, tool, **arguments):
     if host.name == "codex":
         code = f"text(await tools.mcp__passdown__{tool}({json.dumps(arguments)}))"
         return Step(tool="exec", input=code)
+    if isinstance(host, OpenCode2):
+        code = f"return await tools.passdown.{tool}({json.dumps(arguments)})"
+        return Step(tool="execute", input={"code": code})
     prefix = {"claude": "mcp__passdown__", "gemini": "mcp_passdown_", "opencode": "passdown_"}
     return Step(tool=prefix[host.name] + tool, input=arguments)
 
@@ -30,7 +33,7 @@ def sessions(repo):
     return [folder.name for folder in (repo.path / ".git/passdown/sessions").iterdir()]
 
 
-@on("claude", "codex", "gemini", "opencode")
+@on()
 def test_a_host_works_and_winds_down_through_the_server(host, sealed):
     register(host)
     turns = host.run(

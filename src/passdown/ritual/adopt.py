@@ -72,7 +72,7 @@ def import_handoff(
     if dry_run:
         return _import(source, State(present), State(target), dry_run=True)
     with target.store.lock():
-        return _import(source, State(present), State(target), dry_run=False)
+        return _import(source, State(present), State(target, purpose="seal"), dry_run=False)
 
 
 def _import(source: Project, present: State, target: State, *, dry_run: bool) -> Imported:
