@@ -146,6 +146,10 @@ def test_the_newest_entry_of_a_log(titles):
         f"## Status\nA\n## Next steps\nOLD\n---\n## Status\nB\n## Next steps\n{NEXT}\n",
         f"## Session 1\n## Next steps\nOLD\n## Session 2\n## Next steps\n{NEXT}\n",
         f"# Notes\n## Next: {NEXT}\n",
+        f"## Next steps\nOLD\n## Update 2026-03-02\n**Next:** {NEXT}\n",
+        f"## Next steps\n{NEXT}\n## Previous session\n### Next steps\nOLD\n",
+        f"===\nSESSION 1\n===\nDate: 2026-03-01\nNEXT: OLD\n\n====\nSESSION 2\n====\nNEXT: {NEXT}",
+        f"**Next steps**\n\n{NEXT}\n\n**Palette**\n\nMauve.\n",
         f"## Next steps\n### {NEXT}\n",
         f"## Notes\nEach bug hid the\nnext: OLD\n## Left to do\n{NEXT}\n",
         json.dumps([{"date": "2026-03-02", "next_step": NEXT}, {"date": "2026-03-01", "todo": 1}]),
@@ -353,3 +357,9 @@ def test_a_title_above_settings_or_json_is_named(repo):
     assert "not valid JSON" in repo.run("import", "c.json", "--as", "handoff", code=2).stderr
     repo.write("passdown.toml", 'Billing settings\ngoal = "x"\n')
     assert "line 1" in repo.run("check", code=2).stderr
+
+
+def test_a_rule_in_bold_is_imported_word_for_word(repo):
+    repo.write("HANDOFF.md", "## Working rules\n**Ask first.** Always.\n")
+    assert repo.json("import", "HANDOFF.md")["moved"] == []
+    assert passdown.export(repo.path).constraints == ["**Ask first.** Always."]

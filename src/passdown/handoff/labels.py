@@ -34,7 +34,7 @@ def _label(line: str, *, row: bool = False) -> _Label | None:
         title, rest = marked[1], line[marked.end() :].lstrip().lstrip(":：—–-")
     elif plain := re.match(r"([^:：`.\"]{2,50})(?::(?=\s|$)|：)", head):
         title, rest = plain[1], line[plain.end() :]
-    elif len(line) < 50 and line[-1:].isalpha() and meaning_of(line, loose=False):
+    elif re.fullmatch(r"[^_]{1,48}[^\W\d]", line) and meaning_of(line, loose=False):
         # A bare line is a heading only if it could not be the end of a sentence.
         return _Label(line, meaning_of(line), "") if not line[0].islower() else None
     else:
@@ -70,8 +70,9 @@ def _pieces(block: Block) -> Iterator[tuple[_Label | None, Block]]:
 
 
 def _content(label: _Label, block: Block) -> list[Block]:
-    if label.meaning == "failed" and label.rest and label.title.lower() != "failed":
-        return [block]  # "Rejected" and "Won't work" are part of what is said
+    telling = label.meaning == "failed" or re.search(r"(?i)phase|stage|progress", label.title)
+    if telling and label.rest and label.meaning != "next" and label.title.lower() != "failed":
+        return [block]  # "Rejected" and "Phase" are part of what is said
     below = block.source.partition("\n")[2]
     if not label.rest and re.match(BULLET, below):
         items = re.split(rf"\n(?=[ \t]{{0,4}}{BULLET})", below)
@@ -83,18 +84,19 @@ def _content(label: _Label, block: Block) -> list[Block]:
 def split_labels(blocks: list[Block], wanted: Callable[[str], bool]) -> list[Labelled]:
     """First what stays in the section, then each label whose meaning is `wanted`."""
     found = [Labelled("", "", [])]
-    current, has_list = found[0], False
+    current, open_ended = found[0], False
     for block in blocks:
         stays: list[str] = []
         for label, piece in _pieces(block):
             within = current is not found[0] and block.kind == "item"
             if label and label.meaning and wanted(label.meaning) and not within:
                 found.append(Labelled(label.title, label.meaning, _content(label, piece)))
-                current, has_list = found[-1 if block.kind == "text" else 0], False
+                current, open_ended = found[-1 if block.kind == "text" else 0], not label.rest
                 continue
-            if block.kind != "item" and current.blocks and (has_list or block.kind != "code"):
-                current = found[0]  # a label holds one paragraph, and the list or code below it
-            has_list = block.kind == "item"
+            # A label holds its own paragraph and a list below; alone on its line, more paragraphs.
+            if block.kind == "text" and current.blocks and (label or not open_ended):
+                current = found[0]
+            open_ended = open_ended and block.kind != "item"
             if current is found[0]:
                 stays.append(piece.source)
             else:

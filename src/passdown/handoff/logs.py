@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from passdown.contract.meanings import date_in, meaning_of, session_number
 from passdown.handoff.sections import Section
-from passdown.handoff.vocabulary import concept_of, folded
+from passdown.handoff.vocabulary import folded
 
 _PER_ENTRY = ("status", "happened", "next")
 
@@ -32,7 +32,7 @@ def _parents(sections: list[Section]) -> list[int]:
     return parents
 
 
-def _is_entry_title(title: str) -> bool:
+def is_entry_heading(title: str) -> bool:
     marked = r"(?i)\d\d?/\d\d?/\d\d|^\W{0,9}(previous|earlier|prior|latest|last|current) session\b"
     marked += r"\W{0,9}$|^\W{0,9}(session|update|addendum)\W{0,3}(:|$)"
     return bool(date_in(title) or session_number(title) is not None or re.search(marked, title))
@@ -43,7 +43,7 @@ def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     found = [
         index
         for index, section in enumerate(sections)
-        if _is_entry_title(section.title)
+        if is_entry_heading(section.title)
         and not section.inherited
         and meaning_of(section.title) in ("", *_PER_ENTRY[:2])
         and meaning_of(sections[parents[index]].title if parents[index] > 1 else "")
@@ -122,7 +122,3 @@ def find_log(sections: list[Section]) -> Log | None:
     spans = _spans(sections, starts)
     newest = spans.pop(_newest([sections[index] for index in starts]))
     return Log(newest, spans)
-
-
-def is_entry_heading(title: str) -> bool:
-    return concept_of(title) is None and _is_entry_title(title)

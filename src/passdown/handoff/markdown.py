@@ -61,7 +61,7 @@ def _without_label(item: str) -> str:
 def _inert(line: str) -> str:
     """Keep a line from opening a heading, fence, comment or list of its own."""
     line = re.sub("[\x00-\x08\x0e-\x1f]", "", line)
-    return "\\" + line if re.match(r"[#>|<~=]|```|[-*+_]([\s*_-]|$)", line) else line
+    return "\\" + line if re.match(r"[#>|<~=]|```|[-*+](\s|$)|[\s*_-]+$", line) else line
 
 
 def _body(value: Prose, paragraph: bool) -> str:

@@ -90,7 +90,9 @@ def as_headings(text: str) -> str:
         line, below = lines[number].rstrip(), "".join(lines[number + 1 : number + 2])
         if len(line) > 120 or not line:
             continue
-        if (title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line)) is not None:
+        if re.fullmatch(r"[=═]{3,}", line) and not "".join(lines[number - 1 : number]).strip():
+            lines[number] = ""  # the top of a banner
+        elif (title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line)) is not None:
             lines[number] = f"## {title[1]}"
         elif (title := re.fullmatch(r"(#{2,4})([^\W\d].*)", line)) and meaning_of(title[2]):
             lines[number] = f"{title[1]} {title[2]}"
@@ -101,7 +103,9 @@ def as_headings(text: str) -> str:
         ):
             lines[number : number + 2] = [f"{'#' if below[0] == '=' else '##'} {line}", ""]
     for number in entries if plain and len(entries) > 1 else ():
-        lines[number] = f"# {lines[number]}"
+        dates_one_above = any(line.startswith("# ") for line in lines[max(number - 3, 0) : number])
+        if lines[number][:1] != "#" and not (dates_one_above and "date" in lines[number].lower()):
+            lines[number] = f"# {lines[number]}"
     _tags_as_headings(lines, prose)
     return "\n".join(lines)
 

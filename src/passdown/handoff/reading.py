@@ -15,7 +15,6 @@ from passdown.handoff.vocabulary import (
     Concept,
     concept_of,
     folded,
-    is_dead_end,
     is_placeholder,
     says_none,
 )
@@ -41,6 +40,7 @@ class _Part(NamedTuple):
     section: Section
     meaning: str
     rank: int = 0  # of a next step: only those of the lowest rank are the next step
+    age: int = 0  # 1 under "Previous session", -1 under "Update": it counts before rank
 
 
 def _own_meaning(section: Section, above: str) -> str:
@@ -70,6 +70,14 @@ def _as_one_item(section: Section) -> Section:
     return section._replace(blocks=[Block("text", f"{section.title}: {section.body}".strip(": "))])
 
 
+def _age(title: str) -> int:
+    if re.match(
+        r"(?i)\W{0,9}((previous|earlier|prior|past|old\w*) (session|handoff)|archive)", title
+    ):
+        return 1
+    return -1 if re.match(r"(?i)\W{0,9}(update|addendum)\W{0,4}(\d|$)", title) else 0
+
+
 def _by_heading(sections: list[Section]) -> Iterator[_Part]:
     levels = [section.level for section in sections[1:] if section.title]
     has_title = len(levels) > 1 and levels[0] < min(levels[1:])
@@ -95,7 +103,7 @@ def _by_heading(sections: list[Section]) -> Iterator[_Part]:
             section = section if section.concept else _as_one_item(section)
         elif meaning == "happened" and section.blocks and not section.concept:
             section = section._replace(blocks=[Block("item", section.title), *section.blocks])
-        part = _Part(section, meaning, rank)
+        part = _Part(section, meaning, rank, _age(section.title) or parent.age)
         parents += [] if is_title else [part]
         yield part
 
@@ -109,13 +117,14 @@ def _by_label(part: _Part, headed: set[str]) -> list[_Part]:
         # Under our own headings a label counts only where no heading does its job.
         spoken_for = section.concept is not None and meaning in headed
         told_there = meaning == "failed" and section.concept == "happened"
-        return meaning != part.meaning and not spoken_for and not told_there
+        redundant = meaning == part.meaning and (meaning == "status" or section.concept is not None)
+        return not redundant and not spoken_for and not told_there
 
     rest, *labelled = split_labels(section.blocks, wanted)
     parts = [part._replace(section=section._replace(blocks=rest.blocks))]
     for title, meaning, blocks in labelled:
         rank = 3 if re.search(_FINISHED, section.title) else 2 if meaning == "backlog" else 1
-        parts.append(_Part(Section(title, None, blocks), meaning, rank))
+        parts.append(_Part(Section(title, None, blocks), meaning, rank, part.age))
     return parts
 
 
@@ -154,15 +163,9 @@ def _tidied(part: _Part) -> Iterator[_Part]:
             yield _Part(section._replace(blocks=done), "happened")
         section = section._replace(blocks=todo)
     elif meaning in ("risks", "unresolved") and len(section.blocks) == 1:
-        if re.match(r"(?i)none( \w+)?(\.|\s[—–-])\s.{0,60}$", _text(section.blocks[0])):
-            section = section._replace(blocks=[Block("text", "None")])
-    elif meaning in ("goal", "artifacts") and (ends := [*filter(_is_dead_end, section.blocks)]):
-        yield _Part(section._replace(blocks=ends), "failed")
+        is_none = re.match(r"(?i)none( \w+)?(\.|\s[—–-])\s.{0,60}$", _text(section.blocks[0]))
+        section = section._replace(blocks=[Block("text", "None")]) if is_none else section
     yield part._replace(section=section)
-
-
-def _is_dead_end(block: Block) -> bool:
-    return is_dead_end(_text(block))
 
 
 def _next_in_a_sentence(parts: list[_Part]) -> list[_Part]:
@@ -183,12 +186,13 @@ def interpret(sections: list[Section]) -> Reading:
         blocks = [block for block in part.section.blocks if not _is_blank(block, part.meaning)]
         unfilled += len(part.section.blocks) - len(blocks)
         filled += _tidied(part._replace(section=part.section._replace(blocks=blocks)))
-    ranks = [p.rank for p in filled if p.meaning in ("next", "backlog") and p.section.blocks]
+    steps = [p for p in filled if p.meaning in ("next", "backlog") and p.section.blocks]
+    ranks = [(part.age, part.rank) for part in steps]
     filled += [] if ranks else _next_in_a_sentence(filled)
-    best, read = min(ranks, default=1), []
-    for section, meaning, rank in filled:
+    best, read = min(ranks, default=(0, 1)), []
+    for section, meaning, rank, age in filled:
         if meaning in ("next", "backlog"):
-            meaning = "next" if rank == best else ""
+            meaning = "next" if (age, rank) == best else ""
         title = section.title.removeprefix("<").removesuffix(">")
         read.append(section._replace(title=title, concept=cast(Concept, meaning) or None))
     if log is None:
