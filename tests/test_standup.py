@@ -221,3 +221,16 @@ def test_committing_a_broken_handoff_does_not_mend_it(repo, text, was_sealed):
     repo.write("SESSION.md", text)
     repo.commit()
     assert repo.outcome() == MISSING
+
+
+def test_what_an_application_supplied_outlives_a_seal_made_without_it(tmp_path):
+    def stand_up(tool, revision):
+        return passdown.standup(tmp_path, tools={"mail": tool}, revision=revision)
+
+    (tmp_path / "unrelated.txt").write_text("x")
+    with stand_up("v1", "r1") as session:
+        session.winddown(handoff())
+    assert [finding.code for finding in passdown.check(tmp_path).findings] == ["supplied_unchecked"]
+    passdown.winddown(tmp_path, handoff(next_step="Rest."))
+    found = [stand_up(*given).cause for given in (("v1", "r1"), ("v2", "r1"), ("v1", "r2"))]
+    assert found == [None, "tool_drift", "stale_state"]

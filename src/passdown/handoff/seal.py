@@ -53,6 +53,7 @@ class Seal(Struct, frozen=True, omit_defaults=True, kw_only=True):
     local: list[str] = []  # artifacts that git does not carry to other clones
     untracked: str = ""  # `pathhash:contenthash` pairs
     tools: dict[str, Fingerprint] = {}
+    supplied: list[str] = []  # the tools that an application gave, and "revision" if it gave that
     authority: Grant
     granted: Grant = Grant()  # the settings' authority
     waived: str = ""  # the digest of a Permissions section that a person overruled

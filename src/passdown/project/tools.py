@@ -13,7 +13,6 @@ from passdown.contract.errors import PassdownError
 from passdown.contract.fields import ToolConfig
 from passdown.contract.findings import Finding, moved, stop
 from passdown.contract.text import one_line
-from passdown.project.commands import run_shell
 from passdown.project.files import MEGABYTE, decode, parse_json, read_text
 from passdown.project.settings import Tool
 
@@ -41,8 +40,9 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 def printed_by(command: str, root: Path) -> str:
     """What a `version` or `revision` command prints, on one line."""
     from passdown.contract.redact import redact
+    from passdown.project.processes import run_process
 
-    ran = run_shell(command, root, PROBE_TIMEOUT)
+    ran = run_process(command, root, PROBE_TIMEOUT)
     # Some programs print their version to stderr.
     said = ran.stdout if ran.stdout.strip() else ran.stderr
     line = " ".join(redact(decode(said.replace("\0", "").encode(), command).text)[0].split())

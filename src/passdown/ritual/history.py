@@ -17,6 +17,7 @@ from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
 from passdown.project.files import Text, decode, read_text
 from passdown.project.project import Project
+from passdown.ritual.readings import keep_reading, recall_reading
 
 _DRAFT_LIMIT = 20
 
@@ -35,6 +36,8 @@ class History:
         path = project.handoff_path
         self.file: Text | None = read_text(path) if path.exists() else None
         self.current = Handoff(self.file.text, project.handoff_name) if self.file else None
+        if self.current:
+            recall_reading(project.store, self.current)
         self._folder = f"handoffs/{short_hash(project.handoff_name)}"
         self._name = f"{self._folder}/{short_hash(ascii(project.branch))}.json"
 
@@ -121,6 +124,8 @@ class History:
     def remember(self, handoff: Handoff, *, settled: bool) -> None:
         """Keep a copy. A settled text replaces the earlier ones; any other joins them."""
         memory = self.memory
+        if settled or handoff is self.current:
+            keep_reading(self.project.store, handoff)
         if handoff.text == memory.sealed and not (settled and memory.drafts):
             return
         text = handoff.text if handoff.seal and not handoff.edited else redact(handoff.text)[0]

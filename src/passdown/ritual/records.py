@@ -20,7 +20,14 @@ from passdown.project.tools import Fingerprint
 from passdown.ritual import journal
 from passdown.ritual.gate import GATE, session_key
 
-KEPT = {"sessions": 200, "manifests": 100, "earlier": 200, "attempts": 500, "conversations": 5000}
+KEPT = {
+    "sessions": 200,
+    "manifests": 100,
+    "earlier": 200,
+    "attempts": 500,
+    "readings": 20,
+    "conversations": 5000,
+}
 _RECENT = 30
 
 

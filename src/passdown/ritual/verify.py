@@ -29,7 +29,6 @@ from passdown.ritual.recovery import Unfinished, unfinished_work
 from passdown.ritual.siblings import parent_of, sibling_handoffs
 
 FILES_NAMED = 200
-BROKEN = ("handoff_missing", "handoff_empty", "handoff_conflict")
 _SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}
 
 
@@ -52,7 +51,17 @@ class State:
 
     @cached_property
     def snapshot(self) -> Snapshot:
+        if "revision" in self.supplied and self.project.git is None:
+            return Snapshot(
+                self.project.root, {}
+            )  # the application's revision stands for the files
         return self.project.snapshot()
+
+    @cached_property
+    def supplied(self) -> list[str]:
+        """What only an application can read. Without it, that is taken to be as it was sealed."""
+        given = [*self.context.tools, *(["revision"] if self.context.revision else [])]
+        return given or (self.seal.supplied if self.seal else [])
 
     @cached_property
     def register(self) -> Register:
@@ -67,14 +76,20 @@ class State:
             afresh=self.context.strict or self._purpose == "seal",
             remember=self._purpose != "look",
         )
-        return declared | self.context.tools
+        sealed = self.seal.tools if self.seal else {}
+        return (
+            {name: sealed[name] for name in self.supplied if name in sealed}
+            | declared
+            | self.context.tools
+        )
 
     @cached_property
     def external(self) -> Fingerprint:
         """The revision of a project that is not its files."""
         command = self.project.settings.revision
         if self.context.revision or not command:
-            return Fingerprint(self.context.revision)
+            sealed = self.seal.external if self.seal and "revision" in self.supplied else ""
+            return Fingerprint(self.context.revision or sealed)
         try:
             return Fingerprint(printed_by(command, self.project.root))
         except PassdownError as error:
@@ -279,6 +294,14 @@ def _undated(state: State) -> str:
 def _tools(state: State) -> Iterator[Finding]:
     if state.seal:
         yield from compare_tools(state.seal.tools, state.tools)
+        if state.seal.supplied and not (state.context.tools or state.context.revision):
+            found, fix = (
+                "nothing here that can read it",
+                "The application checks it when it stands up.",
+            )
+            yield Finding(
+                "supplied_unchecked", listing(state.seal.supplied), "as sealed", found, fix
+            )
         before, after = state.seal.agent, state.context.agent
         # A name without a version says nothing against the same name with one.
         if any(old != new for old, new in zip(before.split(), after.split(), strict=False)):

@@ -308,6 +308,7 @@ def _new_seal(
         or (old.external if old and state.external.error and "accepted" not in overrides else ""),
         pinned=pinned_content(project, contract),
         tools=tools,
+        supplied=state.supplied,
         authority=Grant.of(authority),
         granted=Grant.of(project.settings.authority),
         waived=waived,
