@@ -14,7 +14,7 @@ from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.register import REGISTER
 from passdown.project.locate import SETTINGS
-from passdown.ritual.orientation import not_briefed, without_next_step
+from passdown.ritual.orientation import not_briefed, unplaced_openings, without_next_step
 from passdown.ritual.progress import task_briefing
 from passdown.ritual.records import Record
 from passdown.ritual.verify import State
@@ -169,6 +169,11 @@ def _parts(state: State, record: Record) -> list[Part]:
         Part("Only in the handoff", "of its sections", _bullets(not_briefed(state.handoff)), 900),
         Part("Read first", "files to read", _bullets([*handoff, *settings.read])),
         Part("Artifacts", "artifacts", _bullets(artifacts), 200),
+        Part(
+            "How its other sections begin",
+            "other sections",
+            _bullets([] if record.context.task else unplaced_openings(state.handoff)),
+        ),
     ]
 
 

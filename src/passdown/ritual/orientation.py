@@ -39,6 +39,14 @@ def without_next_step(handoff: Handoff | None, *, has_goal: bool) -> list[str]:
     return [f"{handoff.name} states no next step{why}. {advice}{where}"]
 
 
+def unplaced_openings(handoff: Handoff | None) -> list[str]:
+    """With no next step stated, what comes next is most likely in a section that we do not know."""
+    if handoff is None or handoff.is_json or texts(handoff.contract.next):
+        return []
+    unplaced = [s for s in handoff.reading.sections if s.concept is None and s.title and s.blocks]
+    return [f"{one_line(s.title, 80)}: {one_line(s.body[:2000], 550)}" for s in unplaced]
+
+
 def not_briefed(handoff: Handoff | None) -> list[str]:
     if handoff is None:
         return []
