@@ -76,9 +76,10 @@ class History:
         if response.usage.total_tokens:
             self._uncounted += response.usage.total_tokens - self.tokens
 
-    def compact(self, tokens: int) -> bool:
+    def compact(self, tokens: int, *, keep_latest: bool) -> bool:
         """Outline the oldest steps until about this much is left. False if there were none."""
-        if not self._steps:
+        kept = 2 if keep_latest else 0
+        if len(self._steps) <= kept:
             return False
         # The estimate's error belongs mostly to the steps, so it shrinks with them.
         counted, self._uncounted = self.tokens, 0
@@ -92,5 +93,5 @@ class History:
                         self._prompts.append(str(part.content))
             while len(self._digest) > 3 and sum(map(len, self._digest)) > tokens:
                 del self._digest[0]
-            if not self._steps or self.tokens <= room:
+            if len(self._steps) <= kept or self.tokens <= room:
                 return True

@@ -15,7 +15,6 @@ from pydantic_ai.messages import ModelRequest, ModelResponse, ToolReturnPart
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.tools import ToolDefinition
 
-from passdown.contract.version import __version__
 from passdown.agents.builtin_history import History
 from passdown.agents.builtin_tools import TOOLS, Tools, schema_of
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
@@ -23,6 +22,7 @@ from passdown.agents.trouble import ending_for, retry_after
 from passdown.contract.errors import PassdownError
 from passdown.contract.redact import redact
 from passdown.contract.text import one_line
+from passdown.contract.version import __version__
 from passdown.project.processes import Cancelled
 
 UNKNOWN_WINDOW = 32_000
@@ -119,13 +119,13 @@ class Loop:
     async def _respond(self, last: bool) -> ModelResponse:
         history = self._history
         if history.tokens > self._window * 3 // 4:
-            history.compact(self._window // 2)
+            history.compact(self._window // 2, keep_latest=True)
         while True:
             try:
                 return await self._ask(last)
             except exceptions.ModelContextWindowExceededError:
                 self._window = min(self._window, history.tokens)
-                if not history.compact(self._window // 2):
+                if not history.compact(self._window // 2, keep_latest=False):
                     raise
 
     def _is_over(self) -> bool:
