@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from passdown.contract.errors import PassdownError
@@ -72,6 +73,27 @@ class Git:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()[-2000:]
             raise GitError(f"`git {args[0]}` failed: {said}", "Put that right, then try again.")
         return done.stdout
+
+    def start(self, *args: str) -> Callable[[], bytes]:
+        """Let git work while we do. Calling the result waits for it, and gives what `run` would."""
+        outcome: list[bytes | Exception] = []
+
+        def work() -> None:
+            try:
+                outcome.append(self.run(*args))
+            except Exception as error:
+                outcome.append(error)
+
+        def wait() -> bytes:
+            thread.join()
+            if isinstance(outcome[0], Exception):
+                raise outcome[0]
+            return outcome[0]
+
+        # A plain thread: concurrent.futures takes longer to load than git takes to answer.
+        thread = threading.Thread(target=work, daemon=True)
+        thread.start()
+        return wait
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*args, stdin=stdin)).strip()

@@ -14,6 +14,7 @@ from passdown.project.git import Git, join_names, split_names
 
 ALGORITHM = "tree-sha256"
 UNTRACKED_LIMIT = 50 * MEGABYTE  # a larger untracked file is known by its size alone
+_PATHSPECS = 40  # with more, listing the whole index again is quicker than matching each
 _REREAD_LIMIT = 20 * MEGABYTE
 # In a folder without git there is no .gitignore to say what is debris.
 DEBRIS = frozenset(
@@ -145,9 +146,8 @@ def snapshot_folder(root: Path, own: OwnFiles) -> Snapshot:
 def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
     """A git that works on a copy of the index and writes nothing into the repository."""
     paths = ("--path-format=absolute", "--git-path", "index", "--git-path", "objects")
-    index, objects, prefix = os.fsdecode(git.run("rev-parse", *paths, "--show-prefix")).split("\n")[
-        :3
-    ]
+    answer = os.fsdecode(git.run("rev-parse", *paths, "--show-prefix"))
+    index, objects, prefix = answer.split("\n")[:3]
     copy = os.path.join(scratch, "index")
     if os.path.exists(index):
         shutil.copy2(index, copy)  # with its mtime, or git misses edits made in the same second
@@ -166,12 +166,26 @@ def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
     return inner, prefix
 
 
+def _in_index(inner: Git, own: OwnFiles, only: Collection[str] = ()) -> Files:
+    literal = [f":(literal){path}" for path in only]
+    listing = split_names(inner.run("ls-files", "-s", "-z", "--", *literal))
+    width = listing[0].index("\t") if listing else 0
+    files = {row[width + 1 :]: row[7 : width - 2] for row in listing}
+    for path in own(files):
+        del files[path]
+    return files
+
+
 def snapshot_repository(git: Git, own: OwnFiles) -> Snapshot:
     root = git.folder
     with tempfile.TemporaryDirectory(prefix="passdown-") as scratch:
         inner, prefix = scratch_git(git, scratch)
         flags = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=untracked")
-        rows = split_names(inner.run("status", *flags, "--", "."))
+        pending = inner.start("status", *flags, "--", ".")
+        try:
+            files = _in_index(inner, own)
+        finally:
+            rows = split_names(pending())
         # A name that ends in a slash is a nested repository.
         status = {row[3 + len(prefix) :]: row[:2] for row in rows if not row.endswith("/")}
         for path in own(status):
@@ -179,11 +193,10 @@ def snapshot_repository(git: Git, own: OwnFiles) -> Snapshot:
         edited = [path for path, code in status.items() if code[1] != " "]
         untracked = {path for path in edited if status[path] == "??"}
         unhashed = _stage(inner, edited, untracked)
-        listing = split_names(inner.run("ls-files", "-s", "-z"))
-    width = listing[0].index("\t") if listing else 0
-    files = {row[width + 1 :]: row[7 : width - 2] for row in listing} | unhashed
-    for path in own(files):
-        del files[path]
+        for path in edited:
+            files.pop(path, None)
+        if edited:
+            files |= _in_index(inner, own, edited if len(edited) <= _PATHSPECS else ()) | unhashed
     for path in edited:
         if path in files and (root / path / ".git").exists():
             submodule = snapshot_repository(Git(root / path), own)
