@@ -199,3 +199,10 @@ def test_commit_reseals_after_a_formatter(repo, ending):
     assert repo.git("status", "--porcelain") == ""
     assert repo.git("rev-list", "--count", "HEAD") == "2"
     assert repo.clone("other").outcome() == READY
+
+
+def test_a_label_in_the_status_is_not_taken_for_the_goal(repo):
+    repo.write("passdown.toml", 'goal = "Show fees"\n')
+    repo.seal(handoff().replace("The reminder shows the fee.", "Tasks: 3 open."))
+    contract = repo.json("export")
+    assert (contract["goal"], contract["status"]) == ("Show fees", "Tasks: 3 open.")

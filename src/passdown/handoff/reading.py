@@ -108,7 +108,7 @@ def _by_heading(sections: list[Section]) -> Iterator[_Part]:
         yield part
 
 
-def _by_label(part: _Part, headed: set[str]) -> list[_Part]:
+def _by_label(part: _Part, headed: set[str], in_our_form: bool) -> list[_Part]:
     section = part.section
     if part.meaning not in _OPEN:
         return [part]
@@ -118,7 +118,9 @@ def _by_label(part: _Part, headed: set[str]) -> list[_Part]:
         spoken_for = section.concept is not None and meaning in headed
         told_there = meaning == "failed" and section.concept == "happened"
         redundant = meaning == part.meaning and (meaning == "status" or section.concept is not None)
-        return not redundant and not spoken_for and not told_there
+        # "Tasks: 3 open" in the status of our own form is status, and must not become the goal.
+        stays = in_our_form and section.concept is not None and meaning not in _APART
+        return not stays and not redundant and not spoken_for and not told_there
 
     rest, *labelled = split_labels(section.blocks, wanted)
     parts = [part._replace(section=section._replace(blocks=rest.blocks))]
@@ -181,8 +183,9 @@ def interpret(sections: list[Section]) -> Reading:
     log = find_log(sections)
     parts = _still_standing(parts, log) if log else parts
     headed = {part.meaning for part in parts if part.section.blocks}
+    in_our_form = any(part.meaning == "next" and part.rank == 0 for part in parts)
     filled, unfilled = list[_Part](), 0
-    for part in (piece for whole in parts for piece in _by_label(whole, headed)):
+    for part in (piece for whole in parts for piece in _by_label(whole, headed, in_our_form)):
         blocks = [block for block in part.section.blocks if not _is_blank(block, part.meaning)]
         unfilled += len(part.section.blocks) - len(blocks)
         filled += _tidied(part._replace(section=part.section._replace(blocks=blocks)))
