@@ -31,6 +31,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     "Your own agent": {"eval": "eval:eval_", "ask": "ask:ask"},
     "Looking around": {
         "status": "status:status",
+        "report": "report:report",
         "log": "log:log",
         "replay": "replay:replay",
         "export": "session:export",

@@ -7,7 +7,7 @@ from collections import Counter
 import click
 
 from passdown.cli import output
-from passdown.cli.figures import by_status, tally
+from passdown.cli.figures import by_status, dollars, tally
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
 from passdown.cli.task import task_line
@@ -15,6 +15,7 @@ from passdown.contract.errors import PassdownError
 from passdown.contract.fields import texts
 from passdown.contract.text import one_line, plural
 from passdown.project.project import Project
+from passdown.report.timeline import Timeline
 from passdown.ritual.session import Report
 from passdown.ritual.verify import State, verify
 from passdown.tasks.book import TaskBook
@@ -26,6 +27,10 @@ _TASKS_SHOWN = 8
 
 def _row(label: str, *parts: str) -> None:
     say(styled(f"{label:<13}", dim=True), *parts)
+
+
+def _when(time: str) -> str:
+    return f"{time[:16].replace('T', ' ')} UTC"
 
 
 def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
@@ -41,13 +46,36 @@ def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
         say(f"  `passdown task list` has {len(rest):,} more, stuck or waiting.")
 
 
+def _spent(timeline: Timeline) -> str:
+    """Each total says how many sessions it covers, unless that is all of them."""
+    parts = []
+    for name, (amount, known) in timeline.totals.items():
+        if known:
+            figure = dollars(amount) if name == "cost" else plural(int(amount), name[:-1])
+            parts.append(figure + f" (in {known:,})" * (known < len(timeline.sessions)))
+    return ", ".join(parts)
+
+
+def _timeline_rows(timeline: Timeline) -> None:
+    if timeline.sessions:
+        last = timeline.sessions[0]
+        _row("sessions", "; ".join(filter(None, [f"{len(timeline.sessions):,}", _spent(timeline)])))
+        what = " ".join(filter(None, [last.agent, last.task]))
+        _row("last session", one_line(f"{_when(last.time)}, {what}: {last.result}", 100))
+    if timeline.incidents:
+        counts = timeline.incident_counts
+        _row("held back", ", ".join(plural(n, kind) for kind, n in counts.items() if n))
+    for problem in timeline.problems:
+        _row("store", styled(problem, "red"))
+
+
 @click.command()
 @click.option("--entries", is_flag=True, help="List every entry in force, with its id.")
 @handoff_option
 @directory_option
 @json_option
 def status(entries: bool, handoff: str | None) -> None:
-    """Show the handoff, its verdict, what is in force and the tasks.
+    """Show the handoff, its verdict, what is in force, the tasks and the sessions.
 
     \b
     Examples:
@@ -61,6 +89,7 @@ def status(entries: bool, handoff: str | None) -> None:
         tasks, ready, unreadable = book.tasks, book.ready(), ""
     except PassdownError as error:  # the rest is still worth seeing
         tasks, ready, unreadable = [], [], str(error)
+    timeline = Timeline(state.project.store, tasks)
     facts = {
         "handoff": state.project.handoff_name,
         "sealed": state.seal.time if state.seal else None,
@@ -70,10 +99,11 @@ def status(entries: bool, handoff: str | None) -> None:
         "entries": [output.entry_json(entry) for entry in state.entries],
         "tasks": None if unreadable else by_status(tasks),
         "next_task": ready[0].id if ready else None,
+        **timeline.to_json(),
     }
     if output.as_json(report.to_json() | facts):
         return
-    sealed = f"sealed {state.seal.time[:16].replace('T', ' ')} UTC" if state.seal else "not sealed"
+    sealed = f"sealed {_when(state.seal.time)}" if state.seal else "not sealed"
     written = state.history.ever_written
     _row("handoff", f"{state.project.handoff_name}, {sealed if written else 'not written yet'}")
     _row("verdict", output.verdict_label(report.verdict, report.cause))
@@ -90,6 +120,7 @@ def status(entries: bool, handoff: str | None) -> None:
         _row("tasks", styled(unreadable, "red"))
     elif tasks:
         _task_rows(tasks, ready)
+    _timeline_rows(timeline)
     output.findings(report.findings[:_FINDINGS_SHOWN])
     if rest := report.findings[_FINDINGS_SHOWN:]:
         say(f"`passdown check` lists {plural(len(rest), 'more finding')}.")

@@ -35,6 +35,7 @@ from passdown.ritual import standing
 from passdown.ritual.drift import file_facts
 from passdown.ritual.pins import check_state_pin, check_tool_pin, pinned_content
 from passdown.ritual.records import Context, Record, prune, restart_progress, save_record
+from passdown.ritual.rewrite import rewrite_of
 from passdown.ritual.verify import State, verify
 
 Source: TypeAlias = str | Contract | Mapping[str, Any] | None
@@ -93,6 +94,8 @@ def wind_down(
                     "warning",
                 )
             )
+        earlier = (*state.history.earlier, state.history.previous)
+        before = next((h.prose for h in earlier if h and h.seal == state.seal), "")
         sealed = write_sealed(state, draft, held, findings)
         if live:
             live.basis = sealed.seal
@@ -107,6 +110,7 @@ def wind_down(
             seal=sealed.seal,
             moved=[e.text for e in sealed.moved],
             next=draft.contract.next,
+            rewrite=rewrite_of(before, draft.prose),
         )
         prune(project.store)
         return sealed

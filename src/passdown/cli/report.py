@@ -1,0 +1,74 @@
+"""`passdown report`: the project on one page."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from passdown.cli import output
+from passdown.cli.options import directory, directory_option, handoff_option, json_option
+from passdown.cli.output import say, styled, talk
+from passdown.contract.errors import PassdownError
+from passdown.project.files import write_atomic
+from passdown.project.locate import DATA_DIR
+from passdown.project.project import Project
+from passdown.project.store import Store
+from passdown.report.overview import Overview
+from passdown.report.project import project_page
+
+_NAME = "report.html"
+
+
+def _keep(project: Project, page: bytes) -> Path:
+    """In the store, or else in the ignored folder that stands in for it."""
+    for store in (project.store, Store(project.root, project.root / DATA_DIR / "store")):
+        if store.write_bytes(_NAME, page):
+            return store.folder / _NAME
+    raise PassdownError(
+        f"Cannot write to {project.store.folder}.", "Name another place with `--out FILE`."
+    )
+
+
+def _write(path: Path, page: bytes) -> Path:
+    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise PassdownError(
+            f"{path} exists and is not a page, so it was left alone.",
+            "Give `--out` a file name that ends in .html.",
+        )
+    write_atomic(path, page)
+    return path.absolute()
+
+
+@click.command()
+@click.option(
+    "--out", metavar="FILE", type=click.Path(), help="Write the page here, not in the store."
+)
+@handoff_option
+@directory_option
+@json_option
+def report(out: str | None, handoff: str | None) -> None:
+    """Write one HTML page of the project, and print its path.
+
+    It shows the handoff and its verdict, tasks, sessions, rewrites, the register, stops and
+    refused actions, and it works offline.
+
+    \b
+    Examples:
+      passdown report
+      passdown report --out ~/billing.html
+    """
+    overview = Overview(directory(), handoff)
+    page = project_page(overview)
+    path = _keep(overview.project, page) if out is None else _write(directory() / out, page)
+    found = overview.report
+    facts = {
+        "path": str(path),
+        "verdict": found.verdict if found else None,
+        "cause": found.cause if found else None,
+        "problems": overview.problems,
+    }
+    if not output.as_json(facts | overview.timeline.to_json()):
+        for problem in overview.problems:
+            talk(styled("warning", "warning"), f"  {problem}")
+        say(str(path))

@@ -1,0 +1,131 @@
+"""The project's page."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from passdown.contract.entries import KINDS, Entry
+from passdown.contract.findings import stops
+from passdown.contract.text import listing, now, plural
+from passdown.contract.version import __version__
+from passdown.report.overview import Overview
+from passdown.report.page import render
+from passdown.report.scrub import Scrubber
+from passdown.tasks.task import Task
+
+T = TypeVar("T")
+ROWS = 200  # of any one list
+_BLOCKS = 150  # of the handoff: its paragraphs and list items
+_STATUSES = ("stuck", "waiting", "claimed", "open", "done")  # what needs a person comes first
+
+
+def _cut(rows: Sequence[T], view: Callable[[T], object] = lambda row: row) -> dict[str, Any]:
+    return {"rows": [view(row) for row in rows[:ROWS]], "total": len(rows)}
+
+
+def _reason(overview: Overview) -> str:
+    report = overview.report
+    if report is None:
+        return "The handoff could not be verified."
+    if not overview.written:
+        return "No handoff has been written yet, so a session starts fresh."
+    if found := stops(report.findings):
+        what = listing([finding.in_brief for finding in found], 2)
+        return f"{what}. A new session is read-only until this is put right or a person accepts."
+    if report.verdict == "changed":
+        return "Something has moved since the handoff, but nothing that stops a session."
+    return "Nothing stands in the way of the next session."
+
+
+def _handoff(overview: Overview) -> dict[str, Any]:
+    sections, room = [], _BLOCKS
+    for section in overview.sections:
+        if blocks := section.blocks[:room]:
+            room -= len(blocks)
+            shown = [
+                (True, re.sub(r"^\s*[-*+]\s+", "", block.source))
+                if block.kind == "item"
+                else (False, block.source)
+                for block in blocks
+            ]
+            sections.append({"title": section.title, "blocks": shown})
+    total = sum(len(section.blocks) for section in overview.sections)
+    return {"sections": sections, "left_out": max(total - _BLOCKS, 0)}
+
+
+def _task(task: Task) -> dict[str, Any]:
+    last = task.attempts[-1] if task.attempts and not task.finished else None
+    return {
+        "id": task.id,
+        "title": task.title,
+        "status": task.status,
+        "check": task.check,
+        "evidence": task.evidence if task.status == "done" else None,
+        "failed_before": task.failed_before if task.can_be_proved else None,
+        "waits_for": task.waits_for,
+        "after": listing(task.after, 5),
+        "review": listing(task.review, 5),
+        "attempts": len(task.attempts),
+        "last": last and (last.why or last.result),
+    }
+
+
+def _entry(entry: Entry) -> dict[str, Any]:
+    return {"id": entry.id, **msgspec.structs.asdict(entry)}
+
+
+def _tasks(tasks: list[Task]) -> dict[str, Any]:
+    """Each status gets its own share of the page, so that open tasks never crowd out evidence."""
+    groups = {status: [task for task in tasks if task.status == status] for status in _STATUSES}
+    groups["done"].sort(key=lambda task: task.evidence.time if task.evidence else "", reverse=True)
+    return {status: _cut(group, _task) for status, group in groups.items() if group}
+
+
+def _register(overview: Overview) -> dict[str, Any]:
+    groups: dict[str, list[Entry]] = {
+        kind: [entry for entry in overview.entries or [] if entry.kind == kind]
+        for kind in sorted(KINDS, key=lambda kind: kind != "question")
+    }
+    groups["retired"] = overview.retired
+    return {name: _cut(group, _entry) for name, group in groups.items() if group}
+
+
+def project_page(overview: Overview) -> bytes:
+    project, report, seal = overview.project, overview.report, overview.seal
+    timeline, tasks, entries = overview.timeline, overview.tasks, overview.entries
+    counts = timeline.incident_counts
+    values = {
+        "name": project.root.name,
+        "time": now(),
+        "version": __version__,
+        "problems": overview.problems,
+        "verdict": report.verdict if report else "unknown",
+        "cause": report.cause if report else None,
+        "reason": _reason(overview),
+        "findings": _cut(report.findings if report else []),
+        "file": project.handoff_name,
+        "written": overview.written,
+        "is_earlier": overview.is_earlier,
+        "sealed": seal and {"time": seal.time, "agent": seal.agent, "revision": seal.revision},
+        "goal": overview.goal,
+        "permissions": overview.permissions,
+        "handoff": _handoff(overview),
+        "task_count": None if tasks is None else len(tasks),
+        "tasks": _tasks(tasks or []),
+        "entry_count": None if entries is None else len(entries),
+        "register": _register(overview),
+        "sessions": _cut(timeline.sessions),
+        "results": Counter(row.result for row in timeline.sessions[:ROWS]).most_common(),
+        "totals": timeline.totals,
+        "rewrites": _cut(timeline.rewrites),
+        "incidents": _cut(timeline.incidents),
+        "stops": counts["stop"],
+        "held_back": ", ".join(plural(n, kind) for kind, n in counts.items()),
+    }
+    # Everything passes through here, so no part of the template can forget to.
+    return render("project.html", **Scrubber(project.root).value(values))

@@ -1,0 +1,265 @@
+"""What has happened, pieced together from the store and the tasks' attempts."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
+
+import msgspec
+from msgspec import Struct
+
+from passdown.agents.protocol import Usage
+from passdown.contract.errors import PassdownError
+from passdown.contract.fields import Prose, texts
+from passdown.contract.findings import Finding, stops
+from passdown.contract.text import listing, plural
+from passdown.harness.history import SessionLog
+from passdown.project.store import FORMAT, Event, Store
+from passdown.ritual import journal
+from passdown.ritual.records import Record
+from passdown.ritual.rewrite import Rewrite
+from passdown.tasks.task import Task
+
+T = TypeVar("T")
+IncidentKind: TypeAlias = Literal["stop", "acceptance", "refused action"]
+_HARNESS, _TERMINAL = "run-", "cli-"  # how their sessions' keys start
+_REFUSALS = {
+    "stopped": "the session was stopped",
+    "person_only": "only a person may",
+    "read_only": "the session was read-only",
+    "protected": "the task protects it",
+    "denied": "a rule denies it",
+    "not_allowed": "outside the session's permissions",
+}
+
+
+class SessionRow(Struct, kw_only=True):
+    time: str
+    agent: str
+    result: str
+    task: str = ""  # set for the harness's sessions
+    id: str = ""  # likewise: what `passdown log` takes
+    note: str = ""
+    turns: int | None = None  # None wherever nobody reported it
+    tokens: int | None = None
+    cost: float | None = None
+
+
+class RewriteRow(Struct):
+    time: str
+    by: str
+    next: str
+    lines: Rewrite | None
+    moved: list[str]
+
+
+class Incident(Struct):
+    time: str
+    kind: IncidentKind
+    by: str
+    what: str
+    why: str
+
+
+class Total(NamedTuple):
+    amount: float
+    sessions: int  # those that reported it
+
+
+class _Detail(Struct):
+    findings: list[Finding] = []
+    moved: list[str] = []
+    next: Prose = None
+    rewrite: Rewrite | None = None
+
+
+class Timeline:
+    """Each list is newest first. Whatever cannot be read is left out, and named in `problems`."""
+
+    def __init__(self, store: Store, tasks: Iterable[Task]) -> None:
+        self._store = store
+        self._unreadable: list[str] = []
+        self.sessions: list[SessionRow] = []
+        self.rewrites: list[RewriteRow] = []
+        self.incidents: list[Incident] = []
+        records = {r.key: r for r in self._stored("sessions", "/record.json", Record)}
+        self._add_events(records)
+        self._add_refusals(records.values())
+        self._add_attempts(tasks)
+        for rows in (self.sessions, self.rewrites, self.incidents):
+            rows.sort(key=lambda row: row.time)
+            rows.reverse()
+
+    @property
+    def problems(self) -> list[str]:
+        if not self._unreadable:
+            return []
+        return [
+            f"The store is damaged, or from a newer passdown: {listing(self._unreadable, 3)}"
+            " cannot be read. Some of the history is missing."
+        ]
+
+    @property
+    def totals(self) -> dict[str, Total]:
+        known = {
+            name: [value for row in self.sessions if (value := getattr(row, name))]
+            for name in ("turns", "tokens", "cost")
+        }
+        return {name: Total(sum(values), len(values)) for name, values in known.items()}
+
+    @property
+    def incident_counts(self) -> dict[str, int]:
+        counts = Counter(incident.kind for incident in self.incidents)
+        return {kind: counts[kind] for kind in get_args(IncidentKind)}
+
+    def to_json(self) -> dict[str, Any]:
+        stopped, accepted, refused = self.incident_counts.values()
+        return {
+            "sessions": len(self.sessions),
+            **{name: total.amount or None for name, total in self.totals.items()},
+            "stops": stopped,
+            "acceptances": accepted,
+            "refused": refused,
+        }
+
+    def _stored(self, folder: str, file: str, kind: type[T]) -> Iterator[T]:
+        for path in self._store.newest(folder):
+            if path.name.startswith("."):  # a write under way
+                continue
+            name = f"{folder}/{path.name}{file}"
+            try:
+                value = self._store.read(name, kind)
+            except PassdownError:
+                value = None
+            if value is None:
+                self._unreadable.append(name)
+            else:
+                yield value
+
+    def _events(self) -> list[tuple[Event, _Detail]]:
+        folder, found = self._store.folder, []
+        try:
+            files = [path for path in folder.iterdir() if path.stem == f"log.v{FORMAT}"]
+            lines = sum(bool(line) for file in files for line in file.read_bytes().splitlines())
+            events = self._store.events()
+        except FileNotFoundError:
+            return []
+        except OSError:
+            self._unreadable.append("its log")
+            return []
+        for event in events:
+            try:
+                found.append((event, msgspec.convert(event.detail, _Detail)))
+            except msgspec.ValidationError:
+                continue
+        if lines > len(found):
+            self._unreadable.append(f"{plural(lines - len(found), 'line')} of its log")
+        return found
+
+    def _add_events(self, records: dict[str, Record]) -> None:
+        rows: dict[str, SessionRow] = {}
+        for event, detail in self._events():
+            key = event.session
+            agent = _agent(key, records.get(key))
+            if event.event == "standup":
+                found = [finding.in_brief for finding in stops(detail.findings)]
+                if found:
+                    cause = event.summary.removeprefix("stop ").strip("()")
+                    self.incidents.append(
+                        Incident(event.time, "stop", agent, listing(found, 3), cause)
+                    )
+                if key.startswith(_HARNESS):
+                    continue
+                # A host may stand one session up again. In the terminal each time is a new one.
+                if key not in rows or key.startswith(_TERMINAL):
+                    rows[key] = SessionRow(time=event.time, agent=agent, result="no handoff")
+                    self.sessions.append(rows[key])
+                    if key in records and not key.startswith(_TERMINAL):
+                        rows[key].note = records[key].progress.message
+                if found:
+                    rows[key].result, rows[key].note = "stopped", listing(found, 3)
+            elif event.event == "winddown":
+                step = " ".join(texts(detail.next))
+                self.rewrites.append(
+                    RewriteRow(event.time, agent, step, detail.rewrite, detail.moved)
+                )
+                if key in rows:
+                    rows[key].result, rows[key].note = "handed off", step and f"Next: {step}"
+            elif event.event == "accept":
+                self.incidents.append(
+                    Incident(event.time, "acceptance", "a person", event.summary, "")
+                )
+        for key, record in records.items():
+            if key not in rows and record.host != "run":  # its lines of the log are gone
+                result = "stopped" if record.stopped else "unknown"
+                self.sessions.append(
+                    SessionRow(time=record.started, agent=_agent(key, record), result=result)
+                )
+
+    def _add_refusals(self, records: Iterable[Record]) -> None:
+        for record in records:
+            if record.host == "run":  # its own log has them, and outlives a worktree's journal
+                continue
+            aside = "" if record.settings.policy.enforce else "; let through: `enforce = false`"
+            path = self._store.folder / "sessions" / record.key / journal.JOURNAL
+            for time, action, code in _refusals(path):
+                why = _REFUSALS.get(code, code) + aside
+                self.incidents.append(
+                    Incident(time, "refused action", _agent(record.key, record), action, why)
+                )
+
+    def _add_attempts(self, tasks: Iterable[Task]) -> None:
+        logs = {log.id: log for log in self._stored("attempts", "", SessionLog)}
+        for log in logs.values():
+            usage = log.outcome.usage if log.outcome else Usage()
+            result = log.result or (log.outcome.ending if log.outcome else "unfinished")
+            row = SessionRow(
+                time=log.time, agent=log.agent, result=result, task=log.task, id=log.id
+            )
+            self._add_attempt(row, log.why, usage)
+            for refusal in log.refused:
+                action, _, code = refusal.removesuffix(")").rpartition(" (")
+                why = _REFUSALS.get(code, code)
+                self.incidents.append(Incident(log.time, "refused action", log.agent, action, why))
+        for task in tasks:  # these travel with git, so another clone has them too
+            for each in task.attempts:
+                if each.session not in logs:
+                    row = SessionRow(
+                        time=each.time, agent=each.agent, result=each.result, task=task.id
+                    )
+                    self._add_attempt(row, each.why, Usage(each.turns, each.tokens, each.cost))
+
+    def _add_attempt(self, row: SessionRow, why: str, usage: Usage) -> None:
+        row.note, row.tokens, row.cost = why, usage.tokens or None, usage.cost or None
+        # A command counts as one turn for the budget, whatever went on inside it.
+        row.turns = None if row.agent == "command" else usage.turns or None
+        self.sessions.append(row)
+        if row.result == "violation":
+            self.incidents.append(
+                Incident(row.time, "refused action", row.agent, why, "found after the session")
+            )
+
+
+def _agent(key: str, record: Record | None) -> str:
+    host = record.host if record else key.partition("-")[0]
+    named = record.context.agent if record else ""
+    return named or {"cli": "terminal", "run": "harness"}.get(host, host)
+
+
+def _refusals(path: Path) -> Iterator[tuple[str, str, str]]:
+    """Time, action and code. A journal is mostly other rows, which are not worth parsing."""
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return
+    for line in re.findall(rb'\n(\["[\d.]+","refused",.*)', data):
+        try:
+            seconds, _, action, code = msgspec.json.decode(line, type=tuple[str, str, str, str])
+            time = datetime.fromtimestamp(float(seconds), UTC).isoformat(timespec="milliseconds")
+        except (msgspec.DecodeError, ValueError, OverflowError, OSError):
+            continue
+        yield time.replace("+00:00", "Z"), action, code
