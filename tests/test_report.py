@@ -52,11 +52,11 @@ def test_the_page_tells_the_projects_story(sealed):
     place = 0
     for phrase in [
         "Verdict · stale_state stop templates/reminder.txt was changed",
-        "Tasks done and verified 1 of 2 Sessions 3",
+        "Tasks done 1 of 2 Sessions 3",
         "Next session should Ship it.",
         "claimed 1 B Make B No check",
-        "done 1 A Make A test -f A.txt Passed",
-        "seen to fail",
+        "done 1 A Make A test -f A.txt Failed",
+        ", passed",
         "Turns not reported Tokens not reported Cost not reported",
         "claude",
         "command on A",
@@ -102,6 +102,8 @@ def test_an_action_that_was_let_through_says_so(repo):
     host.start()
     host.write("a.txt")
     assert "the session was read-only; let through" in words(repo)
+    repo.write("SESSION.md", "")
+    assert "sessions go on all the same" in words(repo)
 
 
 @pytest.mark.parametrize("git", [True, False])
@@ -174,11 +176,12 @@ def test_long_lists_are_cut_and_say_so(sealed):
     for n in range(450):
         write_task(sealed, f"T{n}", attempts=[Attempt("2026-01-01T10:00:00Z", "failed")])
     write_task(sealed, "last", "stuck", order=9)
-    sealed.write(".passdown/register.md", "".join(f"- risk: Number {n}\n" for n in range(300)))
+    sealed.write(".passdown/register.md", "".join(f"- question: Is {n}?\n" for n in range(300)))
     text = words(sealed)
     assert text.count("This page holds 200 of 450.") == 2
     assert "196 more, and 100 left out" in text
     assert text.index("Make last") < text.index("Make T0")
+    assert "has 292 more questions" in sealed.run("status").stdout
 
 
 def test_text_stays_text_fits_a_phone_and_fetches_nothing(repo):
@@ -202,6 +205,8 @@ def test_text_stays_text_fits_a_phone_and_fetches_nothing(repo):
         assert seen["title"] == "Project report: project"
         assert not {"script", "img", "link", "iframe"} & set(seen["tags"])
         assert (seen["styled"], seen["overflow"]) == (True, 0)
+    narrowest = "Math.min(...[...document.querySelectorAll('td')].map(e => e.offsetWidth || 999))"
+    assert evaluate(page, narrowest, PHONE) > 50
     outward = """[
         ...document.defaultView.performance.getEntriesByType("resource").map(e => e.name),
         ...[...document.querySelectorAll("[src], [href]")].map(e => e.getAttribute("href"))

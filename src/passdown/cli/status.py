@@ -23,6 +23,7 @@ from passdown.tasks.task import Task
 
 _FINDINGS_SHOWN = 10
 _TASKS_SHOWN = 8
+_QUESTIONS_SHOWN = 8
 
 
 def _row(label: str, *parts: str) -> None:
@@ -113,9 +114,11 @@ def status(entries: bool, handoff: str | None) -> None:
     _row("permissions", state.authority.describe())
     counts = Counter(entry.kind.replace("-", " ") for entry in state.entries)
     _row("in force", ", ".join(plural(count, kind) for kind, count in counts.items()) or "nothing")
-    for entry in state.entries:
-        if entries or entry.kind == "question":
-            say("  ", *output.entry_line(entry))
+    questions = [entry for entry in state.entries if entry.kind == "question"]
+    for entry in state.entries if entries else questions[:_QUESTIONS_SHOWN]:
+        say("  ", *output.entry_line(entry))
+    if not entries and (more := len(questions[_QUESTIONS_SHOWN:])):
+        say(f"  `passdown status --entries` has {plural(more, 'more question')}.")
     if unreadable:
         _row("tasks", styled(unreadable, "red"))
     elif tasks:

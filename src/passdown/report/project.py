@@ -36,6 +36,8 @@ def _reason(overview: Overview) -> str:
         return "No handoff has been written yet, so a session starts fresh."
     if found := stops(report.findings):
         what = listing([finding.in_brief for finding in found], 2)
+        if not overview.project.settings.policy.enforce:
+            return f"{what}. With `enforce = false`, sessions go on all the same."
         return f"{what}. A new session is read-only until this is put right or a person accepts."
     if report.verdict == "changed":
         return "Something has moved since the handoff, but nothing that stops a session."
@@ -47,12 +49,8 @@ def _handoff(overview: Overview) -> dict[str, Any]:
     for section in overview.sections:
         if blocks := section.blocks[:room]:
             room -= len(blocks)
-            shown = [
-                (True, re.sub(r"^\s*[-*+]\s+", "", block.source))
-                if block.kind == "item"
-                else (False, block.source)
-                for block in blocks
-            ]
+            texts = (re.subn(r"^[-*+]\s+", "", block.source) for block in blocks)
+            shown = [(bool(bullets), text) for text, bullets in texts]
             sections.append({"title": section.title, "blocks": shown})
     total = sum(len(section.blocks) for section in overview.sections)
     return {"sections": sections, "left_out": max(total - _BLOCKS, 0)}
