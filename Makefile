@@ -1,16 +1,20 @@
-# Every target sets up .venv first; only Python 3.11+, git and make are needed.
+# Every target sets up the venv first; only Python 3.11+, git and make are needed.
+# For another Python: make unit PYTHON=python3.13 VENV=.cache/venv-3.13
 PYTHON ?= python3
-BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+VENV := .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PY := $(BIN)/python
-INSTALLED := .venv/.installed
+INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test lint test-hosts bench real-model
+.PHONY: demo test unit lint test-hosts bench real-model reference freeze
 
 demo: $(INSTALLED)
 	$(PY) -m passdown demo
 
-test: lint
-	$(PY) -m pytest -n auto
+test: lint unit
+
+unit: $(INSTALLED)
+	$(PY) -m pytest -n auto $(ARGS)
 
 lint: $(INSTALLED)
 	$(PY) -m ruff check .
@@ -19,15 +23,25 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 test-hosts: $(INSTALLED)
-	$(PY) tests/hosts/run.py
+	$(PY) tests/hosts/run.py $(ARGS)
 
 bench: $(INSTALLED)
-	$(PY) -m benchmarks
+	$(PY) -m benchmarks $(ARGS)
 
 real-model: $(INSTALLED)
 	$(PY) experiments/real_model/run.py $(ARGS)
 
+# The snapshot of the public surface, which refuses a removal, and the generated pages.
+reference: $(INSTALLED)
+	PYTHONPATH=tests $(PY) -m compat.surface
+	$(PY) tools/command_reference.py
+	$(PY) -m passdown schema > docs/contract.schema.json
+
+# Keep a sample of every file that this version writes.
+freeze: $(INSTALLED)
+	PYTHONPATH=tests $(PY) -m compat.frozen
+
 $(INSTALLED): pyproject.toml constraints.txt
-	test -x $(PY) || $(PYTHON) -m venv .venv
+	test -x $(PY) || $(PYTHON) -m venv $(VENV)
 	$(PY) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[agent,cluster,mcp,dev]"
 	touch $@
