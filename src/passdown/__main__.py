@@ -5,6 +5,9 @@ import sys
 
 
 def main() -> None:
+    # In an ASCII locale, no file that an agent calls é could be opened.
+    if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments = sys.argv[1:]
     plain = len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--event")
     if plain and arguments[0] == "hook":

@@ -11,6 +11,7 @@ import click
 from passdown.cli import output
 from passdown.cli.options import directory_option
 from passdown.contract.errors import PassdownError
+from passdown.contract.text import one_line, printable, suggestion
 from passdown.contract.version import __version__
 
 # Each command is imported only when it runs. The groups are those of the help page.
@@ -66,8 +67,6 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in _LOCATIONS and not args[0].startswith("-") and not ctx.resilient_parsing:
-            from passdown.contract.text import one_line, suggestion
-
             ctx.fail(
                 f"No such command `{one_line(args[0])}`. {suggestion(args[0], list(_LOCATIONS))}"
             )
@@ -86,6 +85,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except click.UsageError as error:  # it quotes arguments, such as a glob's file names
+            if (said := printable(error.format_message())) == error.format_message():
+                raise
+            raise click.UsageError(said, error.ctx) from None
         except OSError as error:
             where = f" ({error.filename})" if error.filename else ""
             fix = "Check the path, its permissions and the free space, then try again."

@@ -80,7 +80,7 @@ def check(handoff: str | None, strict: bool, warn: bool) -> None:
 
 def _read_source(name: str) -> str:
     if name != "-":
-        text = read_text(directory() / name).text
+        text = read_text(directory() / name, pipe=True).text
     else:
         data = sys.stdin.buffer.read(MEGABYTE + 1)
         text = decode(within_limit(data, "The input", MEGABYTE), "The input").text

@@ -13,12 +13,21 @@ from passdown.contract.entries import Entry, Kind, Origin, parse_kind
 from passdown.contract.errors import require_known_format
 from passdown.contract.rewording import is_rewording
 from passdown.contract.text import without_paste_marks
-from passdown.project.files import MEGABYTE, Text, read_text, write_atomic
+from passdown.project.files import (
+    MEGABYTE,
+    Text,
+    read_text,
+    refuse_stray_link,
+    within_limit,
+    within_lines,
+    write_atomic,
+)
 from passdown.project.locate import DATA_DIR
 
 FORMAT = 1
 REGISTER = f"{DATA_DIR}/register.md"
 SIZE_LIMIT = 20 * MEGABYTE
+MAX_LINES = 100_000
 _HEADER = f"""# Register
 
 <!-- passdown register v{FORMAT} -->
@@ -105,6 +114,8 @@ class Register:
     def __init__(self, root: Path, text: str | None = None, *, handoff: str = "") -> None:
         """Entries that belong to a handoff other than this one are left alone, like prose."""
         self.path = root / REGISTER
+        if text is None:
+            refuse_stray_link(self.path, root)
         exists = text is None and self.path.exists()
         self._file = read_text(self.path, SIZE_LIMIT) if exists else Text(text or "")
         version = re.search(r"<!-- passdown register v(\d{1,9})", self._file.text)
@@ -113,7 +124,7 @@ class Register:
         self._changed = False
         kind: Kind = "constraint"
         body = (self._file.text if self._file.text.strip() else _HEADER).removesuffix("\n")
-        for row in _rows(body):
+        for row in _rows(within_lines(body, REGISTER, MAX_LINES)):
             if row.lstrip().startswith("#"):
                 kind = parse_kind(row.strip("# \t")) or "constraint"
             entry = _parse(row, kind)
@@ -171,8 +182,10 @@ class Register:
     def save(self) -> None:
         if not self._changed:
             return
+        data = self._file.encode(within_lines(self.text, REGISTER, MAX_LINES))
+        within_limit(data, REGISTER, SIZE_LIMIT)
         attributes = self.path.with_name(".gitattributes")
-        if not attributes.exists():
+        if not (attributes.exists() or attributes.is_symlink()):
             write_atomic(attributes, b"register.md merge=union\n")
-        write_atomic(self.path, self._file.encode(self.text))
+        write_atomic(self.path, data)
         self._changed = False

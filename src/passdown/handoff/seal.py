@@ -88,9 +88,10 @@ def seal_from_json(data: object, version: object, name: str) -> Seal | None:
     if not isinstance(data, dict) or data.get("id") != _checksum(data):
         return None
     try:
-        return msgspec.convert(data, Seal)
+        seal = msgspec.convert(data, Seal)
     except msgspec.ValidationError:
         return None
+    return seal if re.fullmatch("[0-9a-f]*", seal.base) else None  # git is given it
 
 
 def render_seal(seal: Seal) -> str:

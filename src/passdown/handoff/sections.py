@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from passdown.contract.errors import PassdownError
 from passdown.contract.text import without_paste_marks
 from passdown.handoff.vocabulary import Concept, concept_of
+from passdown.project.files import within_lines
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -131,12 +131,7 @@ def _paragraph(source: str) -> Iterator[Block]:
 
 def split_sections(text: str) -> list[Section]:
     """Every section in order. What stands before the first heading has a blank title."""
-    if text.count("\n") > MAX_LINES:  # parsing costs by the line, however short
-        raise PassdownError(
-            f"The handoff is longer than the limit of {MAX_LINES:,} lines.",
-            "Shorten it, or move the bulk to another file and name that.",
-        )
-    blocks = list(_blocks(text))
+    blocks = list(_blocks(within_lines(text, "The handoff", MAX_LINES)))
     levels = [block.level for block in blocks if block.kind == "heading"]
     has_title = len(levels) > 1 and levels[0] < min(levels[1:])
     sections = [Section("", None, [])]

@@ -104,6 +104,7 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
         session.close()
         log.seconds = round(time.monotonic() - started, 2)
         save_log(run.project.store, log)
+    workspace.refuse_submodule_work()
     if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
         said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
         run.report(Update("warning", said, task.id, log.attempt))

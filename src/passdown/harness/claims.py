@@ -54,7 +54,9 @@ def load_claims(store: Store) -> list[Claim]:
     """A damaged claim is no claim: its changes then count as the user's, and are left alone."""
     claims = []
     for path in sorted((store.folder / "run/claims").glob("*.json")):
-        with contextlib.suppress(ValueError, AttributeError, OSError, msgspec.ValidationError):
+        with contextlib.suppress(
+            ValueError, AttributeError, OSError, RecursionError, msgspec.ValidationError
+        ):
             data = json.loads(path.read_bytes())
             require_known_format(str(path), data.get("format"), FORMAT)
             claims.append(msgspec.convert(data, Claim))

@@ -34,7 +34,7 @@ def commit_progress(
     project: Project, git: Git, work: list[str], message: str, *, amend: bool = False
 ) -> None:
     """Commit the work with the tasks, register and handoff, but never the user's settings."""
-    own = [f":(literal){name}" for name in (project.handoff_name, DATA_DIR)]
+    own = [f":(literal){name}" for name in (project.handoff_name, project.handoff_target, DATA_DIR)]
     listed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *own)
     paths = [p for p in {*work, *split_names(listed)} if not p.endswith(".passdown-tmp")]
     if paths:

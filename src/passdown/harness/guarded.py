@@ -8,7 +8,7 @@ from pathlib import Path
 from passdown.contract.action import Action
 from passdown.contract.errors import PassdownError
 from passdown.guard.decide import Rules, decide
-from passdown.handoff.register import REGISTER, Register
+from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
 from passdown.harness.workspace import Workspace
 from passdown.project.files import decode, write_atomic
 from passdown.project.locate import HOST_FILES, SETTINGS
@@ -24,7 +24,9 @@ _WHY = {
 def _contents(names: dict[str, Path]) -> dict[str, str]:
     """Latin-1 spells any bytes, so the files can be kept in JSON and put back exactly."""
     return {
-        name: file.read_bytes().decode("latin-1") for name, file in names.items() if file.is_file()
+        name: file.read_bytes().decode("latin-1")
+        for name, file in names.items()
+        if file.is_file() and file.stat().st_size <= SIZE_LIMIT
     }
 
 

@@ -12,6 +12,7 @@ from passdown.contract.text import listing, one_line
 from passdown.handoff.document import Handoff
 from passdown.handoff.markdown import render_contract
 from passdown.handoff.vocabulary import is_log_heading
+from passdown.project.files import MEGABYTE, leads_astray
 from passdown.project.project import Project
 from passdown.ritual.history import History
 from passdown.ritual.verify import State
@@ -76,14 +77,19 @@ def hand_over(project: Project, task: Task | None, work: list[str], news: str = 
     except PassdownError:
         # The agent left something there that cannot be read. Keep it, and start from the last seal.
         path = project.handoff_path
-        if not path.is_file():
+        if not path.exists() or path.is_dir():
             raise
-        left = path.read_bytes()
-        path.unlink()
-        history = History(project)
-        history.archive(left[: 1 << 20].decode(errors="replace"))
+        left = b""
+        if not leads_astray(path, project.root) and path.is_file():
+            path = path.resolve()
+            with path.open("rb") as file:
+                left = file.read(MEGABYTE)
+        aside = path.rename(path.with_name(f".{path.name}.passdown-tmp"))
         try:
+            history = History(project)
+            history.archive(left.decode(errors="replace"))
             wind_down(project, _rewritten(history.previous, progress))
         except BaseException:
-            path.write_bytes(left)
+            aside.replace(path)
             raise
+        aside.unlink(missing_ok=True)

@@ -40,7 +40,7 @@ def take_up(root: Path, handoff: str, mark: str) -> Workspace | None:
 
 def _clear_tree(project: Project, claim: Claim) -> None:
     git, book = steady_git(project, claim.mark), TaskBook(project.root)
-    root, task = Path(claim.tree, git.text("rev-parse", "--show-prefix")), book.find(claim.task)
+    root, task = Path(claim.tree, git.prefix()), book.find(claim.task)
     if (
         task
         and not task.finished

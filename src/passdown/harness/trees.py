@@ -26,7 +26,7 @@ def add_tree(project: Project, git: Git, folder: str, commit: str, task: str) ->
     """Check a commit out in `folder`, and open the same project there."""
     Path(folder).mkdir(mode=0o700)
     git.run("worktree", "add", "-q", "--detach", folder, commit)
-    root = Path(folder, git.text("rev-parse", "--show-prefix"))
+    root = Path(folder, git.prefix())
     (root / DATA_DIR).mkdir(parents=True, exist_ok=True)
     tree = Project(root, project.handoff_name, project.settings)
     share_files(project, tree, task)
@@ -37,6 +37,8 @@ def share_files(project: Project, tree: Project, task: str) -> None:
     """The user's tree has the newest of passdown's own files, committed or not."""
     for name in (SETTINGS, REGISTER, project.handoff_name, f"{TASKS}/{task}.json"):
         if (project.root / name).is_file():
+            if (tree.root / name).is_symlink() and tree.handoff_target == name:
+                (tree.root / name).unlink()  # a link that leaves the tree
             write_atomic(tree.root / name, (project.root / name).read_bytes(), durable=False)
 
 

@@ -7,7 +7,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 
-from passdown.contract.errors import Refused
+from passdown.contract.errors import PassdownError, Refused
 from passdown.contract.text import listing
 from passdown.handoff.seal import short_hash
 from passdown.harness.claims import Claim, drop_claim, save_claim
@@ -42,6 +42,12 @@ def refuse_own_changes(paths: list[str]) -> None:
             " or discards them.",
             "Commit them or put them aside, then run again.",
         )
+
+
+class WorkInSubmodule(PassdownError):
+    """No commit of the project can hold it, so its tree must stay as it is."""
+
+    exit_code = 1
 
 
 class Workspace:
@@ -87,6 +93,20 @@ class Workspace:
             if path not in snapshot.untracked
             or (made.get(path) != snapshot.files[path] and DEBRIS.isdisjoint(path.split("/")))
         )
+
+    def refuse_submodule_work(self) -> None:
+        root, tree = self.project.root, self.claim.tree
+        for folder in (root / path for path in self.work if (root / path / ".git").exists()):
+            # Even a submodule's commits are deleted with a scratch tree.
+            if tree or Git(folder).run("status", "--porcelain", "-uno"):
+                raise WorkInSubmodule(
+                    f"Task {self.claim.task} has work in the submodule {folder}, which passdown"
+                    " cannot commit or park.",
+                    f"Copy what you need, run `git worktree remove --force {tree}`, and run that"
+                    " task without --jobs."
+                    if tree
+                    else "Commit it there and then here, and run again.",
+                )
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
@@ -149,7 +169,8 @@ class Workspace:
 
     def park(self, paths: list[str], shelf: str = "parked") -> str:
         """Copy these changes to the task's ref, which keeps what it held as a parent."""
-        prefix = self.git.text("rev-parse", "--show-prefix")
+        self.refuse_submodule_work()
+        prefix = self.git.prefix()
         ref = f"refs/passdown/{shelf}/{self.claim.task}" + (
             f"-{short_hash(ascii(prefix))}" if prefix else ""
         )

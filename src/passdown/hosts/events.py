@@ -27,7 +27,7 @@ class Event:
 
     def __init__(self, kind: str, session: str, cwd: str) -> None:
         self.kind = kind
-        self.session = session
+        self.session = session.encode(errors="backslashreplace").decode()
         self.cwd = cwd
         self.home = ""  # the folder that the host was started in, where it says so
         self.source = ""  # of a start: startup, resume or compact

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from passdown.hosts.events import Event, Reply, common_event, common_reply, text_at
 
 TYPE_CHECKING = False
@@ -38,6 +40,8 @@ def _compacted_since_briefing(transcript: str) -> bool:
     """No event tells of a compaction, but it leaves a fixed reply in the transcript."""
     import mmap
 
+    if not os.path.isfile(transcript):  # a pipe would never open
+        return False
     try:
         with (
             open(transcript, "rb") as file,

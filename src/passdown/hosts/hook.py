@@ -28,18 +28,23 @@ HOSTS = ("claude", "codex", "gemini", "opencode")
 EVENT_LIMIT = 64 * 1024 * 1024
 REFUSE = 2  # with a reason on stderr, the one refusal that every host obeys
 _SNIFFED = 20_000
+_DRAINED_MB = 1024
 
 
 def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, str]:
     """The exit code, stdout and stderr for one event."""
     __import__(f"passdown.hosts.{host_name}")
     host: Host = sys.modules[f"passdown.hosts.{host_name}"]
-    text = stdin.read(EVENT_LIMIT + 1).decode(errors="replace")
+    data = stdin.read(EVENT_LIMIT + 1)
+    too_large = len(data) > EVENT_LIMIT
+    text = (data[:_SNIFFED] if too_large else data).decode(errors="replace")
+    del data
     event = None
     try:
-        if len(text) > EVENT_LIMIT:
-            while stdin.read(1 << 20):  # a host may take a broken pipe for a crash, and go on
-                pass
+        if too_large:
+            for _ in range(_DRAINED_MB):  # a host may take a broken pipe for a crash, and go on
+                if not stdin.read(1 << 20):
+                    break
             raise ValueError(f"the event is larger than {EVENT_LIMIT >> 20} MB")
         payload = journal.loads(text)
         name = text_at(payload, "hook_event_name") or text_at(payload, "hook") or name

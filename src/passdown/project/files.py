@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import os
+import re
 import stat
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,8 @@ from passdown.contract.errors import PassdownError
 
 MEGABYTE = 1024 * 1024
 MAX_NESTING = 64
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MAX_NESTING + 1}}}"
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -77,9 +80,57 @@ def within_limit(data: bytes, name: str, limit: int) -> bytes:
     return data
 
 
-def read_text(path: Path, limit: int = MEGABYTE) -> Text:
+def within_lines(text: str, name: str, limit: int) -> str:
+    """Parsing costs by the line, however short."""
+    if text.count("\n") > limit:
+        raise PassdownError(
+            f"{name} is longer than the limit of {limit:,} lines.",
+            "Shorten it, or move the bulk to another file and name that.",
+        )
+    return text
+
+
+def open_at_once(path: str, flags: int) -> int:
+    """An `opener` that does not wait for a named pipe's writer."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def stays_inside(root: Path, name: str) -> bool:
+    """Whether a name leads to a place in the project. A link that it ends in is not followed."""
+    if os.path.isabs(name) or ".." in name.split("/") or "\0" in name:
+        return False
+    folder = os.path.dirname(name)
+    return not folder or Path(os.path.realpath(root / folder)).is_relative_to(root)
+
+
+def leads_astray(path: Path, root: Path) -> bool:
+    """Whether it links to another kind of file, as a cloned link to ~/.profile would."""
+    if not path.is_symlink():
+        return False
+    target = Path(os.path.realpath(path))
+    inside = target.is_relative_to(root) and ".git" not in target.relative_to(root).parts
+    return not inside and target.suffix.lower() not in (path.suffix.lower() or ".md", ".md")
+
+
+def refuse_stray_link(path: Path, root: Path) -> None:
+    if leads_astray(path, root):
+        raise PassdownError(
+            f"{path.name} is a link to {os.path.realpath(path)}, which is no file of the project.",
+            f"Remove the link, or point it at a {path.suffix or '.md'} file.",
+        )
+
+
+def read_text(path: Path, limit: int = MEGABYTE, *, pipe: bool = False) -> Text:
+    """With `pipe`, the path may also be a pipe that is being written, as `<(...)` is."""
     try:
-        with path.open("rb") as file:
+        with open(path, "rb", opener=open_at_once) as file:
+            mode = os.fstat(file.fileno()).st_mode
+            if pipe and stat.S_ISFIFO(mode) and os.name == "posix":
+                os.set_blocking(file.fileno(), True)
+                if not file.peek(1):
+                    raise PassdownError(f"Nothing writes to the pipe {path}.", "Give a file.")
+            elif not stat.S_ISREG(mode):
+                raise PassdownError(f"{path} is a pipe or a device.", "Put a file in its place.")
             return decode(within_limit(file.read(limit + 1), path.name, limit), path.name)
     except OSError as error:
         raise PassdownError(
@@ -134,6 +185,9 @@ def _json_fault(text: str) -> str:
 def parse_toml(text: str, name: str) -> dict[str, Any]:
     import tomllib
 
+    # tomllib takes quadratic time and memory over a long dotted key.
+    if text.count(".") > MAX_NESTING and re.search(_DEEP_KEY, text):
+        raise _refuse_nesting(name)
     try:
         value = tomllib.loads(text)
     except RecursionError:
@@ -148,8 +202,19 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     return value
 
 
+def encode_json(value: object) -> bytes:
+    """A name or argument that is not valid UTF-8 is spelt out."""
+    try:
+        return msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        import json
+
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False)
+        return re.sub("[\ud800-\udfff]", lambda m: rf"\\u{ord(m[0]):x}", text).encode()
+
+
 def pretty_json(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode() + "\n"
+    return msgspec.json.format(encode_json(value), indent=2).decode() + "\n"
 
 
 def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:

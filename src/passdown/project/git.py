@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from passdown.contract.errors import PassdownError
+from passdown.project.files import MEGABYTE
 
 TIMEOUT = 300
+_LOCK_PAUSES = (0.1, 0.3, 0.6, 1.0)  # an editor's `git status` holds index.lock for a moment
 # What `git rev-parse --local-env-vars` lists: these leak in from git hooks and aim git elsewhere.
 LEAKED_VARIABLES = frozenset(
     f"GIT_{name}"
@@ -49,6 +52,16 @@ class Git:
         self.detached = False  # so that Ctrl-C, or our own death, does not stop it halfway
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        for pause in _LOCK_PAUSES:
+            try:
+                return self._run(args, stdin)
+            except GitError as error:
+                if "index.lock" not in error.message:
+                    raise
+            time.sleep(pause)
+        return self._run(args, stdin)
+
+    def _run(self, args: tuple[str, ...], stdin: bytes) -> bytes:
         try:
             done = subprocess.run(
                 ["git", *self.options, *args],
@@ -63,6 +76,10 @@ class Git:
             raise PassdownError(
                 f"{self.folder} is in a git repository, but git is not on PATH.",
                 "Install git, or add it to PATH.",
+            ) from None
+        except ValueError as error:
+            raise GitError(
+                f"`git {args[0]}` cannot take that name: {error}.", "Rename it."
             ) from None
         except subprocess.TimeoutExpired:
             raise PassdownError(
@@ -112,6 +129,10 @@ class Git:
         name = self.ask("symbolic-ref", "-q", "HEAD")
         return name.removeprefix("refs/heads/") if name else None
 
+    def prefix(self) -> str:
+        """This folder from the top of the worktree: blank, or ending in a slash."""
+        return os.fsdecode(self.run("rev-parse", "--show-prefix")).removesuffix("\n")
+
     def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
 
@@ -126,10 +147,21 @@ class Git:
         return self.ask("check-ignore", "-q", ".") is not None and not self.run("ls-files", "-z")
 
     def file_at(self, commit: str, path: str) -> bytes | None:
+        """None too if it is larger than any handoff may be."""
+        command = ["git", *self.options, "cat-file", "blob", f"{commit}:./{path}"]
         try:
-            return self.run("cat-file", "blob", f"{commit}:./{path}")
-        except GitError:
+            with subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=self.env,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            ) as process:
+                assert process.stdout is not None
+                data = process.stdout.read(MEGABYTE + 1)
+        except OSError:  # `run` names a missing git
             return None
+        return None if process.returncode or len(data) > MEGABYTE else data
 
     def commits_touching(self, path: str, *, holding: str = "", limit: int = 20) -> list[str]:
         """Newest first. With `holding`, only commits that added or removed that text."""

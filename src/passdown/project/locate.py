@@ -68,7 +68,7 @@ def store_path(root: str) -> str:
     git_dir = os.path.join(top, ".git")
     if os.path.isfile(git_dir):
         with open(git_dir, "rb") as pointer:
-            target = os.fsdecode(pointer.readline().removeprefix(b"gitdir:").strip())
+            target = os.fsdecode(pointer.read(8192).removeprefix(b"gitdir:").strip())
         git_dir = os.path.normpath(os.path.join(top, target))
     store = os.path.join(git_dir, "passdown")
     if top == root:

@@ -97,14 +97,21 @@ class Project:
     def handoff_name(self) -> str:
         """The handoff as people would name it: from the project's root, where it lies below."""
         path = self.handoff_path
-        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        name = (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
+        if any("\ud800" <= character <= "\udfff" for character in name):
+            raise PassdownError(f"The name {name} is not valid UTF-8.", "Rename it.")
+        return name
+
+    @property
+    def handoff_target(self) -> str:
+        """The file of the project that holds its text: another, if the handoff is a link."""
+        target = Path(os.path.realpath(self.handoff_path))
+        inside = target.is_relative_to(self.root)
+        return target.relative_to(self.root).as_posix() if inside else self.handoff_name
 
     def own_files(self, paths: Collection[str]) -> list[str]:
         """Those of the paths that are passdown's own, and so no part of the revision."""
-        target = Path(os.path.realpath(self.handoff_path))
-        exact = {self.handoff_name, *HOST_FILES}
-        if target.is_relative_to(self.root):
-            exact.add(target.relative_to(self.root).as_posix())
+        exact = {self.handoff_name, self.handoff_target, *HOST_FILES}
         endings = (*_OWN_NAMES, *exact, ".passdown-tmp")
         own = [
             path

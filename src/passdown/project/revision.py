@@ -147,7 +147,11 @@ def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
     """A git that works on a copy of the index and writes nothing into the repository."""
     paths = ("--path-format=absolute", "--git-path", "index", "--git-path", "objects")
     answer = os.fsdecode(git.run("rev-parse", *paths, "--show-prefix"))
-    index, objects, prefix = answer.split("\n")[:3]
+    lines = answer.split("\n")[:-1]
+    if len(lines) > 3:  # a folder's name holds a newline
+        asked = [git.text("rev-parse", paths[0], "--git-path", name) for name in paths[2::2]]
+        lines = [*asked, git.prefix()]
+    index, objects, prefix = lines
     copy = os.path.join(scratch, "index")
     if os.path.exists(index):
         shutil.copy2(index, copy)  # with its mtime, or git misses edits made in the same second

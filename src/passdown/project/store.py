@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from passdown.contract.errors import PassdownError, require_known_format
 from passdown.contract.text import now
-from passdown.project.files import MEGABYTE, write_atomic
+from passdown.project.files import MEGABYTE, encode_json, write_atomic
 from passdown.project.locate import DATA_DIR, safe_name, store_path
 from passdown.project.revision import Files, Snapshot, as_rows, digest, digest_of_rows
 
@@ -54,11 +54,11 @@ class Store:
             envelope = msgspec.json.decode((self.folder / name).read_bytes(), type=_Envelope)
             require_known_format(str(self.folder / name), envelope.format, FORMAT)
             return msgspec.json.decode(envelope.data, type=kind)
-        except (OSError, ValueError, msgspec.DecodeError):
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError):
             return None
 
     def write(self, name: str, value: object, *, durable: bool = False) -> bool:
-        data = msgspec.json.encode({"format": FORMAT, "data": value})
+        data = encode_json({"format": FORMAT, "data": value})
         return self.write_bytes(name, data, durable=durable)
 
     def write_bytes(self, name: str, data: bytes, *, durable: bool = False) -> bool:
@@ -119,7 +119,7 @@ class Store:
         return dict(zip(cells, cells, strict=False)) if digest_of_rows(data) == key else None
 
     def log(self, event: str, summary: str, session: str = "", **detail: object) -> None:
-        line = msgspec.json.encode(Event(now(), event, summary, session, detail))
+        line = encode_json(Event(now(), event, summary, session, detail))
         path = self.folder / f"log.v{FORMAT}.jsonl"
         with contextlib.suppress(OSError):
             self._create()
@@ -155,7 +155,7 @@ class Store:
         path = self.folder / "lock"
         try:
             self._create()
-            path.touch()
+            path.open("ab").close()
         except OSError:
             path = Path(tempfile.gettempdir(), f"passdown-{safe_name(str(self._root))}.lock")
         lock = FileLock(path, timeout=LOCK_TIMEOUT, is_singleton=True)

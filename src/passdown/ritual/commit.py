@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 
 from passdown.contract.errors import PassdownError, Refused
@@ -26,7 +25,7 @@ def files_to_commit(project: Project, sealed: Sealed) -> list[str]:
     git, snapshot = require_git(project), project.snapshot()
     named = tuple(sealed.artifacts)
     work = {p for p in snapshot.uncommitted if p not in snapshot.untracked or p in named}
-    own = (project.handoff_name, *HANDOFF_NAMES, SETTINGS, DATA_DIR)
+    own = (project.handoff_name, project.handoff_target, *HANDOFF_NAMES, SETTINGS, DATA_DIR)
     literal = [f":(literal){name}" for name in own]
     changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *literal)
     staged = git.run("diff", "--cached", "--name-only", "--relative", "-z", "--", *literal)
@@ -51,7 +50,7 @@ def commit_paths(git: Git, paths: list[str], message: str, *, amend: bool = Fals
     )
     flags = ["-q", "-m", message, *(["--amend"] if amend else [])]
     staged = split_names(git.run("diff", "--cached", "--name-only", "--no-renames", "-z"))
-    prefix = os.fsdecode(git.run("rev-parse", "--show-prefix")).removesuffix("\n")
+    prefix = git.prefix()
     ours = {prefix + path for path in paths}
     if set(staged) <= ours:
         git.run("commit", *flags)

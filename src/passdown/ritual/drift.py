@@ -11,7 +11,7 @@ from passdown.contract.errors import PassdownError
 from passdown.handoff.artifacts import named_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal
-from passdown.project.files import read_text
+from passdown.project.files import read_text, stays_inside
 from passdown.project.project import Project
 from passdown.project.revision import (
     ALGORITHM,
@@ -143,7 +143,7 @@ class _Comparison:
             return files, ""
         if project.git is None:
             return None, "the list of files at the seal is not on this machine"
-        sealing = project.git.commits_touching(project.handoff_name, holding=seal.id)[-1:]
+        sealing = project.git.commits_touching(project.handoff_target, holding=seal.id)[-1:]
         near = None
         for commit in filter(None, [*sealing, seal.base]):
             if (files := project.files_at(commit)) is not None:
@@ -203,7 +203,7 @@ def drift_since_seal(project: Project, seal: Seal, snapshot: Snapshot) -> Drift:
     absent = len(comparison.listed) - len(comparison.loose)
     sealed_here = project.store.has_files(digest(_local_ids(seal.artifacts, seal.local)))
     for name, before in seal.artifacts.items():
-        if os.path.isabs(name) or ".." in name.split("/"):
+        if not stays_inside(project.root, name):
             continue
         after = comparison.artifact_id(name)
         # Another checkout has its own .env or build output, or none, and that is no drift.

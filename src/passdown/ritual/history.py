@@ -15,7 +15,7 @@ from passdown.contract.redact import redact
 from passdown.contract.text import now
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
-from passdown.project.files import Text, decode, read_text
+from passdown.project.files import Text, decode, read_text, refuse_stray_link
 from passdown.project.project import Project
 from passdown.ritual.readings import keep_reading, recall_reading
 
@@ -34,6 +34,7 @@ class History:
     def __init__(self, project: Project) -> None:
         self.project = project
         path = project.handoff_path
+        refuse_stray_link(path, project.root)
         self.file: Text | None = read_text(path) if path.exists() else None
         self.current = Handoff(self.file.text, project.handoff_name) if self.file else None
         if self.current:
@@ -63,7 +64,7 @@ class History:
             return None
 
     def _at(self, commit: str) -> Handoff | None:
-        git, name = self.project.git, self.project.handoff_name
+        git, name = self.project.git, self.project.handoff_target
         data = git.file_at(commit, name) if git else None
         try:
             text = decode(data, name).text if data else ""
@@ -81,7 +82,7 @@ class History:
         if self.current and self.current.seal and not self.current.conflicted:
             return self.current
         found = [self._parse(self.memory.sealed), self.committed]
-        git, name = self.project.git, self.project.handoff_name
+        git, name = self.project.git, self.project.handoff_target
         if git and not (self.committed and self.committed.seal):
             mark = JSON_KEY if name.endswith(".json") else f"<!-- {MARK}"
             for commit in git.commits_touching(name, holding=mark, limit=1):
@@ -114,7 +115,7 @@ class History:
         git, seal = self.project.git, self.seal
         if git is None or seal is None or not seal.base:
             return []
-        texts = map(self._at, git.commits_since(seal.base, self.project.handoff_name))
+        texts = map(self._at, git.commits_since(seal.base, self.project.handoff_target))
         return [h for h in texts if h and h is not self.current and h.seal != seal]
 
     @property

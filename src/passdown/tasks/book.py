@@ -12,7 +12,15 @@ import msgspec
 
 from passdown.contract.errors import PassdownError, require_known_format
 from passdown.contract.text import listing, one_line, suggestion
-from passdown.project.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
+from passdown.project.files import (
+    MEGABYTE,
+    open_at_once,
+    parse_json,
+    pretty_json,
+    read_text,
+    within_limit,
+    write_atomic,
+)
 from passdown.project.locate import DATA_DIR, SESSION_VARIABLE
 from passdown.project.store import Store
 from passdown.tasks.task import FORMAT, Task
@@ -21,6 +29,8 @@ TASKS = f"{DATA_DIR}/tasks"
 # While a session runs, this folder of the store tells passdown's own edits from the agent's.
 OWN_EDITS = "run/edits"
 _ID = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?"
+# The ref is deleted when its task lands, so it must be one of ours.
+_PARKED = r"refs/passdown/parked/[A-Za-z0-9][A-Za-z0-9_.-]*"
 _SIZE_LIMIT = 4 * MEGABYTE
 _DECODER = msgspec.json.Decoder(Task)
 
@@ -34,8 +44,9 @@ def is_task_id(text: str) -> bool:
 
 
 def _read(path: str) -> Task:
-    with open(path, "rb", buffering=0) as file:
-        data = file.read(min(os.fstat(file.fileno()).st_size, _SIZE_LIMIT))
+    with open(path, "rb", buffering=0, opener=open_at_once) as file:
+        size = os.fstat(file.fileno()).st_size
+        data = file.read(size) if size <= _SIZE_LIMIT else b""
     try:
         task = _DECODER.decode(data)
         if task.format <= FORMAT:
@@ -69,6 +80,11 @@ class TaskBook:
                     raise PassdownError(
                         f"{TASKS}/{name} holds the task `{one_line(task.id, 80)}`.",
                         "Make its id and its name agree, using letters, digits, `-`, `_` and `.`.",
+                    )
+                if task.parked and not re.fullmatch(_PARKED, task.parked):
+                    raise PassdownError(
+                        f"{TASKS}/{name}: `parked` is no ref under refs/passdown/parked/.",
+                        "Delete that line, or restore the file from git.",
                     )
         return {task.id: task for task in sorted(tasks, key=lambda task: (task.order, task.id))}
 
@@ -134,7 +150,7 @@ class TaskBook:
             ) from None
 
     def save(self, task: Task, *, durable: bool = True) -> None:
-        data = pretty_json(task).encode()
+        data = within_limit(pretty_json(task).encode(), f"{TASKS}/{task.id}.json", _SIZE_LIMIT)
         self._declare(task.id, data)
         write_atomic(self.folder / f"{task.id}.json", data, durable=durable)
         if "_tasks" in vars(self):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
@@ -75,8 +76,9 @@ def load_suite(path: Path) -> Suite:
         )
     cases = [_case(table, number, path) for number, table in enumerate(tables, 1)]
     ids = [case.id for case in cases]
+    uses = Counter(name.lower() for name in ids)
     for name in ids:
-        if [other.lower() for other in ids].count(name.lower()) > 1:
+        if uses[name.lower()] > 1:
             raise PassdownError(f"{path.name}: task {name}: its `id` is used twice.", "Change one.")
     for name in set(suite.release) - set(ids):
         raise PassdownError(

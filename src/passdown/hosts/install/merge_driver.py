@@ -22,7 +22,7 @@ def _attributes(git: Git) -> tuple[Path, list[bytes]]:
 
 
 def _line(git: Git, glob: str) -> bytes:
-    prefix = re.sub(r"[\s\"*?\[\\]", "?", git.text("rev-parse", "--show-prefix"))
+    prefix = re.sub(r"[\s\"*?\[\\]", "?", git.prefix())
     return f"/{prefix}{re.sub(r'[ ]', '?', glob)}".encode(errors="replace") + _ATTRIBUTE + b"\n"
 
 

@@ -50,7 +50,7 @@ class Plan:
         if self.git:
             common = (root / self.git.text("rev-parse", "--git-common-dir")).resolve()
             self._exclude = common / "info" / "exclude"
-            self._prefix = self.git.text("rev-parse", "--show-prefix")
+            self._prefix = self.git.prefix()
             # Worktrees and projects share one exclude file, so each has a block of its own.
             owner = Path(os.path.relpath(self._store.folder.resolve(), common)).as_posix()
             self._markers = (f"# begin {owner}", f"# end {owner}")

@@ -7,6 +7,7 @@ import textwrap
 from typing import NamedTuple
 
 from passdown.contract.text import plural, without_paste_marks
+from passdown.project.files import within_lines
 from passdown.tasks.foreign.items import Item, State, TaskList
 
 CHECKLIST, SPEC_KIT = "Markdown checklist", "spec-kit"
@@ -17,6 +18,7 @@ _BOX_LINE = rf"[ \t>]*+(?:[-*+]|\d{{1,9}}[.)])[ \t]+{_BOX}"
 # What a word processor or a hurried hand makes of `- [ ]`.
 _LOOSE_BULLET = rf"(?m)^([ \t]*+)(?:[•◦▪‣●○·–—][ \t]*+|[-*+]?(?={_BOX}))"
 # A line that opens HTML would hide the list below it from the parser.
+MAX_LINES = 100_000
 _TAG_LINE = r"(?m)^</?[A-Za-z][^\n]*>[ \t]*$"
 _SPEC_ID = r"T\d{2,6}[a-z]?(?:\.\d+)?"
 _LEADING_ID = rf"[*_`\[]{{0,3}}(?P<id>{_SPEC_ID}|TXXX)(?![^\W_])[:.]?[*_`\]]{{0,3}}[:.]?(?:\s+|$)"
@@ -74,6 +76,7 @@ def _item(box: re.Match[str], below: list[str], section: str) -> Item:
 def read_checklist(text: str) -> Outline:
     from markdown_it import MarkdownIt
 
+    within_lines(text, "The list", MAX_LINES)
     text = re.sub(_LOOSE_BULLET, r"\1- ", without_paste_marks(text))
     lines = re.sub(_TAG_LINE, "", textwrap.dedent(text)).split("\n")
     parser = MarkdownIt("commonmark").disable(["inline", "reference", "code"])
