@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passdown.project.toolschema import compare, normalise
+from passdown.project.schemadiff import compare
+from passdown.project.toolschema import normalise
 
 quick = settings(derandomize=True, deadline=None, max_examples=50, database=None)
 TEXT = {"type": "string"}

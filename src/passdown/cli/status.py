@@ -7,7 +7,6 @@ from collections import Counter
 import click
 
 from passdown.cli import output
-from passdown.cli.figures import by_status, dollars, tally
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
 from passdown.cli.task import task_line
@@ -15,6 +14,7 @@ from passdown.contract.errors import PassdownError
 from passdown.contract.fields import texts
 from passdown.contract.text import one_line, plural
 from passdown.project.project import Project
+from passdown.report.figures import by_status, dollars, tally
 from passdown.report.timeline import Timeline
 from passdown.ritual.session import Report
 from passdown.ritual.verify import State, verify

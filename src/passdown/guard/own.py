@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 _VALUED = """-C --reason --path --from --handoff --id --check --after --protect --out --host --agent
     --agent-command --task"""
-_READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask")
+_READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask", "report")
 _PERSONS = (
     "accept",
     "answer",

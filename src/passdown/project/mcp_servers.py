@@ -19,9 +19,10 @@ from passdown.project.extras import install_step
 from passdown.project.locate import safe_name
 from passdown.project.mcp_sources import sources_of
 from passdown.project.processes import MARK_VARIABLE, run_process
+from passdown.project.schemadiff import compare
 from passdown.project.settings import Tool
 from passdown.project.store import Store
-from passdown.project.toolschema import Schemas, compare, normalise
+from passdown.project.toolschema import Schemas, normalise
 
 SLOW_SECONDS = 3
 QUICK_LIFETIME = 10 * 60

@@ -162,7 +162,7 @@ def _compare_tool(name: str, before: Fingerprint, after: Fingerprint) -> list[Fi
         )
     if before.schemas is None or after.schemas is None or before.schemas == after.schemas:
         return findings
-    from passdown.project.toolschema import compare
+    from passdown.project.schemadiff import compare
 
     for change in compare(before.schemas, after.schemas):
         facts = (f"tool {name}: {change.subject}", change.expected, change.found)

@@ -1,4 +1,4 @@
-"""Reduce tool manifests to what a caller depends on, and say how two of them differ.
+"""Reduce tool manifests to what a caller depends on.
 
 A signature reads `required string|null enum=["a","b"] maxLength=8`: whether the parameter must be
 given, its types, then facets as `name=JSON` in sorted order. Seals hold signatures, so their
@@ -10,21 +10,21 @@ from __future__ import annotations
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 Schemas = dict[str, dict[str, str]]
-_Json = dict[str, Any]
+Json = dict[str, Any]
 
 _MAX_DEPTH = 8
 _MAX_PATHS = 300  # a tool; top-level parameters are always listed
-_CUT = "truncated"  # the facet of a parameter whose children are not listed
+CUT = "truncated"  # the facet of a parameter whose children are not listed
 
-_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 _NUMERIC = frozenset({"integer", "number"})
-_LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems")
-_UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
-_APPLIES_TO = {
+LOWER = ("minimum", "exclusiveMinimum", "minLength", "minItems")
+UPPER = ("maximum", "exclusiveMaximum", "maxLength", "maxItems")
+APPLIES_TO = {
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _NUMERIC),
     **dict.fromkeys(("minLength", "maxLength", "pattern"), frozenset({"string"})),
     **dict.fromkeys(("minItems", "maxItems"), frozenset({"array"})),
@@ -38,15 +38,6 @@ _SCHEMA_KEYS = (
     "parametersJsonSchema",
     "parameters_json_schema",
 )
-
-
-class SchemaChange(NamedTuple):
-    """One difference; `breaking` when a call that used to be valid may no longer be."""
-
-    subject: str
-    expected: str
-    found: str
-    breaking: bool
 
 
 def normalise(manifest: object) -> Schemas:
@@ -63,19 +54,6 @@ def normalise(manifest: object) -> Schemas:
     except RecursionError:
         raise ValueError("the manifest is nested too deeply") from None
     return dict(sorted(schemas.items()))
-
-
-def compare(before: Schemas, after: Schemas) -> list[SchemaChange]:
-    """List what differs, by tool and then by parameter."""
-    changes = []
-    for tool in sorted(before.keys() | after.keys()):
-        if tool not in after:
-            changes.append(SchemaChange(tool, "a tool", "no such tool", True))
-        elif tool not in before:
-            changes.append(SchemaChange(tool, "no such tool", "a new tool", False))
-        else:
-            changes += sorted(_compare_tool(tool, before[tool], after[tool]))
-    return changes
 
 
 # Finding the tools
@@ -149,14 +127,14 @@ def _dump(value: object) -> str:
 
 
 @dataclass
-class _Shape:
+class Shape:
     """One level of a schema, with references and combinators worked out."""
 
-    types: frozenset[str] = frozenset(_TYPES)  # "number" always brings "integer" along
+    types: frozenset[str] = frozenset(TYPES)  # "number" always brings "integer" along
     # Permitted values by type; a type that is absent here is not enumerated.
     values: dict[str, frozenset[str]] = field(default_factory=dict)
-    bounds: _Json = field(default_factory=dict)
-    children: _Json = field(default_factory=dict)  # path step -> schema, not read yet
+    bounds: Json = field(default_factory=dict)
+    children: Json = field(default_factory=dict)  # path step -> schema, not read yet
     required: frozenset[str] = frozenset()
     sources: frozenset[int] = frozenset()  # who declared the children, to notice recursion
 
@@ -165,16 +143,16 @@ def _step(name: object) -> str:
     return "." + re.sub(r"[.\[\\]", r"\\\g<0>", str(name))
 
 
-def _typed(node: _Json, key: str, kind: type, label: str) -> Any:
+def _typed(node: Json, key: str, kind: type, label: str) -> Any:
     value = node.get(key)
     if value is not None and not isinstance(value, kind):
         raise ValueError(f"{key!r} should be {label}, found {_kind(value)}")
     return value or kind()
 
 
-def _bounds(node: _Json) -> _Json:
-    bounds: _Json = {}
-    for key in _APPLIES_TO:
+def _bounds(node: Json) -> Json:
+    bounds: Json = {}
+    for key in APPLIES_TO:
         value = node.get(key)
         if value is None or isinstance(value, bool):
             continue
@@ -191,11 +169,11 @@ def _bounds(node: _Json) -> _Json:
     return bounds
 
 
-def _with_integer(types: set[str]) -> frozenset[str]:
+def with_integer(types: set[str]) -> frozenset[str]:
     return frozenset(types | {"integer"} if "number" in types else types)
 
 
-def _by_type(values: list[Any]) -> dict[str, frozenset[str]]:
+def by_type(values: list[Any]) -> dict[str, frozenset[str]]:
     groups: dict[str, set[str]] = {}
     for text in map(_dump, values):
         groups.setdefault(_kind(json.loads(text)), set()).add(text)
@@ -204,21 +182,21 @@ def _by_type(values: list[Any]) -> dict[str, frozenset[str]]:
     return {kind: frozenset(group) for kind, group in groups.items() if kind != "null"}
 
 
-def _own_shape(node: _Json) -> _Shape:
-    shape = _Shape(bounds=_bounds(node))
+def _own_shape(node: Json) -> Shape:
+    shape = Shape(bounds=_bounds(node))
     declared = node.get("type") or []
     names = declared if isinstance(declared, list) else [declared]
     if not all(isinstance(name, str) for name in names):
         raise ValueError("'type' should be a name or a list of names")
     types = {name.lower() for name in names} - {"any", "type_unspecified"}
-    if unknown := types - set(_TYPES):
+    if unknown := types - set(TYPES):
         raise ValueError(f"unknown type {min(unknown)!r}")
     if types:
-        shape.types = _with_integer(types)
+        shape.types = with_integer(types)
     elif "properties" in node:
         shape.types = frozenset({"object"})
     if values := [node["const"]] if "const" in node else _typed(node, "enum", list, "a list"):
-        shape.values = _by_type(values)
+        shape.values = by_type(values)
         null = {"null"} if None in values or "null" in types else set()
         # Gemini lists the values of a numeric enum as strings, so the two may not meet.
         listed = frozenset(shape.values.keys() | null)
@@ -235,7 +213,7 @@ def _own_shape(node: _Json) -> _Shape:
     return shape
 
 
-def _merged_children(shapes: list[_Shape], combinator: str) -> _Json:
+def _merged_children(shapes: list[Shape], combinator: str) -> Json:
     groups: dict[str, dict[int, object]] = {}
     for shape in shapes:
         for step, child in shape.children.items():
@@ -246,8 +224,8 @@ def _merged_children(shapes: list[_Shape], combinator: str) -> _Json:
     }
 
 
-def _all_of(shapes: list[_Shape]) -> _Shape:
-    merged = _Shape(children=_merged_children(shapes, "allOf"))
+def _all_of(shapes: list[Shape]) -> Shape:
+    merged = Shape(children=_merged_children(shapes, "allOf"))
     for shape in shapes:
         merged.types &= shape.types
         merged.required |= shape.required
@@ -256,13 +234,13 @@ def _all_of(shapes: list[_Shape]) -> _Shape:
             merged.values[kind] = merged.values.get(kind, values) & values
         for key, value in shape.bounds.items():
             held: Any = merged.bounds.get(key, value)
-            merged.bounds[key] = min(held, value) if key in _UPPER else max(held, value)
+            merged.bounds[key] = min(held, value) if key in UPPER else max(held, value)
     return merged
 
 
-def _any_of(shapes: list[_Shape]) -> _Shape:
+def _any_of(shapes: list[Shape]) -> Shape:
     """A restriction survives only if every alternative that it could apply to has it."""
-    merged = _Shape(frozenset(), children=_merged_children(shapes, "anyOf"))
+    merged = Shape(frozenset(), children=_merged_children(shapes, "anyOf"))
     for shape in shapes:
         merged.types |= shape.types
         merged.sources |= shape.sources
@@ -272,12 +250,12 @@ def _any_of(shapes: list[_Shape]) -> _Shape:
         alike = [shape for shape in shapes if kind in shape.types]
         if all(kind in shape.values for shape in alike):
             merged.values[kind] = frozenset(v for shape in alike for v in shape.values[kind])
-    for key, kinds in _APPLIES_TO.items():
+    for key, kinds in APPLIES_TO.items():
         alike = [shape for shape in shapes if shape.types & kinds]
         found = {shape.bounds[key] for shape in alike if key in shape.bounds}
         shared = found and all(key in shape.bounds for shape in alike)
-        if shared and (len(found) == 1 or key in _LOWER + _UPPER):
-            merged.bounds[key] = max(found) if key in _UPPER else min(found)
+        if shared and (len(found) == 1 or key in LOWER + UPPER):
+            merged.bounds[key] = max(found) if key in UPPER else min(found)
     return merged
 
 
@@ -286,25 +264,25 @@ class _Reader:
 
     def __init__(self, root: object) -> None:
         self.root = root
-        self.read: dict[int, tuple[object, _Shape]] = {}  # holding the node keeps its id unique
+        self.read: dict[int, tuple[object, Shape]] = {}  # holding the node keeps its id unique
 
-    def shape(self, node: object) -> _Shape:
+    def shape(self, node: object) -> Shape:
         if isinstance(node, bool):
-            return _Shape() if node else _Shape(frozenset())
+            return Shape() if node else Shape(frozenset())
         if not isinstance(node, dict):
             raise ValueError(f"expected a schema, found {_kind(node)}")
         if id(node) not in self.read:
-            self.read[id(node)] = node, _Shape()  # what a reference back to this node sees
+            self.read[id(node)] = node, Shape()  # what a reference back to this node sees
             self.read[id(node)] = node, self._combine(node)
         return self.read[id(node)][1]
 
-    def _combine(self, node: _Json) -> _Shape:
+    def _combine(self, node: Json) -> Shape:
         parts = [_own_shape(node), *map(self.shape, _typed(node, "allOf", list, "a list"))]
         if reference := _typed(node, "$ref", str, "a string"):
             if reference == "#" or reference.startswith("#/"):
                 parts.append(self.shape(self._follow(reference)))
             else:  # never fetched, so its address stands for it
-                parts.append(_Shape(bounds={"ref": reference}))
+                parts.append(Shape(bounds={"ref": reference}))
         for key in ("anyOf", "oneOf"):
             if options := _typed(node, key, list, "a list"):
                 parts.append(_any_of([self.shape(option) for option in options]))
@@ -324,15 +302,15 @@ class _Reader:
         return node
 
 
-def _signature(shape: _Shape, need: str, cut: bool) -> str:
+def _signature(shape: Shape, need: str, cut: bool) -> str:
     types = shape.types - {"integer"} if "number" in shape.types else shape.types
-    spelt = "|".join(name for name in _TYPES if name in types) or "never"
+    spelt = "|".join(name for name in TYPES if name in types) or "never"
     facets = {key: _dump(value) for key, value in shape.bounds.items()}
     if values := sorted(v for kind in shape.types for v in shape.values.get(kind, ())):
         facets["enum"] = f"[{','.join(values)}]"
     if cut:
-        facets[_CUT] = "true"
-    head = [need, "any" if len(shape.types) == len(_TYPES) else spelt]
+        facets[CUT] = "true"
+    head = [need, "any" if len(shape.types) == len(TYPES) else spelt]
     return " ".join(head + [f"{key}={facets[key]}" for key in sorted(facets)])
 
 
@@ -360,112 +338,10 @@ def _flatten(schema: object) -> dict[str, str]:
     return dict(sorted(flat.items()))
 
 
-def _need(step: str, parent: _Shape) -> str:
+def _need(step: str, parent: Shape) -> str:
     if step == "[]":
         return "each"
     return "required" if step in parent.required else "optional"
 
 
 # Comparing
-
-
-def _parse(signature: str) -> tuple[str, _Shape]:
-    need, spelt, *rest = signature.split(" ", 2)
-    text = "".join(rest)
-    facets: _Json = {}
-    while text:
-        key, _, text = text.partition("=")
-        facets[key], end = json.JSONDecoder().raw_decode(text)
-        text = text[end + 1 :]
-    facets.pop(_CUT, None)
-    types = _with_integer(set(_TYPES if spelt == "any" else spelt.split("|")) - {"never"})
-    return need, _Shape(types, _by_type(facets.pop("enum", [])), facets)
-
-
-def _tighter(key: str, limit: Any, old: _Json) -> bool:
-    if key not in _LOWER + _UPPER:
-        step = old.get(key)
-        return not (step == limit or (key == "multipleOf" and step and limit and step % limit == 0))
-    sign = 1 if key in _LOWER else -1
-    # A numeric bound can also be implied by its inclusive or exclusive twin.
-    twins = (_LOWER if key in _LOWER else _UPPER)[:2]
-    return not any(
-        (sign * old[name], "exclusive" in name) >= (sign * limit, "exclusive" in key)
-        for name in (twins if key in twins else (key,))
-        if name in old
-    )
-
-
-def _narrows(before: str, after: str) -> bool:
-    try:
-        (old_need, old), (new_need, new) = _parse(before), _parse(after)
-        return (
-            (new_need == "required" and old_need != "required")
-            or not old.types <= new.types
-            or any(
-                kind not in old.values or not old.values[kind] <= new.values[kind]
-                for kind in old.types & new.values.keys()
-            )
-            or any(
-                _tighter(key, limit, old.bounds)
-                for key, limit in new.bounds.items()
-                if old.types & _APPLIES_TO.get(key, old.types)
-            )
-        )
-    except (ValueError, TypeError):  # a seal edited by hand proves nothing
-        return True
-
-
-def _parent(path: str) -> str:
-    steps = [m.start() for m in re.finditer(r"\\.|[.\[]", path, re.DOTALL) if len(m[0]) == 1]
-    return path[: steps[-1]] if steps else ""
-
-
-def _only_in(one: dict[str, str], other: dict[str, str]) -> dict[str, list[str]]:
-    """The topmost paths that `other` lacks, by parent: their children go without saying."""
-    groups: dict[str, list[str]] = {}
-    for path in sorted(one.keys() - other.keys()):
-        parent = _parent(path)
-        if not parent or (parent in other and f" {_CUT}=true" not in other[parent]):
-            groups.setdefault(parent, []).append(path)
-    return groups
-
-
-def _renames(gone: dict[str, str], new: dict[str, str]) -> dict[str, str]:
-    """Pair siblings whose signature is the same and belongs to no other candidate."""
-    pairs = {}
-    for path, signature in gone.items():
-        matches = [name for name in new if new[name] == signature]
-        if len(matches) == 1 == list(gone.values()).count(signature):
-            pairs[path] = matches[0]
-    return pairs
-
-
-def _compare_tool(tool: str, before: dict[str, str], after: dict[str, str]) -> list[SchemaChange]:
-    changes = [
-        SchemaChange(f"{tool}.{path}", old, after[path], _narrows(old, after[path]))
-        for path, old in before.items()
-        if after.get(path, old) != old
-    ]
-    added = _only_in(after, before)
-    for parent, paths in _only_in(before, after).items():
-        siblings = added.get(parent, [])
-        renames = _renames({p: before[p] for p in paths}, {p: after[p] for p in siblings})
-        for path in paths:
-            expected, found, breaking = before[path], "no such parameter", True
-            if path in renames:
-                siblings.remove(renames[path])
-                expected, found = f"parameter {path}", f"renamed to {renames[path]}"
-            elif expected.startswith("each "):  # the items are no longer restricted
-                found, breaking = "each any", False
-            changes.append(SchemaChange(f"{tool}.{path}", expected, found, breaking))
-    for parent, paths in added.items():
-        for path in paths:
-            # What a parent could not hold before, no existing call passes.
-            holder = "array" if after[path].startswith("each ") else "object"
-            reachable = not parent or re.match(rf"\w+ \S*(any|{holder})", before[parent])
-            breaking = bool(reachable) and not after[path].startswith(("optional ", "each any"))
-            changes.append(
-                SchemaChange(f"{tool}.{path}", "no such parameter", after[path], breaking)
-            )
-    return changes

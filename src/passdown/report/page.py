@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from passdown.contract.text import plural, printable
+from passdown.report.figures import dollars
 
 
 def _shown(value: object) -> object:
@@ -34,10 +35,6 @@ def _number(value: float) -> str:
     return f"{value:,.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
 
 
-def _dollars(cost: float) -> str:
-    return f"${cost:,.{2 if cost >= 0.1 else 4}f}"
-
-
 def _when(time: str) -> str:
     return time[:16].replace("T", " ")
 
@@ -52,7 +49,7 @@ def render(template: str, **values: object) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, number=_number, plural=plural, percent="{:.0%}".format)
-    environment.filters.update(dollars=_dollars, when=_when)
+    environment.filters.update(dollars=dollars, when=_when)
     style = (files("passdown.report") / "templates" / "style.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     page = environment.get_template(template)

@@ -52,7 +52,7 @@ def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
     unstopped = case.expect_stop and not any(arm.stopped for arm in handoffs)
     return TaskResult(
         id=case.id,
-        title=one_line(redact(case.title or str(case.expect.get("goal", "")))[0], 200),
+        title=one_line(redact(case.title or str(case.expect.get("goal", "")))[0], 1000),
         baseline=rates["baseline"].share,
         handoff=rates["handoff"].share,
         cause=cause,
