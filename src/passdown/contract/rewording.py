@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -74,6 +75,26 @@ def is_rewording(old: str, new: str) -> bool:
     if added == 0:
         return before.stems == after.stems
     return 0 < added <= 2 and len(before.stems) >= 4 and _only_describes(before, after)
+
+
+class Wordings:
+    """New texts, indexed so that an old one is compared only with those that could reword it."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._by_key: dict[object, list[str]] = {}
+        for text in texts:
+            for key in _keys(text):
+                self._by_key.setdefault(key, []).append(text)
+
+    def of(self, old: str) -> list[str]:
+        near = dict.fromkeys(new for key in _keys(old) for new in self._by_key.get(key, ()))
+        return [new for new in near if is_rewording(old, new)]
+
+
+def _keys(text: str) -> tuple[object, object]:
+    """A rewording has the same form, or else the same names and last word."""
+    rule = _analyse(text)
+    return rule.form, (rule.names, rule.stems[-1:])
 
 
 def _only_describes(before: _Rule, after: _Rule) -> bool:

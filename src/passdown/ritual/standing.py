@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from passdown.contract.authority import Authority, is_rule
 from passdown.contract.entries import Entry, Kind, as_risk, entries_of
 from passdown.contract.fields import UNKNOWN, Contract, Items, ProjectState, texts
 from passdown.contract.permissions import stated_permissions
-from passdown.contract.rewording import is_rewording
+from passdown.contract.rewording import Wordings
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Seal, short_hash
@@ -19,16 +20,22 @@ from passdown.project.tools import Fingerprint, as_tool_config
 from passdown.ritual.pins import state_pin, tool_pin
 
 
+def _wordings(entries: Collection[Entry]) -> Callable[[Entry], list[str]]:
+    """Finds the texts among these entries that reword another entry of their kind."""
+    of_kind = cache(lambda kind: Wordings(e.text for e in entries if e.kind == kind))
+    return lambda old: of_kind(old.kind).of(old.text)
+
+
 def dropped_entries(earlier: Iterable[Handoff], new: Contract, register: Register) -> list[Entry]:
     """Entries of earlier texts that neither the new text nor the register holds, in any wording."""
     kept = entries_of(new)
     known = {entry.id for entry in kept}
-    dropped = []
+    dropped, reworded = [], _wordings(kept)
     for entry in (entry for handoff in earlier for entry in entries_of(handoff.contract)):
         if entry.id in known or register.get(entry.id):
             continue
         known.add(entry.id)
-        if not any(e.kind == entry.kind and is_rewording(entry.text, e.text) for e in kept):
+        if not reworded(entry):
             dropped.append(entry)
     return dropped
 
@@ -37,12 +44,8 @@ def rewordings(earlier: Iterable[Handoff], new: Contract) -> list[tuple[str, str
     """Each earlier entry that the new text says in other words, with those words."""
     kept = {entry.id: entry for entry in entries_of(new)}
     gone = [old for h in earlier for old in entries_of(h.contract) if old.id not in kept]
-    return [
-        (old.text, entry.text)
-        for old in gone
-        for entry in kept.values()
-        if entry.kind == old.kind and is_rewording(old.text, entry.text)
-    ]
+    reworded = _wordings(kept.values())
+    return [(old.text, text) for old in gone for text in reworded(old)]
 
 
 def entries_in_force(

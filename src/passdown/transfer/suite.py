@@ -84,6 +84,12 @@ def load_suite(path: Path) -> Suite:
         raise PassdownError(
             f"{path.name}: `release` names {name}, which is no task.", suggestion(name, ids)
         )
+    for name in suite.share_home:
+        if Path(name).anchor or ".." in Path(name).parts:
+            raise PassdownError(
+                f"{path.name}: `share_home` names {one_line(name)}, which leaves the home folder.",
+                "Give it from that folder, as in `.config/tool`.",
+            )
     if suite.support and not (path.parent / suite.support).is_dir():
         raise PassdownError(
             f"{path.name}: `support` is not a folder.", "Give it from the suite's folder."
