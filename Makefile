@@ -4,11 +4,12 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 PY := $(BIN)/python
+RUNNABLE := $(VENV)/.runnable
 INSTALLED := $(VENV)/.installed
 
 .PHONY: demo test unit lint test-hosts bench real-model reference freeze
 
-demo: $(INSTALLED)
+demo: $(RUNNABLE)
 	$(PY) -m passdown demo
 
 test: lint unit
@@ -41,7 +42,12 @@ reference: $(INSTALLED)
 freeze: $(INSTALLED)
 	PYTHONPATH=tests $(PY) -m compat.frozen
 
-$(INSTALLED): pyproject.toml constraints.txt
+# The demo needs none of the extras, which take far longer to install.
+$(RUNNABLE): pyproject.toml constraints.txt
 	test -x $(PY) || $(PYTHON) -m venv $(VENV)
+	$(PY) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	touch $@
+
+$(INSTALLED): $(RUNNABLE)
 	$(PY) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[agent,cluster,mcp,dev]"
 	touch $@

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from passdown.guard import paths
-from passdown.guard.effects import ANYTHING, FILE, is_known
+from passdown.guard.effects import FILE, is_known
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,9 +58,6 @@ class Call:
     def writes(self, files: Iterable[str], reach: str = FILE) -> None:
         real = [file for file in files if file and not paths.is_sink(file)]
         self.effects.writes += [(located(file, self.cwd), reach) for file in real]
-
-    def writes_unnamed(self) -> None:
-        self.writes([ANYTHING])
 
     def uses_network(self) -> None:
         self.effects.network = self.effects.network or self.forms[0]

@@ -56,9 +56,6 @@ def normalise(manifest: object) -> Schemas:
     return dict(sorted(schemas.items()))
 
 
-# Finding the tools
-
-
 def _tools(manifest: object) -> list[tuple[str, object]]:
     if isinstance(manifest, list):
         return [tool for entry in manifest for tool in _listed(entry)]
@@ -121,9 +118,6 @@ def _dump(value: object) -> str:
         return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False)
     except (TypeError, ValueError):
         raise ValueError(f"{value!r} is not a JSON value") from None
-
-
-# Reading one schema
 
 
 @dataclass
@@ -342,6 +336,3 @@ def _need(step: str, parent: Shape) -> str:
     if step == "[]":
         return "each"
     return "required" if step in parent.required else "optional"
-
-
-# Comparing
