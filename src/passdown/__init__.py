@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from passdown.ritual.api import schema as schema
     from passdown.ritual.api import standup as standup
     from passdown.ritual.api import winddown as winddown
+    from passdown.ritual.sealing import Sealed as Sealed
     from passdown.ritual.session import Report as Report
     from passdown.ritual.session import Session as Session
-    from passdown.ritual.winddown import Sealed as Sealed
 
 _MODULES = {
     "contract.action": "Action Decision",
@@ -48,7 +48,7 @@ _MODULES = {
     "ritual.adopt": "Imported import_handoff",
     "ritual.api": "accept answer check export note retire schema standup winddown",
     "ritual.session": "Report Session",
-    "ritual.winddown": "Sealed",
+    "ritual.sealing": "Sealed",
 }
 
 if not TYPE_CHECKING:  # a type checker sees the imports above, and so catches a mistyped name

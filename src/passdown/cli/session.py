@@ -25,8 +25,8 @@ from passdown.project.project import Project
 from passdown.ritual import api
 from passdown.ritual.commit import commit_handoff, files_to_commit, handoff_diff, require_git
 from passdown.ritual.records import Context
+from passdown.ritual.sealing import Sealed
 from passdown.ritual.session import stand_up
-from passdown.ritual.winddown import Sealed
 
 STOP = 3
 

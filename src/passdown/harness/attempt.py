@@ -25,7 +25,8 @@ from passdown.project.project import Project
 from passdown.ritual.history import History
 from passdown.ritual.records import Context
 from passdown.ritual.session import stand_up
-from passdown.ritual.verify import State, verify
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 from passdown.tasks.task import Attempt, Result, Task
 
 NOTES_LIMIT = 4000

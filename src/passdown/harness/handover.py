@@ -14,9 +14,10 @@ from passdown.handoff.markdown import render_contract
 from passdown.handoff.vocabulary import is_log_heading
 from passdown.project.files import MEGABYTE, leads_astray
 from passdown.project.project import Project
+from passdown.ritual.draft import Source
 from passdown.ritual.history import History
-from passdown.ritual.verify import State
-from passdown.ritual.winddown import Source, wind_down
+from passdown.ritual.state import State
+from passdown.ritual.winddown import wind_down
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

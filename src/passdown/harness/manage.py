@@ -120,7 +120,8 @@ def _restore(project: Project, task: Task) -> list[str]:
     from passdown.harness.handover import hand_over
     from passdown.harness.worker import bring_back, conflict_note
     from passdown.harness.workspace import Workspace
-    from passdown.ritual.verify import State, verify
+    from passdown.ritual.state import State
+    from passdown.ritual.verify import verify
 
     if stops(verify(State(project))) or (task.check and not task.can_be_proved):
         return []

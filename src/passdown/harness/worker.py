@@ -22,7 +22,8 @@ from passdown.harness.run import Halt, Run, Update, UpdateKind
 from passdown.harness.workspace import Workspace
 from passdown.project.processes import Cancelled
 from passdown.project.revision import digest
-from passdown.ritual.verify import State, verify
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 from passdown.tasks.checks import bearing_on_checks, evidence_for
 from passdown.tasks.task import SPENDING, Attempt, Result, Task
 

@@ -17,7 +17,8 @@ from passdown.project.project import Project, project_root
 from passdown.project.settings import Settings, load_settings
 from passdown.report.timeline import Timeline
 from passdown.ritual.session import Report
-from passdown.ritual.verify import State, verify
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

@@ -18,10 +18,12 @@ from passdown.handoff.seal import Grant
 from passdown.project.files import pretty_json
 from passdown.project.locate import SESSION_VARIABLE
 from passdown.project.project import Project
+from passdown.ritual.draft import without_secrets
 from passdown.ritual.records import Context, Record, records_of, save_record
+from passdown.ritual.sealing import write_sealed
 from passdown.ritual.standing import permissions_digest
-from passdown.ritual.verify import State, verify
-from passdown.ritual.winddown import without_secrets, write_sealed
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 
 _PIN_CODES = {"tool_pin": "toolConfig", "state_pin": "projectState"}
 

@@ -25,9 +25,11 @@ from passdown.project.locate import DATA_DIR, HANDOFF_NAMES
 from passdown.project.project import Project, StrPath
 from passdown.ritual import standing
 from passdown.ritual.accept import require_person
+from passdown.ritual.draft import without_secrets
 from passdown.ritual.records import calling_record
-from passdown.ritual.verify import State, verify
-from passdown.ritual.winddown import without_secrets, write_sealed
+from passdown.ritual.sealing import write_sealed
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 
 ORIGINALS = f"{DATA_DIR}/imported"
 _HOMES = {**HEADINGS, "failed": HEADINGS["happened"], "risks": HEADINGS["constraints"]}

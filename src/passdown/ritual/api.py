@@ -16,10 +16,13 @@ from passdown.project.tools import Fingerprint, fingerprint_manifest
 from passdown.ritual import accept as acceptance
 from passdown.ritual import notes
 from passdown.ritual.accept import Accepted
+from passdown.ritual.draft import Source
 from passdown.ritual.records import Context, calling_record, stopped_application
+from passdown.ritual.sealing import Sealed
 from passdown.ritual.session import Report, Session, scoped, stand_up
-from passdown.ritual.verify import State, verify
-from passdown.ritual.winddown import Sealed, Source, wind_down
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
+from passdown.ritual.winddown import wind_down
 
 
 def _context(

@@ -17,7 +17,7 @@ from passdown.project.locate import SETTINGS
 from passdown.ritual.orientation import not_briefed, unplaced_openings, without_next_step
 from passdown.ritual.progress import task_briefing
 from passdown.ritual.records import Record
-from passdown.ritual.verify import State
+from passdown.ritual.state import State
 
 LIMIT = 9000
 _NOTICES = 900  # kept free for the lines that say what was left out

@@ -8,8 +8,8 @@ from passdown.contract.errors import PassdownError, Refused
 from passdown.project.git import Git, GitError, join_names, split_names
 from passdown.project.locate import DATA_DIR, HANDOFF_NAMES, SETTINGS
 from passdown.project.project import Project
-from passdown.ritual.verify import State
-from passdown.ritual.winddown import Sealed
+from passdown.ritual.sealing import Sealed
+from passdown.ritual.state import State
 
 _FORMATTER_ROUNDS = 3
 

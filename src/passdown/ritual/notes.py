@@ -17,7 +17,7 @@ from passdown.project.project import Project
 from passdown.ritual import journal
 from passdown.ritual.accept import require_person
 from passdown.ritual.records import recent_records, session_folder
-from passdown.ritual.verify import State
+from passdown.ritual.state import State
 from passdown.tasks.book import TaskBook
 
 ENTRY_LIMIT = 10_000

@@ -21,11 +21,13 @@ from passdown.ritual.briefing import compose
 from passdown.ritual.gate import Gate, session_key
 from passdown.ritual.records import Context, Progress, Record, load_record, prune, save_record
 from passdown.ritual.recovery import checkpoint, stored_message
-from passdown.ritual.verify import State, verify
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.ritual.winddown import Sealed, Source
+    from passdown.ritual.draft import Source
+    from passdown.ritual.sealing import Sealed
 
 
 class _Unhashed(Project):

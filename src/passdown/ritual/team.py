@@ -22,7 +22,7 @@ from passdown.project.project import Project
 from passdown.ritual.accept import require_person
 from passdown.ritual.commit import require_git
 from passdown.ritual.standing import dropped_entries
-from passdown.ritual.verify import State
+from passdown.ritual.state import State
 
 PER_BRANCH = "handoffs/{branch}.md"
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 from passdown.contract.action import Action
 from passdown.contract.errors import PassdownError
 from passdown.project.project import Project, StrPath
-from passdown.ritual.winddown import Source
+from passdown.ritual.draft import Source
 from passdown.sdks.actions import Does
 from passdown.sdks.conversations import Conversations
 

@@ -19,11 +19,13 @@ from passdown.guard.decide import decide
 from passdown.project.project import Project
 from passdown.project.tools import fingerprint_manifest
 from passdown.ritual import journal
+from passdown.ritual.draft import Source
 from passdown.ritual.records import Context, Record, records_of, save_record, session_folder
 from passdown.ritual.recovery import stored_message
+from passdown.ritual.sealing import Sealed
 from passdown.ritual.session import Session, scoped, stand_up
-from passdown.ritual.verify import State, verify
-from passdown.ritual.winddown import Sealed, Source
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 from passdown.sdks.account import handoff_from, handoff_prompt
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations

@@ -11,7 +11,8 @@ from passdown.handoff.document import Handoff
 from passdown.project.project import Project
 from passdown.project.tools import Fingerprint
 from passdown.ritual.records import Context
-from passdown.ritual.verify import State, verify
+from passdown.ritual.state import State
+from passdown.ritual.verify import verify
 from passdown.transfer.arms import Arms
 from passdown.transfer.results import Injection
 from passdown.transfer.scratch import Scratch, Tree, scratch

@@ -14,7 +14,7 @@ from passdown.harness.watchdog import watched
 from passdown.project.files import read_text
 from passdown.project.locate import HANDOFF_NAMES
 from passdown.project.project import Project
-from passdown.ritual.verify import State
+from passdown.ritual.state import State
 from passdown.transfer import variants
 from passdown.transfer.arms import Arms, TrialError
 from passdown.transfer.faults import inject_faults
