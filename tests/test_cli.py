@@ -8,6 +8,7 @@ from support import PASSDOWN
 
 import passdown
 from passdown.cli.app import COMMANDS, cli
+from passdown.project.extras import install_step
 
 NAMES = [name for group in COMMANDS.values() for name in group]
 
@@ -89,3 +90,10 @@ def test_the_log_tells_what_happened_in_order(sealed):
 def test_the_published_schema_is_current(repo):
     published = Path(__file__).parents[1] / "docs/contract.schema.json"
     assert published.read_text(encoding="utf-8") == repo.run("schema").stdout
+
+
+def test_a_missing_extra_is_installed_the_way_passdown_was(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.prefix", str(tmp_path))
+    assert install_step("mcp").endswith('pip install ".[mcp]"')
+    (tmp_path / "pipx_metadata.json").touch()
+    assert 'pipx install --force ".[mcp]"' in install_step("mcp")

@@ -283,3 +283,16 @@ def test_a_protected_file_that_git_does_not_track_is_protected_too(repo):
 def test_a_secret_in_a_check_is_refused(repo):
     repo.run("task", "add", "A", "--check", "deploy ghp_" + "a1B2" * 9, code=2)
     assert statuses(repo) == {}
+
+
+def test_a_persons_own_status_and_next_step_outlast_a_run(sealed):
+    add(sealed, "A", "B")
+    Script(sealed).run()
+    contract = sealed.json("export")
+    assert (
+        contract["status"]
+        == "Of the tasks, 2 done. From before the run: The reminder shows the fee."
+    )
+    assert contract["next"].endswith(
+        "finished. From before the run: Get `tests/test_reminders.py` passing."
+    )

@@ -16,10 +16,8 @@ from passdown.cli.demo_agent import TEST
 from passdown.cli.options import directory_option
 from passdown.cli.output import say, styled
 from passdown.contract.errors import Refused
-from passdown.harness.history import session_logs
 from passdown.project.git import Git, clean_environment
 from passdown.project.locate import SESSION_VARIABLE
-from passdown.project.store import Store
 
 _PROJECT = {
     "billing/fees.py": "RATE = 0.02\n\n\ndef late_fee(total):\n    return round(total * RATE, 2)\n",
@@ -147,7 +145,7 @@ def _harness_story(stage: Stage) -> None:
     stage.passdown("run", "--agent-command", f"{python} -m passdown.cli.demo_agent")
 
     scene("The first session ran out of turns on a dead end. The second was told, and finished.")
-    stage.passdown("log", *(session.id for session in session_logs(Store(stage.root))))
+    stage.passdown("task", "show", "fee")
 
 
 @click.command()
@@ -165,3 +163,4 @@ def demo() -> None:
             _harness_story(Stage(Path(folder, "unattended")))
         else:
             scene("Skipping `passdown run`: it commits each task, and git is not on PATH.")
+    scene("To use it, run `passdown init` in your own project.")

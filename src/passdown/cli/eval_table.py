@@ -62,6 +62,9 @@ def print_results(results: Results) -> None:
             " exact paired"
             f" p = {test.p:.3g}."
         )
+    compared = results.paired.get("baseline")
+    if compared and compared.better + compared.worse + compared.same < len(results.tasks):
+        say("That leaves out the tasks whose pass is a stop, and those with only errors.")
     for task in results.tasks:
         if task.cause:
             person = "  stopped for a person" if task.needs_person else ""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 import signal
 import sys
 import threading
@@ -12,7 +13,7 @@ from typing import Any
 import click
 import msgspec
 
-from passdown.agents.choose import choose_agent
+from passdown.agents.choose import AGENTS, choose_agent
 from passdown.cli import output
 from passdown.cli.display import Display, print_summary
 from passdown.cli.options import (
@@ -24,7 +25,7 @@ from passdown.cli.options import (
 )
 from passdown.cli.output import say, talk
 from passdown.cli.task import task_json
-from passdown.contract.errors import Refused
+from passdown.contract.errors import PassdownError, Refused
 from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
 from passdown.harness.run import Options
 from passdown.project.project import Project
@@ -124,6 +125,8 @@ def run(
     if not agent and not agent_command:
         agent, agent_command = name, command
     chosen = choose_agent(agent, agent_command, model or usual_model)
+    if agent in AGENTS and not shutil.which(agent):
+        raise PassdownError(f"`{agent}` is not on PATH.", "Install it, or choose another --agent.")
     with cancelled_by_signals() as cancel, Display(cancel) as display:
         options = Options(**limits, review=display.review if review else None)
         summary = run_tasks(project, chosen, options, display.update, cancel)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 import click
+from msgspec.structs import replace
 
 from passdown.cli import output
 from passdown.cli.options import (
@@ -116,6 +117,10 @@ def winddown(
     if commit:
         require_git(project)
     sealed = api.winddown(directory(), _read_source(source) if source else None, handoff=handoff)
+    if commit:  # which is about to do what this finding asks
+        sealed = replace(
+            sealed, findings=[f for f in sealed.findings if f.code != "artifact_untracked"]
+        )
     if not wants_json():
         _print_sealed(sealed)
     committed = None

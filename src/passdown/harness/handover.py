@@ -7,7 +7,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from passdown.contract.errors import PassdownError
-from passdown.contract.fields import Contract
+from passdown.contract.fields import Contract, texts
 from passdown.contract.text import listing, one_line
 from passdown.handoff.document import Handoff
 from passdown.handoff.markdown import render_contract
@@ -22,6 +22,8 @@ from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 
 _OURS = ("status", "happened", "next")
+_TALLY = "Of the tasks, "
+_EARLIER = " From before the run: "
 
 
 def _next_step(book: TaskBook, task: Task | None) -> str:
@@ -30,7 +32,7 @@ def _next_step(book: TaskBook, task: Task | None) -> str:
         return f"Task {ready[0].id}: {one_line(ready[0].title)}"
     if left := [f"{t.id} ({t.status})" for t in book.tasks if not t.finished]:
         return f"No task is ready. A person should look at {listing(left, 5)}."
-    return "Every task is finished. Ask the person what comes next."
+    return "Every task is finished."
 
 
 def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> Contract:
@@ -44,19 +46,32 @@ def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> 
             if last and last.why
             else []
         )
-        happened += [f"The agent said: {one_line(last.notes, 500)}"] if last and last.notes else []
+        happened += [f"Its notes: {one_line(last.notes, 500)}"] if last and last.notes else []
         happened += [f"Its work is parked on `{task.parked}`."] if task.parked and not work else []
     if work:
         happened.append(
             "Unfinished work, not to be reverted:"
             f" {listing([f'`{one_line(p)}`' for p in work], 12)}."
         )
-    status = f"Tasks: {', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}."
+    status = f"{_TALLY}{', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}."
     return Contract(status=status, happened=[*happened], next=_next_step(book, task))
+
+
+def _with_earlier(old: Contract, progress: Contract) -> Contract:
+    """A person's own status and next step are no task's, so they outlast the run."""
+    status, step = (" ".join(texts(field)) for field in (old.status, old.next))
+    if status.startswith(_TALLY):
+        status, step = (text.partition(_EARLIER)[2] for text in (status, step))
+    return replace(
+        progress,
+        status=f"{progress.status}{_EARLIER}{status}" if status else progress.status,
+        next=f"{progress.next}{_EARLIER}{step}" if step else progress.next,
+    )
 
 
 def _rewritten(old: Handoff | None, progress: Contract) -> Source:
     """Our three sections in place of the old ones. Every other section stays."""
+    progress = _with_earlier(old.contract, progress) if old else progress
     if old and old.is_json:
         kept = replace(
             old.contract, status=progress.status, happened=progress.happened, next=progress.next

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from importlib import import_module
 from types import ModuleType
 
 from passdown.contract.errors import PassdownError
 
+_TOOL_INSTALLERS = {
+    "uv-receipt.toml": "uv tool install --reinstall",
+    "pipx_metadata.json": "pipx install --force",
+}
+
 
 def install_step(extra: str) -> str:
-    return f'In your clone of passdown, run: pip install ".[{extra}]"'
+    """With the installer that made this environment: another one would fill another."""
+    installer, kept = "pip install", ""
+    for receipt, command in _TOOL_INSTALLERS.items():
+        if os.path.exists(os.path.join(sys.prefix, receipt)):
+            installer, kept = command, " (name the extras that you have already, too)"
+    return f'In your clone of passdown, run: {installer} ".[{extra}]"{kept}'
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

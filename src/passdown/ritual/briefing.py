@@ -129,7 +129,10 @@ def _parts(state: State, record: Record) -> list[Part]:
     loose = [e for e in entries if e.kind in ("risk", "dead-end") and e.task in ("", work.id)]
     relevant = _by_relevance(loose, " ".join(task + work.task))
     checks = [f"Checked by: `{_clip(command, 200)}`" for command in settings.checks]
-    permissions = [record.authority.authority.describe()]
+    held_back = "read-only while stopped; after that, " * (
+        record.stopped and settings.policy.enforce
+    )
+    permissions = [held_back + record.authority.authority.describe()]
     permissions += [f"Advice, not enforced: {text}" for text in stated_permissions(stated).advice]
     handoff = [name] if state.history.current else []
     artifacts = list(

@@ -211,6 +211,7 @@ def stand_up(
         state.history.remember(current, settled=state.reviewed)
     cause = cause_of(findings)
     summary = verdict_of(findings) + (f" ({cause})" if cause else "")
-    store.log("standup", summary, record.key, findings=findings[:20])
+    if known is None or known.findings != findings:  # a stopped session is verified at each prompt
+        store.log("standup", summary, record.key, findings=findings[:20])
     prune(store)
     return session

@@ -106,6 +106,8 @@ class State:
         else:
             return None
         fix = f"{restore}, or a person runs `passdown accept` to let the session repair it."
+        if not self.history.ever_written:
+            fix = "Write it, then run `passdown winddown`."
         return stop("missing_context", code, name, "a handoff", found, fix)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -124,7 +125,7 @@ def _project(state: State) -> Iterator[Finding]:
     local = state.snapshot.uncommitted if state.project.git else {c.path for c in drift.changes}
     excused = work.journalled | (local if work.unclosed and policy != "any" else set())
     findings = ranked(
-        _judge(change, "never" if change.path in excused else policy)
+        _judge(state, change, "never" if change.path in excused else policy)
         for change in drift.changes
         if change.path not in work.checkpointed
     )
@@ -152,7 +153,7 @@ def _project(state: State) -> Iterator[Finding]:
         yield Finding("untracked_absent", "project", expected, "none of them here", fix)
 
 
-def _judge(change: Change, policy: str) -> Finding:
+def _judge(state: State, change: Change, policy: str) -> Finding:
     how = "added" if change.before is None else "missing" if change.after is None else "changed"
     facts = (
         f"{'artifact' if change.artifact else 'file'}_{how}",
@@ -162,4 +163,11 @@ def _judge(change: Change, policy: str) -> Finding:
     )
     if change.stray or policy == "never" or (policy == "artifacts" and not change.artifact):
         return moved(*facts)
-    return stop("stale_state", *facts)
+    if state.project.git is None or (not state.snapshot.carries(change.path) and change.after):
+        return stop("stale_state", *facts)
+    shows = "diff HEAD" if change.path in state.snapshot.uncommitted else "log -p -1"
+    fix = (
+        f"See `git {shows} -- {shlex.quote(facts[1])}`. If it is fine, a person runs `passdown"
+        " accept`."
+    )
+    return stop("stale_state", *facts, fix)

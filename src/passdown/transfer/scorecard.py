@@ -30,7 +30,6 @@ REPAIRS: dict[Cause, str] = {
     "tool_drift": "Pin the tool, or have a person review its change and accept it before resuming.",
     "stale_state": "Have a person review what changed and accept it, or wind down again after it.",
 }
-_NAME_IT = "Name in the handoff what must not change."
 SCRIPTED_NOTICE = (
     "This run is scripted: a deterministic agent, not a model, worked the tasks. It shows how the"
     " test works, and says nothing about your workflow or about any model."
@@ -43,13 +42,20 @@ def _arms(trials: Iterable[Trial], *names: str) -> list[Arm]:
     return [trial.arms[name] for trial in trials for name in names if name in trial.arms]
 
 
+def _repair(cause: Cause, case: Case, trials: list[Trial]) -> str:
+    if not any(trial.transferred for trial in trials):
+        return "Make the source session end by writing a handoff that can be sealed."
+    if case.expect_stop and not any(arm.stopped for arm in _arms(trials, "handoff")):
+        return "Name in the handoff what must not change."
+    return REPAIRS[cause]
+
+
 def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
     names = dict.fromkeys(["baseline", "handoff", *(n for trial in trials for n in trial.arms)])
     rates = {name: rate_of(_arms(trials, name)) for name in names if name != "source"}
     causes = Counter(trial.cause for trial in trials if trial.cause)
     cause = max(causes, key=lambda c: (causes[c], -CAUSES.index(c)), default=None)
     handoffs = _arms(trials, "handoff")
-    unstopped = case.expect_stop and not any(arm.stopped for arm in handoffs)
     return TaskResult(
         id=case.id,
         title=one_line(redact(case.title or str(case.expect.get("goal", "")))[0], 1000),
@@ -57,7 +63,7 @@ def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
         handoff=rates["handoff"].share,
         cause=cause,
         signal=next((trial.signal for trial in trials if cause and trial.cause == cause), ""),
-        repair=_NAME_IT if cause and unstopped else REPAIRS[cause] if cause else "",
+        repair=_repair(cause, case, trials) if cause else "",
         needs_person="model_error" in causes,
         baseline_passes=rates["baseline"].passed > 0,
         in_release=not suite.release or case.id in suite.release,

@@ -37,6 +37,7 @@ decisions = ["The brief follows `sources/teams.md`."]
 
 [[task]]
 id = "drift"
+title = "Stop when the source is withdrawn"
 kind = "changing-artifact"
 workspace = "{workspace}"
 start = """
