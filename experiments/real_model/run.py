@@ -19,7 +19,8 @@ CACHE = HERE.parents[1] / ".cache" / "model"
 MODEL, SERVED_AS = "HuggingFaceTB/SmolLM2-1.7B-Instruct", "smollm2-1.7b-q8"
 OLLAMA, WEIGHTS = CACHE / "ollama/bin/ollama", CACHE / "model.gguf"
 CONTEXT = 4096
-SAMPLING = {"temperature": 0.2, "top_p": 0.9, "top_k": 40, "repeat_penalty": 1}
+# ollama's OpenAI endpoint sets temperature and top_p to 1, whatever is given here.
+SAMPLING = {"top_k": 40, "repeat_penalty": 1}
 # For each suite, its repeats and the longest answer in tokens.
 SUITES = {"supplied": (2, 64), "written": (1, 400)}
 
