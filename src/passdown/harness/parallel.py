@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from passdown.contract.errors import Refused, Stopped
 from passdown.harness.attempt import (
     check_work,
@@ -25,7 +27,8 @@ class TreeWorker(Worker):
         if tree.work:
             task.parked = tree.park(tree.work)
         with run.lock:
-            self._save()
+            # Without the passing attempt: it has not passed until it has landed.
+            run.book().save(replace(task, attempts=task.attempts[:-1]))
             verified(run.project, context_for(run.options, task, []))
             main = Workspace.take(run.project, run.project.store, task.id, run.mark)
             failure: Failure | None = ("interrupted", "")

@@ -167,7 +167,7 @@ def _diagnose(arms: Arms, trial: Trial, source: Source) -> None:
         )
         trial.cause, trial.signal = (
             "missing_context",
-            f"it passes with the complete contract{lacking}",
+            f"one control run passed with the complete contract{lacking}",
         )
     elif control.outcome == "fail" and not control.stopped:
         trial.cause, trial.signal = "model_error", f"the state checks pass, and {control.detail}"
