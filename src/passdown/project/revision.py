@@ -28,7 +28,12 @@ OwnFiles = Callable[[Collection[str]], list[str]]
 
 def as_rows(files: Mapping[str, str]) -> bytes:
     """The bytes that a revision is the hash of."""
-    return os.fsencode("".join([f"{path}\0{files[path]}\0" for path in sorted(files)]))
+    paths = sorted(files)
+    cells = [""] * (2 * len(paths) + 1)
+    cells[:-1:2] = paths
+    # git lists them in order, which spares a large project a lookup for every file.
+    cells[1::2] = files.values() if paths == list(files) else [files[path] for path in paths]
+    return os.fsencode("\0".join(cells))
 
 
 def digest_of_rows(rows: bytes) -> str:
@@ -197,10 +202,11 @@ def snapshot_repository(git: Git, own: OwnFiles) -> Snapshot:
         edited = [path for path, code in status.items() if code[1] != " "]
         untracked = {path for path in edited if status[path] == "??"}
         unhashed = _stage(inner, edited, untracked)
-        for path in edited:
-            files.pop(path, None)
         if edited:
-            files |= _in_index(inner, own, edited if len(edited) <= _PATHSPECS else ()) | unhashed
+            now = _in_index(inner, own, edited if len(edited) <= _PATHSPECS else ()) | unhashed
+            for path in set(edited) - now.keys():
+                files.pop(path, None)
+            files |= now
     for path in edited:
         if path in files and (root / path / ".git").exists():
             submodule = snapshot_repository(Git(root / path), own)
