@@ -77,6 +77,15 @@ class OpenAI(Rig):
         return (await self.adapter.run(self.agent, prompt, **self.arguments(*more))).final_output
 
 
+class OpenAIStreamed(OpenAI):
+    run_sync = Rig.run_sync
+
+    async def run_async(self, prompt, *more):
+        async with self.adapter.run_streamed(self.agent, prompt, **self.arguments(*more)) as result:
+            assert [event async for event in result.stream_events()]
+        return result.final_output
+
+
 class LangChain(Rig):
     module = langchain
 
@@ -190,4 +199,4 @@ class Pydantic(Rig):
         return result.output
 
 
-RIGS = [OpenAI, LangChain, AgentFramework, Pydantic]
+RIGS = [OpenAI, OpenAIStreamed, LangChain, AgentFramework, Pydantic]

@@ -224,6 +224,23 @@ def test_openai_provider_ids_and_the_last_agent(sealed):
         rig.adapter.run_sync(rig.agent, first.to_state(), **rig.arguments())
 
 
+def test_leaving_an_openai_stream_ends_the_run_and_keeps_its_work(sealed):
+    rig = rig_of(OpenAI, sealed)
+    rig.script = [SAVE, *[("look", {"path": TEMPLATE})] * 8, ("send", {})]
+
+    async def leave_early():
+        async with rig.adapter.run_streamed(rig.agent, "Do it.", **rig.arguments()) as result:
+            async for event in result.stream_events():
+                if getattr(event, "name", "") == "tool_output":
+                    break
+        assert result.run_loop_task.done()
+
+    asyncio.run(leave_early())
+    assert not (sealed.path / "sent.txt").exists()
+    assert sealed.outcome() == READY
+    assert TEMPLATE in sealed.briefing().partition("(yours, do not revert)")[2]
+
+
 SERVER = """
 from pathlib import Path
 from mcp.server.mcpserver import MCPServer

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import copy
 import json
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -130,14 +132,26 @@ async def _ask(agent: agents.Agent[Any], config: Any, prompt: str) -> str:
     return str((await agents.Runner.run(writer, prompt, run_config=plain)).final_output)
 
 
+async def _finish(
+    run: Run,
+    agent: agents.Agent[Any],
+    result: agents.RunResult | agents.RunResultStreaming,
+    config: Any,
+) -> None:
+    if result.last_response_id:
+        await asyncio.to_thread(run.tie, result.last_response_id)
+    if result.final_output is not None and not result.interruptions:
+        await run.afinish(result.final_output, lambda text: _ask(agent, config, text))
+
+
 class Passdown(Adapter):
-    async def run(
+    @contextlib.asynccontextmanager
+    async def _opened(
         self,
         agent: agents.Agent[Any],
         input: str | list[agents.TResponseInputItem],
-        **arguments: Any,
-    ) -> agents.RunResult:
-        """Takes and returns what `Runner.run` does."""
+        arguments: dict[str, Any],
+    ) -> AsyncIterator[tuple[Run, agents.Agent[Any]]]:
         if not isinstance(input, str | list):
             raise Refused(
                 "passdown cannot guard a run that resumes from a RunState.",
@@ -150,16 +164,40 @@ class Passdown(Adapter):
         try:
             context = agents.RunContextWrapper(arguments.get("context"))
             tools = [*await agent.get_mcp_tools(context), *agent.tools]
-            guarded = await asyncio.to_thread(_guarded_agent, agent, tools, run)
-            result = await agents.Runner.run(guarded, input, **arguments)
-            if result.last_response_id:
-                await asyncio.to_thread(run.tie, result.last_response_id)
-            if not result.interruptions:
-                config = arguments.get("run_config")
-                await run.afinish(result.final_output, lambda text: _ask(agent, config, text))
-            return result
+            yield run, await asyncio.to_thread(_guarded_agent, agent, tools, run)
         finally:
             run.close()
+
+    async def run(
+        self,
+        agent: agents.Agent[Any],
+        input: str | list[agents.TResponseInputItem],
+        **arguments: Any,
+    ) -> agents.RunResult:
+        """Takes and returns what `Runner.run` does."""
+        async with self._opened(agent, input, arguments) as (run, guarded):
+            result = await agents.Runner.run(guarded, input, **arguments)
+            await _finish(run, guarded, result, arguments.get("run_config"))
+            return result
+
+    @contextlib.asynccontextmanager
+    async def run_streamed(
+        self,
+        agent: agents.Agent[Any],
+        input: str | list[agents.TResponseInputItem],
+        **arguments: Any,
+    ) -> AsyncIterator[agents.RunResultStreaming]:
+        """`Runner.run_streamed` as an `async with` block, whose end winds down or cancels."""
+        async with self._opened(agent, input, arguments) as (run, guarded):
+            result = agents.Runner.run_streamed(guarded, input, **arguments)
+            try:
+                yield result
+            finally:
+                if not result.is_complete:  # its tools must not outlive the session
+                    result.cancel()
+                if result.run_loop_task:
+                    await asyncio.wait([result.run_loop_task])
+            await _finish(run, guarded, result, arguments.get("run_config"))
 
     def run_sync(
         self,
