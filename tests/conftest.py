@@ -52,3 +52,11 @@ def sealed(repo):
     repo.seal()
     repo.commit("Hand off")
     return repo
+
+
+@pytest.fixture
+def stale(sealed):
+    """A file that the handoff names has changed since the seal."""
+    sealed.write("templates/reminder.txt", "Pay now: {total}\n")
+    sealed.git("commit", "-q", "-m", "Reword the reminder", "templates/reminder.txt")
+    return sealed

@@ -96,6 +96,58 @@ def test_totals_cover_only_the_sessions_that_reported_them(repo):
     assert "2; 7 turns, 2,000 tokens, $0.0040 (in 1)" in repo.run("status").stdout
 
 
+def claude_row(name, output):
+    usage = {"input_tokens": 10, "cache_read_input_tokens": 90, "output_tokens": output}
+    return {"type": "assistant", "message": {"id": name, "usage": usage}}
+
+
+def codex_row(tokens):
+    usage = {"input_tokens": tokens - 5, "cached_input_tokens": 50, "output_tokens": 5}
+    return {"type": "token_usage_record", "payload": {"usage": usage}}
+
+
+def gemini_row(name, tokens):
+    return {"type": "gemini", "id": name, "tokens": tokens and {"input": 1, "total": tokens}}
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("claude", [claude_row("a", 1), claude_row("a", 20), claude_row("b", 80)]),
+        ("codex", [codex_row(150), {"type": "event_msg", "payload": "tokens"}, codex_row(150)]),
+        ("gemini", [gemini_row("a", None), gemini_row("a", 100), gemini_row("b", 200)]),
+    ],
+)
+def test_an_interactive_session_is_counted_from_its_transcript(sealed, tmp_path, name, rows):
+    def counted():
+        status = sealed.json("status")
+        return status["turns"], status["tokens"]
+
+    junk = ['{"type":"assistant","message":{"usage":{"input_tokens":-1}}}', "tokens", "[" * 9999]
+    text = "".join(f"{line}\n" for line in [*junk, *map(json.dumps, rows)])
+    transcript, host = tmp_path / "transcript.jsonl", Host(sealed, name)
+    host.start(transcript_path=str(transcript))
+    assert counted() == (None, None)
+    transcript.write_text(text[:-9])  # the last row is half written when the turn ends
+    host.stop()
+    assert counted()[0] == 1
+    transcript.write_text(text)
+    assert counted() == (2, 300)
+    host.stop()
+    transcript.unlink()
+    assert counted() == (2, 300)
+
+
+def test_a_session_whose_stop_was_accepted_is_not_listed_as_stopped(stale):
+    host = Host(stale)
+    host.start()
+    assert "1 stopped" in words(stale)
+    host.prompt("passdown accept")
+    host.stop("Looked around.")
+    assert "1 stopped" not in words(stale)
+    assert "Looked around. no handoff" in words(stale)
+
+
 def test_an_action_that_was_let_through_says_so(repo):
     repo.write("passdown.toml", '[permissions]\nmode = "read-only"\n[policy]\nenforce = false\n')
     host = Host(repo)

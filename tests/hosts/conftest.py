@@ -8,11 +8,3 @@ def host(request, sealed, tmp_path):
     with HOSTS[request.param](sealed.path, tmp_path / "host") as host:
         host.init()
         yield host
-
-
-@pytest.fixture
-def stale(sealed):
-    """A file that the handoff names has changed since the seal."""
-    sealed.write("templates/reminder.txt", "Pay now: {total}\n")
-    sealed.git("commit", "-q", "-m", "Reword the reminder", "templates/reminder.txt")
-    return sealed

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 from hosts.rig import Claude, Codex, on, wait_until
-from model_server import ASIDE, Request, Step
+from model_server import ASIDE, OUTPUT_TOKENS, Request, Step
 from support import READY, STALE, handoff
 
 pytestmark = pytest.mark.hosts
@@ -168,6 +168,15 @@ def test_a_note_on_a_file_is_shown_once_and_a_reader_is_not_asked_to_wind_down(h
     reads = [host.read("README.md"), host.read("billing/fees.py"), host.shell("cat billing/*.py")]
     turns = host.run("Look around", [*reads, host.say("Seen.")])
     assert [turn.text.count(note) - turns[0].text.count(note) for turn in turns] == [0, 0, 1, 1]
+
+
+@on("claude", "codex", "gemini")
+def test_turns_and_tokens_are_counted_from_the_transcript(host, sealed):
+    steps = [replace(host.read("README.md"), text="Reading."), host.say("Seen.")]
+    host.run("Look around", [replace(step, tokens=1000) for step in steps])
+    host.run("And now?", [Step("Nothing.", tokens=3000)], resume=True)
+    status = sealed.json("status")
+    assert (status["turns"], status["tokens"]) == (3, 5000 + 3 * OUTPUT_TOKENS)
 
 
 @on("opencode", "opencode2")

@@ -22,6 +22,7 @@ from passdown.project.store import FORMAT, Event, Store
 from passdown.ritual import journal
 from passdown.ritual.records import Record
 from passdown.ritual.rewrite import Rewrite
+from passdown.ritual.tally import tallied
 from passdown.tasks.task import Task
 
 T = TypeVar("T")
@@ -178,8 +179,6 @@ class Timeline:
                 if key not in rows or key.startswith(_TERMINAL):
                     rows[key] = SessionRow(time=event.time, agent=agent, result="no handoff")
                     self.sessions.append(rows[key])
-                    if key in records and not key.startswith(_TERMINAL):
-                        rows[key].note = records[key].progress.message
                 if found:
                     rows[key].result, rows[key].note = "stopped", listing(found, 3)
             elif event.event == "winddown":
@@ -196,9 +195,12 @@ class Timeline:
         for key, record in records.items():
             if key not in rows and record.host != "run":  # its lines of the log are gone
                 result = "stopped" if record.stopped else "unknown"
-                self.sessions.append(
-                    SessionRow(time=record.started, agent=_agent(key, record), result=result)
+                rows[key] = SessionRow(
+                    time=record.started, agent=_agent(key, record), result=result
                 )
+                self.sessions.append(rows[key])
+            if key in rows and not key.startswith(_TERMINAL):
+                _complete(rows[key], record)
 
     def _add_refusals(self, records: Iterable[Record]) -> None:
         for record in records:
@@ -242,6 +244,16 @@ class Timeline:
             self.incidents.append(
                 Incident(row.time, "refused action", row.agent, why, "found after the session")
             )
+
+
+def _complete(row: SessionRow, record: Record) -> None:
+    """Add what the record knows and the log does not."""
+    if row.result == "stopped" and not record.stopped:
+        row.result, row.note = "no handoff", ""
+    if row.result == "no handoff":
+        row.note = record.progress.message
+    tally = tallied(record.context.transcript, record.tally)
+    row.turns, row.tokens = tally.turns or None, tally.tokens or None
 
 
 def _agent(key: str, record: Record | None) -> str:

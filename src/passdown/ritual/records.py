@@ -19,6 +19,7 @@ from passdown.project.store import Store
 from passdown.project.tools import Fingerprint
 from passdown.ritual import journal
 from passdown.ritual.gate import GATE, session_key
+from passdown.ritual.tally import Tally
 
 KEPT = {
     "sessions": 200,
@@ -72,6 +73,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     settings: Settings = Settings()
     findings: list[Finding] = []
     notes: list[tuple[str, str, str]] = []  # id, glob and text of each entry with a path
+    tally: Tally = Tally()  # so that it outlives the host's transcript
     progress: Progress
 
     @property

@@ -12,6 +12,7 @@ from passdown.ritual import journal
 from passdown.ritual.records import Record, save_record, session_folder
 from passdown.ritual.recovery import checkpoint, stored_message
 from passdown.ritual.session import Session, path_notes
+from passdown.ritual.tally import tallied
 
 QUIET_SECONDS = 30 * 60
 
@@ -38,6 +39,7 @@ def end_turn(session: Session, message: str, *, may_ask: bool) -> TurnEnd:
     checkpoint(project, record, cache(project.snapshot))
     progress = record.progress
     progress.message = stored_message(message) or progress.message
+    record.tally = tallied(record.context.transcript, record.tally)
     save_record(project.store, record)
     may_ask = may_ask and record.settings.policy.enforce
     try:
