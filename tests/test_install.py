@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import READY, Repo
+from support import READY, STALE, Repo, handoff
 
 from passdown.hosts.install import hookfile
 from passdown.hosts.install.definitions import EVENTS, hook_table, installed_program, named_program
@@ -187,6 +187,17 @@ def test_added_lines_follow_the_files_style(repo):
     repo.run("init", "--host", "claude")
     data = (repo.path / LOCAL).read_bytes()
     assert data.count(b"\n") == data.count(b"\r\n") and b'\r\n\t\t"Stop"' in data
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_an_edit_of_ours_that_will_cause_a_stop_says_so(repo, named):
+    repo.write("AGENTS.md", "Be brief.\n")
+    repo.commit()
+    for command in (["init", "--host", "claude", "--agents-md"], ["uninstall"]):
+        repo.seal(handoff("- Follow `AGENTS.md`.") if named else handoff())
+        assert ("passdown accept" in repo.run(*command).stderr) == named
+        assert (repo.outcome() == STALE) == named
+        repo.run("accept", code=None)
 
 
 def test_later_edits_survive_without_a_store_or_settings(repo):

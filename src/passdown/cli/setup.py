@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+from collections.abc import Collection
 
 import click
 
@@ -10,6 +12,7 @@ from passdown.cli import output
 from passdown.cli.adopt import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
+from passdown.contract.errors import PassdownError
 from passdown.contract.text import listing, one_line
 from passdown.hosts.install import installer, offers, texts
 from passdown.hosts.install.layout import HOSTS, find_hosts
@@ -20,6 +23,7 @@ from passdown.project.extras import import_extra
 from passdown.project.locate import SETTINGS
 from passdown.project.project import Project, project_root
 from passdown.ritual.commit import require_git
+from passdown.ritual.state import State
 from passdown.ritual.team import PER_BRANCH, use_branch_handoffs
 
 host_option = click.option(
@@ -113,6 +117,23 @@ def init(
         )
     if offer:
         output.talk("For any other agent, `passdown init --agents-md` adds a note to AGENTS.md.")
+    _warn_of_a_stop(files)
+
+
+def _warn_of_a_stop(written: Collection[str]) -> None:
+    """A stop that our own edit causes must not come as a surprise."""
+    with contextlib.suppress(PassdownError):  # uninstall works with broken settings too
+        project = Project(directory())
+        others = set(written).difference(project.own_files(written))
+        if not others or project.settings.policy.stale == "never":
+            return
+        changes = State(project).drift.changes
+        if named := [c.path for c in changes if c.artifact and c.path in others]:
+            output.talk(
+                styled("Note: ", "warning"),
+                f"this changed {listing(named)}, which the handoff names. "
+                "Run `passdown accept`, or the next session will stop.",
+            )
 
 
 def _offer(imports: list[str]) -> None:
@@ -183,6 +204,7 @@ def uninstall(hosts: tuple[str, ...]) -> None:
             say(styled("Kept     ", "warning"), reason)
         if not removed.files and not removed.kept:
             say("Nothing to remove.")
+        _warn_of_a_stop(removed.files)
     if removed.kept:
         sys.exit(1)
 
