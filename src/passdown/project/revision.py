@@ -7,6 +7,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Mapping
+from itertools import compress
+from operator import ne
 from pathlib import Path
 
 from passdown.project.files import MEGABYTE
@@ -45,10 +47,10 @@ def digest(files: Mapping[str, str]) -> str:
 
 
 def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    changed = [path for path, id_ in after.items() if before.get(path) != id_]
-    added = sum(path not in before for path in changed)
-    none_gone = len(after) - added == len(before)
-    return sorted(changed if none_gone else [*changed, *(before.keys() - after.keys())])
+    # Mostly no file has come or gone, which spares a large project a lookup for every file.
+    if list(before) == list(after):
+        return sorted(compress(after, map(ne, before.values(), after.values())))
+    return sorted({path for path, _ in before.items() ^ after.items()})
 
 
 def _blob_id(data: bytes, algorithm: str = "sha1") -> str:
