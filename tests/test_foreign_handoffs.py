@@ -151,6 +151,15 @@ def test_the_newest_entry_of_a_log(titles):
         f"===\nSESSION 1\n===\nDate: 2026-03-01\nNEXT: OLD\n\n====\nSESSION 2\n====\nNEXT: {NEXT}",
         f"**Next steps**\n\n{NEXT}\n\n**Palette**\n\nMauve.\n",
         f"## Next steps\n### {NEXT}\n",
+        *(f"## {title}\n{NEXT}\n" for title in ("Next slice", "Siguiente trabajo", "次に行うこと")),
+        f"## Next config\nOLD\n## To do\n{NEXT}\n",
+        f"## Next release\nOLD\n## Next steps\n{NEXT}\n",
+        f"# Next session\nSee the OLD plan.\n## Next steps\n{NEXT}\n",
+        f"# Next steps\n1. {NEXT}\n## Backlog\n- OLD\n",
+        "# Setup\n## Done\n- a\n## Next steps for the coder\nOLD\n# Fees\n## Done\n- b\n"
+        f"## Next steps\nOLD\n# Mail\n## Done\n- c\n## Next steps\n{NEXT}\n",
+        f"## Session: mail\n## Date: 2026-03-02\n### Next\n{NEXT}\n"
+        "## Session: fees\n## Date: 2026-03-01\n### Next\nOLD\n",
         f"## Notes\nEach bug hid the\nnext: OLD\n## Left to do\n{NEXT}\n",
         json.dumps([{"date": "2026-03-02", "next_step": NEXT}, {"date": "2026-03-01", "todo": 1}]),
         f'```json\n{{"next_steps": ["{NEXT}"]}}\n```\n',
@@ -158,6 +167,41 @@ def test_the_newest_entry_of_a_log(titles):
 )
 def test_other_places_for_a_next_step(text):
     assert read(text).next == NEXT
+
+
+def test_a_plan_under_the_title_next_session(repo):
+    plan = f"## 1. Mail\n- [x] OLD\n- [ ] {NEXT}\n## Palette\nMauve.\n"
+    repo.write("NEXT_SESSION.md", f"# Plan for the next session\n{plan}")
+    assert f"## Your task\n1. Mail:\n[ ] {NEXT}\n\n" in repo.briefing()
+
+
+def test_a_date_under_a_heading_opens_no_entry():
+    text = f"## Session: setup\n## Date: 2026-03-01\n## Next steps\n{NEXT}\n"
+    assert Handoff(text, "HANDOFF.md").reading.older == 0
+
+
+def test_rules_in_other_sections_are_briefed_but_not_registered(repo):
+    notes = "- Mauve. The list is frozen. DO NOT edit it. Teal.\n```\nnever run\n```\n"
+    repo.write("SESSION.md", f"{SIMPLE}## Notes\n{notes}## Notas\nNo cambiar el proveedor.\n")
+    warnings = "- Notes: The list is frozen. DO NOT edit it.\n- Notas: No cambiar el proveedor.\n\n"
+    assert f"## Warnings in its other sections\n{warnings}" in repo.briefing()
+    assert [entry["text"] for entry in repo.json("status")["entries"]] == [RULE]
+
+
+def test_a_shell_comment_in_the_next_step_stays_one(repo):
+    repo.write("SESSION.md", "## Next steps\n```sh\n# set up\nmake\n```\n#12 is next.\n")
+    assert "```sh\n    # set up\nmake\n```\n    #12 is next.\n" in repo.briefing()
+
+
+def test_text_under_no_heading_is_mentioned(repo):
+    repo.write("SESSION.md", "The fee was added. " * 20 + f"\n## Next steps\n{NEXT}\n")
+    assert "Text that stands under no heading" in repo.briefing()
+
+
+def test_a_planning_tools_state_file_is_found(repo):
+    state = "## Current Position\nPhase 2 of 5\n## Session Continuity\nStopped at: the mailer\n"
+    repo.write(".planning/STATE.md", state)
+    assert "## Status\nPhase 2 of 5\nStopped at: the mailer" in repo.briefing()
 
 
 def test_an_older_entry_still_sets_rules():

@@ -71,12 +71,18 @@ def _ending(words: list[str]) -> str:
     return next(found, "")
 
 
+def _opening(words: list[str]) -> str:
+    first, *rest = _key(words).split() or [""]
+    opens = first in map(_key, map(str.split, _listed(phrases.OPENINGS))) and 0 < len(rest) < 4
+    return "backlog" if opens and not set(words) & set(_listed(phrases.NEXT_JS)) else ""
+
+
 def _part(text: str, loose: bool) -> str:
     words = words_of(text)
     if meaning := _whole().get(_key(words), ""):
         return meaning
     if loose:
-        return _within(words) or _ending(words)
+        return _within(words) or _ending(words) or _opening(words)
     return _within(words) if _is_spaceless("".join(words)) and len(text) <= 10 else ""
 
 

@@ -36,6 +36,7 @@ WHOLE = {
         follow up, followup, unfinished, unfinished work, incomplete, not done, what not done,
         not started, still todo, still open, what needs done, what needs be done, upcoming,
         what todo, open todo, task list, todo item, work left, task remaining, loose end,
+        pending todo, priority queue, task queue, work queue,
         future work, backlog, deferred, deferred item, deferred task, pendiente, tarea pendiente,
         por hacer, que falta, pendencia, pendente, tarefa pendente, fazer, faire, reste faire,
         tache restante, offene aufgaben, offene punkte, zu tun, noch zu tun, fare, cose fare,
@@ -48,6 +49,7 @@ WHOLE = {
     "status": """status, state, snapshot, summary, overview, tl dr, tldr, context, context note,
         situation, where, where things stand, where stand, where left off, where stopped,
         status summary, state play, progress, work progress, wip, ongoing task, ongoing work, phase,
+        position, continuity, stopped,
         stage, what works, estado, resumen, contexto, situacion, resumo, situacao, etat, statut,
         contexte, stand, zustand, zusammenfassung, kontext, stato, riepilogo, contesto, статус,
         состояние, контекст, итоги, что работает""",
@@ -76,7 +78,7 @@ WHOLE = {
         ограничения, правила""",
     "risks": """risk, issue, open issue, problem, blocker, blocked, blocked by, blocking, challenge,
         gotcha, caveat, pitfall, warning, concern, bug, open bug, gap, limitation, edge case,
-        what not working, not working, broken, what broken, known issue,
+        what not working, not working, broken, what broken, known issue, failure, failing test,
         edge case watch, watch out, risk note, tech debt, technical debt, riesgo, problema,
         problema conocido, bloqueo, risco, problema conhecido, bloqueio, risque, probleme,
         probleme connu, blocage, risiken, risiko, bekannte probleme, rischi, problemi,
@@ -91,6 +93,7 @@ WHOLE = {
         fichier modifie, dateien, geanderte dateien, file modificati, файлы, измененные файлы""",
     "unresolved": """question, open question, unresolved, unresolved question, unknown,
         open decision, pending decision, decision needed, decision pending, decision make,
+        question clarification, question user, question owner, clarification needed,
         human action pending, pregunta, pregunta abierta, duda, pergunta, pergunta aberto,
         questoes aberto, questoes em aberto, pergunta em aberto, duvida, question ouverte, fragen,
         offene fragen, domande, domande aperte, вопросы, открытые вопросы""",
@@ -106,12 +109,19 @@ ENDINGS = {
     "status": "status",
 }
 
+# A short heading that opens with one of these, as "Next slice" does, is a backlog.
+OPENINGS = """next, siguiente, proximo, proxima, prochain, prochaine, nachste, nachster, nachstes,
+    prossimo, prossima, prossimi, prossime, следующий, следующая, следующее, следующие"""
+NEXT_JS = "js, auth, config, image, intl, router, app, build, dev, font, link"
+
 # A heading that holds one of these. Chinese, Japanese and Korean are matched without spaces.
 WITHIN = {
     "next": """next step, next steps, next action, next actions, next session, start here,
         resume here, s next, proximos pasos, proximos passos, prochaines etapes, nachste schritte,
-        prossimi passi, следующие шаги, 下一步, 下步, 接下来, 接下來, 后续步骤, 後續步驟, 后续工作,
-        下次, 下个会话, 次のステップ, 次のアクション, 次にやる, 次のタスク, 次の作業, 次回,
+        prossimi passi, proxima sesion, siguiente sesion, proxima sessao, prochaine session,
+        nachste sitzung, nachste session, prossima sessione, следующую сессию, следующей сессии,
+        следующие шаги, 下一步, 下步, 接下来, 接下來, 后续步骤, 後續步驟, 后续工作,
+        下次, 下个会话, 次のステップ, 次のアクション, 次に, 次のタスク, 次の作業, 次回,
         次のセッション, 次の一手, 다음단계, 다음작업, 다음할, 다음세션, 다음에, 다음스텝""",
     "unresolved": """open questions, 待确认, 待確認, 待定, 未决, 开放问题, 疑问, 未解決の質問, 未決,
         質問, 要確認, 질문, 미결""",
@@ -122,7 +132,7 @@ WITHIN = {
     "constraints": """not to touch, not touch, not modify, not to do, 约束, 約束, 限制, 规则, 規則,
         禁止, 制約, ルール, 제약, 규칙, 금지""",
     "risks": """known issues, known problems, known bugs, 风险, 風險, 问题, 問題, 注意, 阻塞,
-        リスク, 課題, 위험, 리스크, 이슈, 문제, 주의""",
+        リスク, 課題, 気をつけ, 気を付け, 위험, 리스크, 이슈, 문제, 주의""",
     "decisions": "decisions made, 决策, 決策, 决定, 決定, 결정",
     "artifacts": """key files, files changed, files modified, files created, 关键文件, 相关文件,
         重要文件, 修改的文件, 文件清单, ファイル, 파일""",
@@ -131,6 +141,13 @@ WITHIN = {
     "goal": "目标, 目標, 目的, ゴール, 목표, 목적",
     "status": "状态, 狀態, 现状, 进度, 状態, 状況, 現状, 進捗, ステータス, 상태, 현황, 상황",
 }
+
+# How a sentence that forbids something begins, or in Japanese and Korean how it ends.
+FORBIDDING = (
+    r"^(do not|don['’]t|never|must not|nunca|no (?!hay)\w+[aei]r|não \w+[aei]r|ne (pas|jamais)"
+    r"|niemals|non \w+[aei]re|не \w+ть|нельзя|никогда)\b|^(不要|禁止|切勿|请勿|不得)"
+    r"|(ないこと|ないでください|禁止|하지 말 것|하지 마세요|금지)\W*$"
+)
 
 NONE = """none, n a, nothing, no, nil, none yet, none so far, none known, none at present,
     none currently, none identified, nothing yet, none at this time, none at the moment,

@@ -65,7 +65,15 @@ def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:
     if len(owners) == len(steps):
         told = {parents[n] for n, s in enumerate(sections) if meaning_of(s.title) in _PER_ENTRY[:2]}
         alike = len({folded(sections[index].title) for index in owners}) == 1
-        return owners if alike or told.issuperset(owners) else []
+        if not alike and not told.issuperset(owners):
+            return []
+        # An entry may word its next step differently, as a first one often does.
+        others = told & {
+            parents[n] for n, s in enumerate(sections) if meaning_of(s.title) == "next"
+        }
+        return sorted(
+            {*owners, *(n for n in others if sections[n].level == sections[owners[0]].level)}
+        )
     counts = Counter(folded(section.title) for section in sections)
     first = next(
         folded(s.title) for s in sections if counts[folded(s.title)] > 1 and meaning_of(s.title)

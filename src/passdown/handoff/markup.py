@@ -90,10 +90,13 @@ def as_headings(text: str) -> str:
         line, below = lines[number].rstrip(), "".join(lines[number + 1 : number + 2])
         if len(line) > 120 or not line:
             continue
-        if re.fullmatch(r"[=═]{3,}", line) and not "".join(lines[number - 1 : number]).strip():
+        above = "".join(lines[number - 1 : number])
+        if re.fullmatch(r"[=═]{3,}", line) and not above.strip():
             lines[number] = ""  # the top of a banner
         elif (title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line)) is not None:
             lines[number] = f"## {title[1]}"
+        elif (date := re.fullmatch(r"(?i)(#+ )(date:.*)", line)) and above.startswith(date[1]):
+            lines[number] = date[2]  # it dates the heading above, and opens no entry
         elif (title := re.fullmatch(r"(#{2,4})([^\W\d].*)", line)) and meaning_of(title[2]):
             lines[number] = f"{title[1]} {title[2]}"
         elif (

@@ -93,6 +93,8 @@ def _by_heading(sections: list[Section]) -> Iterator[_Part]:
         meaning = own or parent.meaning
         ours = folded(section.title) == folded(HEADINGS["next"])
         rank = (0 if ours else 1 if own == "next" else 2) if own else parent.rank
+        if is_title and rank == 1 and all(block.kind != "item" for block in section.blocks):
+            rank = 2  # prose under the title "Next session" may be a mere preamble
         section = section._replace(inherited=bool(meaning) and not own)
         is_leaf = index + 1 == len(sections) or sections[index + 1].level <= section.level
         if own and (own == "next" or not is_title):
@@ -178,10 +180,23 @@ def _next_in_a_sentence(parts: list[_Part]) -> list[_Part]:
     return []
 
 
+def _with_plan_under_title(parts: list[_Part]) -> list[_Part]:
+    """Where only the title says "Next session", the sections with open boxes are its steps."""
+    stated = [part for part in parts if part.meaning in ("next", "backlog")]
+    if len(stated) != 1 or stated[0].section.level != 1 or stated[0] not in parts[:2]:
+        return parts
+    return [
+        stated[0]._replace(section=part.section._replace(inherited=True))
+        if not part.meaning and any(_text(b).startswith("[ ]") for b in part.section.blocks)
+        else part
+        for part in parts
+    ]
+
+
 def interpret(sections: list[Section]) -> Reading:
     parts = list(_by_heading(sections))
     log = find_log(sections)
-    parts = _still_standing(parts, log) if log else parts
+    parts = _still_standing(parts, log) if log else _with_plan_under_title(parts)
     headed = {part.meaning for part in parts if part.section.blocks}
     in_our_form = any(part.meaning == "next" and part.rank == 0 for part in parts)
     filled, unfilled = list[_Part](), 0

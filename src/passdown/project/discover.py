@@ -110,6 +110,8 @@ def _reads_like_one(text: str, candidate: _Candidate) -> bool:
         return not candidate.is_json or bool(meanings & {"next", "backlog", "goal", "happened"})
     if "next" in meanings and meanings & {"status", "happened", "goal"}:
         return True
+    if candidate.name.endswith("STATE.md") and "Session Continuity" in map(str.strip, titles):
+        return True  # the layout of the planning tool GSD
     about_agents = r"(?i)\b(hand-?off|ralph|codebase patterns|learnings for|next session)\b"
     logged = any(session_number(t) is not None and "day" not in t.lower() for t in titles[:400])
     is_progress = "progress" in candidate.name.lower() and not candidate.is_json

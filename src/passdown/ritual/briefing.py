@@ -14,7 +14,12 @@ from passdown.contract.redact import redact
 from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.register import REGISTER
 from passdown.project.locate import SETTINGS
-from passdown.ritual.orientation import not_briefed, unplaced_openings, without_next_step
+from passdown.ritual.orientation import (
+    not_briefed,
+    unplaced_openings,
+    unplaced_warnings,
+    without_next_step,
+)
 from passdown.ritual.progress import task_briefing
 from passdown.ritual.records import Record
 from passdown.ritual.state import State
@@ -63,9 +68,9 @@ def _notes(attempts: Sequence[str]) -> list[str]:
 
 
 def _paragraph(lines: Sequence[str]) -> list[str]:
-    """Quoted lines cannot pass for a heading of the briefing's own."""
+    """Indented, a line cannot pass for a heading of ours, and a shell comment is still one."""
     rows = [row for line in lines for row in line.split("\n") if row.strip()]
-    return [_clip(re.sub(r"^\s*#+", ">", row), 1200) for row in rows]
+    return [_clip(re.sub(r"^ {0,3}(?=#)", "    ", row), 1200) for row in rows]
 
 
 def _entry_lines(entries: Sequence[Entry], kind: Kind) -> list[str]:
@@ -159,6 +164,12 @@ def _parts(state: State, record: Record) -> list[Part]:
         Part("Open questions (ask, do not assume)", "questions", _entry_lines(entries, "question")),
         Part("Unknown (ask, do not assume)", "unknown fields", _bullets(unknown)),
         Part("Risks", "risks", _entry_lines(relevant, "risk")),
+        Part(
+            "Warnings in its other sections",
+            "warnings",
+            _bullets(unplaced_warnings(state.handoff)),
+            900,
+        ),
         Part("Goal", "lines of the goal", _paragraph(goal if goal != task else [])),
         Part("Status", "lines of the status", _paragraph(texts(stated.status))),
         Part(

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
+from passdown.contract.phrases import FORBIDDING
 from passdown.contract.text import listing, one_line, plural
 from passdown.handoff.document import Handoff
 from passdown.project.discover import find_handoffs
@@ -47,6 +50,27 @@ def unplaced_openings(handoff: Handoff | None) -> list[str]:
     return [f"{one_line(s.title, 80)}: {one_line(s.body[:2000], 550)}" for s in unplaced]
 
 
+def unplaced_warnings(handoff: Handoff | None) -> list[str]:
+    """People put rules under "Notes" too. A guess is briefed, and never enters the register."""
+    found = []
+    for section in handoff.reading.sections if handoff else ():
+        if section.concept is None:
+            prose = section._replace(blocks=[b for b in section.blocks if b.kind != "code"])
+            found += [
+                f"{one_line(section.title, 50)}: {one_line(item, 500)}".removeprefix(": ")
+                for item in map(_forbidding_part, prose.items[:500])
+                if item
+            ]
+    return found
+
+
+def _forbidding_part(item: str) -> str:
+    """The sentences that forbid, each after the one before it, which may say what "it" is."""
+    sentences = re.split(r"(?<=[.!])\s+|(?<=。)", item[:5000])
+    forbid = [n for n, s in enumerate(sentences) if re.search(FORBIDDING, s.lstrip("*_ "), re.I)]
+    return " ".join(s for n, s in enumerate(sentences) if n in forbid or n + 1 in forbid)
+
+
 def not_briefed(handoff: Handoff | None) -> list[str]:
     if handoff is None:
         return []
@@ -56,4 +80,6 @@ def not_briefed(handoff: Handoff | None) -> list[str]:
         lines.append(f'{older} of the log; this briefing is of "{one_line(reading.entry, 80)}"')
     if reading.unplaced:
         lines.append(f"Sections: {_titles(reading.unplaced, 14)}")
+    if sum(len(s.body) for s in reading.sections if s.concept is None and not s.title) > 200:
+        lines.append("Text that stands under no heading")
     return lines
