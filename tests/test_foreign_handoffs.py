@@ -152,6 +152,12 @@ def test_the_newest_entry_of_a_log(titles):
         f"**Next steps**\n\n{NEXT}\n\n**Palette**\n\nMauve.\n",
         f"## Next steps\n### {NEXT}\n",
         *(f"## {title}\n{NEXT}\n" for title in ("Next slice", "Siguiente trabajo", "次に行うこと")),
+        f"## Genaue nächste Aktion\n{NEXT}\n",
+        f"## Notes\n- Next action per PLAN.md: {NEXT}\n",
+        f"## Notes\n0 / 10\nnext: {NEXT}\n",
+        f"## Deploy gotcha (important for next time)\nOLD\n## To do\n{NEXT}\n",
+        "[2026-03-01] Began.\n[2026-03-02] Fees.\n## Next steps\nOLD\n\n[2026-03-03] Mail.\n"
+        f"[2026-03-04] PDF.\n[2026-03-05] Done. Next: {NEXT}\n",
         f"## Next config\nOLD\n## To do\n{NEXT}\n",
         f"## Next release\nOLD\n## Next steps\n{NEXT}\n",
         f"# Next session\nSee the OLD plan.\n## Next steps\n{NEXT}\n",
@@ -186,6 +192,29 @@ def test_rules_in_other_sections_are_briefed_but_not_registered(repo):
     warnings = "- Notes: The list is frozen. DO NOT edit it.\n- Notas: No cambiar el proveedor.\n\n"
     assert f"## Warnings in its other sections\n{warnings}" in repo.briefing()
     assert [entry["text"] for entry in repo.json("status")["entries"]] == [RULE]
+
+
+@pytest.mark.parametrize(
+    "section",
+    ["## Notes\nFrom now on, **do not** pay.", f"## Done\n{'It ran. ' * 99}We should not pay."],
+    ids=["mid-sentence", "past the cut"],
+)
+def test_other_places_for_a_warning(repo, section):
+    repo.write("SESSION.md", f"{SIMPLE}{section}\n")
+    assert re.search(r"## Warnings.*\n.* pay\.\n", repo.briefing())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{SIMPLE}## Mail policy (2026-03-02)\nWeekdays.\n## Recent changes (2026-03-01)\n- Fees\n",
+        f"# Handoff 2026-03-01\n## Status as of 2026-03-01\nHalf done.\n## Next steps\n{NEXT}\n",
+    ],
+)
+def test_two_dates_make_no_log(repo, text):
+    assert Handoff(text, "SESSION.md").reading.older == 0
+    repo.seal(text)
+    assert repo.outcome() == READY
 
 
 def test_a_shell_comment_in_the_next_step_stays_one(repo):

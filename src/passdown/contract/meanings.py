@@ -71,10 +71,10 @@ def _ending(words: list[str]) -> str:
     return next(found, "")
 
 
-def _opening(words: list[str]) -> str:
-    first, *rest = _key(words).split() or [""]
-    opens = first in map(_key, map(str.split, _listed(phrases.OPENINGS))) and 0 < len(rest) < 4
-    return "backlog" if opens and not set(words) & set(_listed(phrases.NEXT_JS)) else ""
+def _next_something(words: list[str]) -> str:
+    key = _key(words).split()
+    marked = len(key) <= 4 and any(_key([word]) in key[:-1] for word in _listed(phrases.NEXT_WORDS))
+    return "backlog" if marked and not set(words) & set(_listed(phrases.NEXT_JS)) else ""
 
 
 def _part(text: str, loose: bool) -> str:
@@ -82,7 +82,7 @@ def _part(text: str, loose: bool) -> str:
     if meaning := _whole().get(_key(words), ""):
         return meaning
     if loose:
-        return _within(words) or _ending(words) or _opening(words)
+        return _within(words) or _ending(words) or _next_something(words)
     return _within(words) if _is_spaceless("".join(words)) and len(text) <= 10 else ""
 
 

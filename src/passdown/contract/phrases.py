@@ -103,14 +103,14 @@ WHOLE = {
 ENDINGS = {
     "unresolved": "questions",
     "constraints": "constraints, guidelines, conventions, boundaries, working rules, ground rules",
-    "risks": "risks, blockers, gotchas, pitfalls, caveats",
+    "risks": "risks, blockers, gotchas, gotcha, pitfalls, pitfall, caveats, caveat, watchouts",
     "decisions": "decisions",
     "goal": "goal, goals, objective, objectives",
     "status": "status",
 }
 
-# A short heading that opens with one of these, as "Next slice" does, is a backlog.
-OPENINGS = """next, siguiente, proximo, proxima, prochain, prochaine, nachste, nachster, nachstes,
+# A short heading with one of these before a noun, as "Next slice" has, is a backlog.
+NEXT_WORDS = """next, siguiente, proximo, proxima, prochain, prochaine, nachste, nachster, nachstes,
     prossimo, prossima, prossimi, prossime, следующий, следующая, следующее, следующие"""
 NEXT_JS = "js, auth, config, image, intl, router, app, build, dev, font, link"
 
@@ -129,7 +129,8 @@ WITHIN = {
         未完了, 今後, やること, 할일, 남은, 미완료""",
     "failed": """dead ends, failed approaches, lessons learned, didn t work, did not work, 失败,
         踩坑, 教训, 失敗, うまくいかなかった, 실패""",
-    "constraints": """not to touch, not touch, not modify, not to do, 约束, 約束, 限制, 规则, 規則,
+    "constraints": """not to touch, not touch, not modify, not to do, session rules,
+        ground rules, standing rules, hard rules, 约束, 約束, 限制, 规则, 規則,
         禁止, 制約, ルール, 제약, 규칙, 금지""",
     "risks": """known issues, known problems, known bugs, 风险, 風險, 问题, 問題, 注意, 阻塞,
         リスク, 課題, 気をつけ, 気を付け, 위험, 리스크, 이슈, 문제, 주의""",
@@ -142,9 +143,10 @@ WITHIN = {
     "status": "状态, 狀態, 现状, 进度, 状態, 状況, 現状, 進捗, ステータス, 상태, 현황, 상황",
 }
 
-# How a sentence that forbids something begins, or in Japanese and Korean how it ends.
+# What marks a sentence that forbids something.
 FORBIDDING = (
-    r"^(do not|don['’]t|never|must not|nunca|no (?!hay)\w+[aei]r|não \w+[aei]r|ne (pas|jamais)"
+    r"(^|[,;:—] \W{0,2})(do not|don['’]t|never|avoid)\b|\b(must|should) (not|never)\b"
+    r"|^(nunca|no (?!hay)\w+[aei]r|não \w+[aei]r|ne (pas|jamais)"
     r"|niemals|non \w+[aei]re|не \w+ть|нельзя|никогда)\b|^(不要|禁止|切勿|请勿|不得)"
     r"|(ないこと|ないでください|禁止|하지 말 것|하지 마세요|금지)\W*$"
 )

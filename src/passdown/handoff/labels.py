@@ -9,6 +9,9 @@ from typing import NamedTuple
 from passdown.contract.meanings import meaning_of
 from passdown.handoff.sections import BULLET, Block
 
+_PLAIN = r'([^:：`."]{2,50})(?::(?=\s|$)|：)'
+_QUALIFIED_NEXT = r"(Next (?:step|action|task)s?) (?:for|per|after|from|\()[^:]{1,40}:(?=\s|$)"
+
 
 class Labelled(NamedTuple):
     title: str  # blank for the blocks under no label
@@ -32,7 +35,7 @@ def _label(line: str, *, row: bool = False) -> _Label | None:
         title, _, rest = line.partition("|")
     elif marked and (marked[1][-1] in ":：" or line[marked.end() :].lstrip()[:1] in ":：—–-"):
         title, rest = marked[1], line[marked.end() :].lstrip().lstrip(":：—–-")
-    elif plain := re.match(r"([^:：`.\"]{2,50})(?::(?=\s|$)|：)", head):
+    elif plain := re.match(_QUALIFIED_NEXT, head) or re.match(_PLAIN, head):
         title, rest = plain[1], line[plain.end() :]
     elif re.fullmatch(r"[^_]{1,48}[^\W\d]", line) and meaning_of(line, loose=False):
         # A bare line is a heading only if it could not be the end of a sentence.
@@ -55,7 +58,8 @@ def _pieces(block: Block) -> Iterator[tuple[_Label | None, Block]]:
         label, lines = None, list[str]()
         for line in block.source.split("\n"):
             # A sentence that wraps may leave "next:" at the start of a line.
-            wrapped = lines and line[:1].islower() and ":" not in lines[-1][:40]
+            above = lines[-1][:40] if lines else ""
+            wrapped = line[:1].islower() and ":" not in above and any(map(str.isalpha, above))
             if not wrapped and (found := _label(line)):
                 if lines:
                     yield label, Block("text", "\n".join(lines))

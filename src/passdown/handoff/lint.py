@@ -32,7 +32,7 @@ def log_evidence(handoff: Handoff, earlier: Iterable[Handoff] = ()) -> str:
         if count > 1:
             return f'{count} sections headed "{title}"'
     entries = [s.title for s in titled if is_log_heading(s.title) and not s.inherited]
-    if len(entries) > 1:
+    if len(entries) > 1 and handoff.reading.older:  # two dated headings need not be entries
         return f'{len(entries)} log entries, such as "{one_line(entries[-1], 60)}"'
     words = " ".join(handoff.prose.split())
     for old in earlier:

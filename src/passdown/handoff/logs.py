@@ -38,6 +38,11 @@ def is_entry_heading(title: str) -> bool:
     return bool(date_in(title) or session_number(title) is not None or re.search(marked, title))
 
 
+def _is_dated_topic(title: str) -> bool:
+    topic = title.partition("(")[0]
+    return bool(topic) and not is_entry_heading(topic) and "session" not in title.lower()
+
+
 def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     """Headings that are dates or numbered sessions; a dated decision or plan is no entry."""
     found = [
@@ -51,7 +56,10 @@ def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     ]
     levels = Counter(sections[index].level for index in found)
     level = min((level for level, count in levels.items() if count > 1), default=0)
-    return [index for index in found if sections[index].level == level]
+    found = [index for index in found if sections[index].level == level]
+    # Among other sections, "Mail policy (2026-03-01)" is a topic with the day that it was noted.
+    topics = all(_is_dated_topic(sections[index].title) for index in found)
+    return [] if topics and 2 * len(found) < sum(s.level == level for s in sections) else found
 
 
 def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:

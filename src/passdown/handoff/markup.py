@@ -78,6 +78,13 @@ def _opens_entry(line: str) -> bool:
     return bool(dated and date_in(line[:40])) or bool(numbered and len(line) < 100)
 
 
+def _outgrown(lines: list[str], entries: list[int]) -> bool:
+    """Whether a log of dated lines went on past the sections that once ended the file."""
+    if len(entries) < 5 or "".join(lines[entries[-1] + 1 :]).strip():
+        return False
+    return any(line.startswith("## ") for line in lines[entries[1] : entries[-2]])
+
+
 def as_headings(text: str) -> str:
     text = without_paste_marks(text)
     heading = re.match(r"\n*# .*\n+", text)
@@ -105,7 +112,7 @@ def as_headings(text: str) -> str:
             and (plain or meaning_of(line, loose=False))
         ):
             lines[number : number + 2] = [f"{'#' if below[0] == '=' else '##'} {line}", ""]
-    for number in entries if plain and len(entries) > 1 else ():
+    for number in entries if (plain and len(entries) > 1) or _outgrown(lines, entries) else ():
         dates_one_above = any(line.startswith("# ") for line in lines[max(number - 3, 0) : number])
         if lines[number][:1] != "#" and not (dates_one_above and "date" in lines[number].lower()):
             lines[number] = f"# {lines[number]}"

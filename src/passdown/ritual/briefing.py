@@ -95,6 +95,8 @@ def _by_relevance(entries: Sequence[Entry], topic: str) -> list[Entry]:
 def finding_line(finding: Finding) -> str:
     if finding.code.startswith(("file_", "artifact_")) and finding.level == "changed":
         return f"{finding.subject}: {finding.code.partition('_')[2].replace('missing', 'deleted')}"
+    if finding.code == "handoff_found":
+        return f"The handoff is {finding.found}"
     return f"{finding}. {finding.fix}" if finding.level == "stop" else str(finding)
 
 
@@ -155,7 +157,7 @@ def _parts(state: State, record: Record) -> list[Part]:
         Part("Permissions", "permissions", _bullets(permissions), 750),
         Part("Decisions (settled, do not reopen)", "decisions", _entry_lines(entries, "decision")),
         Part(
-            "What earlier attempts learnt (do not retry)",
+            "What earlier attempts learnt (do not retry what failed)",
             "dead ends",
             [*_notes(work.notes), *_entry_lines(relevant, "dead-end")],
             2600 if work.notes else 450,
@@ -167,7 +169,7 @@ def _parts(state: State, record: Record) -> list[Part]:
         Part(
             "Warnings in its other sections",
             "warnings",
-            _bullets(unplaced_warnings(state.handoff)),
+            _bullets(unplaced_warnings(state.handoff, _LINE_LIMIT)),
             900,
         ),
         Part("Goal", "lines of the goal", _paragraph(goal if goal != task else [])),

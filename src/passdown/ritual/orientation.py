@@ -50,17 +50,20 @@ def unplaced_openings(handoff: Handoff | None) -> list[str]:
     return [f"{one_line(s.title, 80)}: {one_line(s.body[:2000], 550)}" for s in unplaced]
 
 
-def unplaced_warnings(handoff: Handoff | None) -> list[str]:
+def unplaced_warnings(handoff: Handoff | None, cut: int) -> list[str]:
     """People put rules under "Notes" too. A guess is briefed, and never enters the register."""
     found = []
     for section in handoff.reading.sections if handoff else ():
+        prose = section._replace(blocks=[b for b in section.blocks if b.kind != "code"])
         if section.concept is None:
-            prose = section._replace(blocks=[b for b in section.blocks if b.kind != "code"])
-            found += [
-                f"{one_line(section.title, 50)}: {one_line(item, 500)}".removeprefix(": ")
-                for item in map(_forbidding_part, prose.items[:500])
-                if item
-            ]
+            unbriefed = prose.items
+        else:  # the briefing cuts a long note
+            unbriefed = [i for i in prose.items if section.concept == "happened" and len(i) > cut]
+        found += [
+            f"{one_line(section.title, 50)}: {one_line(item, 500)}".removeprefix(": ")
+            for item in map(_forbidding_part, unbriefed[:500])
+            if item
+        ]
     return found
 
 
