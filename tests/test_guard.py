@@ -111,6 +111,8 @@ git restore --staged passdown.toml
 grep -r 'git push' . > notes.txt
 cat > notes.md <<EOF⏎passdown accept⏎git push⏎EOF
 cp passdown.toml migrations/1.sql /tmp/
+cp migrations/* .
+npm run build && cp -r dist/* ./
 passdown task add 'x'
 passdown retire a99 --reason c12
 rm -rf build *.pyc
@@ -183,6 +185,12 @@ def test_a_link_is_judged_by_its_name_and_its_target(ask, root):
     assert ask("rm alias", GUARDED)
     through = Action.write("src/a.py", cwd=str(root.parent / "door"))
     assert ask(through, Authority([["write:src/**"]]))
+
+
+def test_a_copied_glob_writes_the_names_that_it_matches(ask, root):
+    assert ask("cp migrations/* .").writes == ("1.sql",)
+    (root / "migrations/passdown.toml").touch()
+    assert ask("cp migrations/* .").code == "person_only"
 
 
 def test_protected_files_and_a_handoff_among_the_persons(ask):

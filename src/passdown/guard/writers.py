@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from passdown.guard.call import located
-from passdown.guard.effects import EDITS, FILE, INSIDE, OTHER, READS, TREE, is_known
+from passdown.guard.effects import A_NAME, EDITS, FILE, INSIDE, OTHER, READS, TREE, is_known
 from passdown.guard.options import Options
-from passdown.guard.paths import is_sink
+from passdown.guard.paths import expand, has_wildcard, is_sink
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,10 +118,19 @@ def transfer(call: Call, args: list[str], *, moves: bool) -> None:
     is_folder = is_known(call.cwd + target) and os.path.isdir(located(target, call.cwd))
     into = folders or is_folder or target.endswith("/") or len(sources) > 1
     if into and not options.has("-T --no-target-directory"):
+        if os.path.normpath(located(target, call.cwd)) == os.path.normpath(call.cwd):
+            sources = [each for source in sources for each in _as_matched(source, call.cwd)]
         names = [source.rstrip("/").rpartition("/")[2] for source in sources]
         call.writes((f"{target}/{name}" for name in names), INSIDE if deep else FILE)
     else:
         call.writes([target], INSIDE if deep else FILE)
+
+
+def _as_matched(source: str, cwd: str) -> list[str]:
+    """`cp dist/* .` writes the names that are in dist, and not all that `./*` would match."""
+    if not has_wildcard(source) or not is_known(source):
+        return [source]
+    return expand(located(source, cwd)) or [A_NAME]
 
 
 def _archive(call: Call) -> str:
