@@ -163,6 +163,35 @@ def test_a_teammates_commit_still_stops_after_a_kill(host):
     assert host.repo.outcome() == STALE
 
 
+def test_a_teammates_commit_that_the_session_pulled_is_listed(host):
+    assert host.shell("git pull") == ""
+    for name, author in ((ARTIFACT, ["--author", "other <o@example.invalid>"]), ("README.md", [])):
+        host.repo.write(name, "new\n")
+        host.repo.git("commit", "-qam", "Change", *author)
+    host.stop()
+    host.reply("SessionEnd")
+    assert host.repo.findings() == {("artifact_changed", ARTIFACT)}
+    assert host.repo.outcome() == CHANGED
+    assert host.repo.outcome("--strict") == STALE
+
+
+def test_a_session_is_not_asked_about_the_work_of_one_beside_it(host):
+    other = Host(host.repo, session="s2")
+    other.start()
+    host.write(ARTIFACT)
+    assert other.shell("npm test") == other.stop() == ""
+    assert ARTIFACT in host.stop()
+
+
+def test_a_rule_that_a_person_adds_between_turns_survives_the_rewrite(host):
+    text = host.repo.read("SESSION.md")
+    host.repo.write("SESSION.md", text.replace("- Never rec", "- Never use floats.\n- Never rec"))
+    host.prompt("Wrap up.")
+    host.write("SESSION.md", handoff("None."))
+    host.stop()
+    assert "Never use floats." in host.repo.read(".passdown/register.md")
+
+
 def test_compaction_briefs_again_without_verifying(host):
     host.repo.write(ARTIFACT, "changed meanwhile\n")
     assert "Verdict: ready" in host.start("compact")

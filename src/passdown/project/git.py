@@ -179,6 +179,20 @@ class Git:
         )
         return (found or "").split()
 
+    def changed_by_others(self, base: str) -> set[str]:
+        """The files under this folder that other authors' commits have touched after `base`."""
+        me = (self.ask("var", "GIT_AUTHOR_IDENT") or "").partition("<")[2].partition(">")[0]
+        flags = ("--format=%x00%x00%ae", "--name-only", "-z", "--relative", "--no-renames")
+        try:
+            log = self.run(
+                "log", *flags, "--no-show-signature", "--end-of-options", f"{base}..HEAD"
+            )
+        except GitError:
+            return set()
+        commits = (os.fsdecode(entry).partition("\0\n") for entry in log.split(b"\0\0"))
+        theirs = (names for author, _, names in commits if author.strip("\0") != me)
+        return {name for names in theirs for name in names.split("\0") if name}
+
     def tree(self, commit: str) -> dict[str, str] | None:
         """The content id of each file under this folder at a commit."""
         try:

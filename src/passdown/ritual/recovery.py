@@ -13,6 +13,7 @@ from passdown.ritual.records import Record, records_of, session_folder
 
 _MESSAGE_LIMIT = 1500
 _FAILURES_KEPT = 8
+_SIDE_BY_SIDE = 8
 
 
 class Unfinished(NamedTuple):
@@ -47,12 +48,30 @@ def checkpoint(
     )
     if not any(row[1] == "effect" for row in rows):
         changed = [path for path in changed if path in written]  # the rest is someone else's
+    elif not written.issuperset(changed):
+        theirs = _written_by_others(project, record) - written
+        changed = [path for path in changed if path not in theirs]
     work = (store.load_files(progress.work) or {}) | {path: files.get(path, "") for path in changed}
     start = before if progress.start == progress.turn else store.load_files(progress.start)
     work = {path: id_ for path, id_ in work.items() if start is None or start.get(path, "") != id_}
     progress.work = store.save_files(work) if work else ""
     progress.turn = store.save_files(files)
     return rows
+
+
+def _written_by_others(project: Project, record: Record) -> set[str]:
+    """The files that are just as a session beside this one left them."""
+    found = set()
+    for other in records_of(project, _SIDE_BY_SIDE):
+        if other.key != record.key and not other.ended:
+            rows, _ = journal.read(
+                session_folder(project.store, other), other.progress.sealed_offset
+            )
+            left = {row[2]: row[3] for row in rows if row[1] == "wrote"}
+            found |= {
+                p for p, was in left.items() if was == journal.signature(str(project.root / p))
+            }
+    return found
 
 
 def _journalled(project: Project, rows: list[list[str]], snapshot: Snapshot) -> set[str]:

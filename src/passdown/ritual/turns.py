@@ -30,6 +30,9 @@ def begin_turn(session: Session) -> None:
     record.progress.turn = project.store.save_snapshot(snapshot())
     record.notes, record.ended = path_notes(session.state), ""
     save_record(project.store, record)
+    state = session.state
+    if (text := state.history.current) is state.handoff and text is not None:
+        state.history.remember(text, settled=state.reviewed)  # the agent may now overwrite it
 
 
 def end_turn(session: Session, message: str, *, may_ask: bool) -> TurnEnd:

@@ -124,10 +124,12 @@ def _project(state: State) -> Iterator[Finding]:
     work = state.unfinished
     local = state.snapshot.uncommitted if state.project.git else {c.path for c in drift.changes}
     excused = work.journalled | (local if work.unclosed and policy != "any" else set())
+    pulled = _pulled(state)
+    excused |= pulled if policy != "any" else set()
     findings = ranked(
         _judge(state, change, "never" if change.path in excused else policy)
         for change in drift.changes
-        if change.path not in work.checkpointed
+        if change.path not in work.checkpointed or change.path in pulled
     )
     yield from findings[:FILES_NAMED]
     if rest := findings[FILES_NAMED:]:
@@ -151,6 +153,14 @@ def _project(state: State) -> Iterator[Finding]:
         expected = f"{plural(drift.absent, 'untracked file')} from the last session"
         fix = "The handoff does not depend on them; commit them where they are, if they matter."
         yield Finding("untracked_absent", "project", expected, "none of them here", fix)
+
+
+def _pulled(state: State) -> set[str]:
+    """A session's `git pull` is in its checkpoint, but the commits are still someone else's."""
+    git, seal = state.project.git, state.seal
+    committed = state.unfinished.checkpointed - state.snapshot.uncommitted
+    committed = committed.difference(state.context.own)
+    return committed & git.changed_by_others(seal.base) if committed and git and seal else set()
 
 
 def _judge(state: State, change: Change, policy: str) -> Finding:
