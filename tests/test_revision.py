@@ -115,6 +115,15 @@ def test_a_sparse_checkout_is_no_loss(sealed):
     assert sealed.outcome("--strict") == READY
 
 
+@pytest.mark.parametrize(("heading", "outcome"), [("Notes", READY), ("Artifacts", STALE)])
+def test_an_ignored_log_counts_only_if_it_is_listed(repo, heading, outcome):
+    repo.write(".gitignore", "*.log\n")
+    repo.write("server.log", "up\n")
+    repo.seal(naming("Go on.") + f"## {heading}\n- `server.log`\n")
+    repo.write("server.log", "up\ndown\n")
+    assert repo.outcome() == outcome
+
+
 def test_an_ignored_artifact_binds_only_the_checkout_that_sealed_it(repo):
     repo.write(".gitignore", "*.env\n")
     repo.write("local.env", "PORT=1\n")

@@ -15,6 +15,7 @@ from passdown.handoff.document import Handoff
 
 _WORD = r"(?a)[\w@+~%./\\-]+"
 _WIDE_WORD = r"[^\s`'\"“”‘’<>|*,;:=]+"  # keeps brackets and other scripts, as in app/[id]/é.tsx
+_VOLATILE = r"(?i)\.(log|out|err|pid|tmp|db|sqlite3?|duckdb)$"
 
 
 def _strings(value: object) -> list[str]:
@@ -92,6 +93,8 @@ def named_artifacts(handoff: Handoff, root: Path, files: Collection[str]) -> lis
             by_base.setdefault(base, []).append(path)
     beside = posixpath.dirname(handoff.name)
     found = {_resolve(name, root, beside, files, by_base) or "" for name in names}
+    # An ignored log or database changes whenever the program runs, so a mention claims nothing.
+    found = {p for p in found if p in files or p in declared or not re.search(_VOLATILE, p)}
     for name in declared - {"."}:
         folder = name.removesuffix("/**").removesuffix("/*")
         if os.path.isdir(root / folder) and _inside(root, folder):
