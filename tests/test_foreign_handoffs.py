@@ -209,6 +209,9 @@ def test_other_places_for_a_warning(repo, section):
     [
         f"{SIMPLE}## Mail policy (2026-03-02)\nWeekdays.\n## Recent changes (2026-03-01)\n- Fees\n",
         f"# Handoff 2026-03-01\n## Status as of 2026-03-01\nHalf done.\n## Next steps\n{NEXT}\n",
+        f"{SIMPLE}## Release 2027-01-10\n- Fees\n## Release 2027-02-10\n- Mail\n",
+        "## Current status (2026-03-01)\nHalf done.\n## What happened this session (2026-03-01)\n"
+        f"- Fees\n## Next session should\n{NEXT}\n",
     ],
 )
 def test_two_dates_make_no_log(repo, text):
@@ -236,6 +239,43 @@ def test_a_planning_tools_state_file_is_found(repo):
 def test_an_older_entry_still_sets_rules():
     text = f"## Day 1\n### Rules\n- {RULE}\n### Permissions\nNo network\n## Day 2\nWorked.\n"
     assert (read(text).constraints, read(text).permissions) == ([RULE], ["No network"])
+
+
+@pytest.mark.parametrize(
+    ("text", "entries"),
+    [
+        ("## Do NOT\n- Push\n- Never pay\n", ["Do NOT: Push", "Never pay"]),
+        ("## Things to avoid\n- Floats\n", ["Things to avoid: Floats"]),
+        ("## Files NOT to touch\nNone\n", []),
+        ("## Do not: push\n", ["Do not: push"]),
+        ("## Notes\n**Avoid:** floats\n", ["Avoid: floats"]),
+        ("## Constraints\n### Never run\n- reset\n### Rules\n- Ask\n", ["Never run: reset", "Ask"]),
+        (
+            "## Constraints\n**Never run:**\n- reset\n\nAlways run:\n- lint\n\nBe brief.\n",
+            ["Never run: reset", "Always run: lint", "Be brief."],
+        ),
+        ("## Constraints\n### Cents, not floats\n", ["Cents, not floats"]),
+        ("## Decisions\n### Use SQLite\nSimpler.\n\nSmaller.\n", ["Use SQLite: Simpler. Smaller."]),
+        ("## Dead ends\n### Rejected: a proxy\nToo slow.\n", ["Rejected: a proxy: Too slow."]),
+        ("## Decisions\n### Use SQLite\n- Simpler\n", ["Use SQLite: Simpler"]),
+    ],
+)
+def test_an_entry_keeps_the_heading_or_label_that_gives_its_sense(text, entries):
+    assert [entry.text for entry in entries_of(read(text))] == entries
+
+
+def test_a_shared_label_does_not_make_one_rule_a_rewording_of_another(repo):
+    lead = "Never run any of these commands against the shared production database"
+    for item in ("reset", "seed"):
+        repo.seal(handoff(f"{lead}:\n- {item}"))
+    assert f"{lead}: reset" in repo.briefing()
+
+
+@pytest.mark.parametrize("label", ["{}:", "**{}:**"])
+def test_a_label_straight_after_a_bullet(label):
+    parts = {"Completed": "Login", "Next steps": NEXT, "Constraints": RULE}
+    contract = read("".join(f"{label.format(name)}\n- {item}\n" for name, item in parts.items()))
+    assert (contract.happened, contract.next, contract.constraints) == (["Login"], NEXT, [RULE])
 
 
 def test_inline_dead_ends():

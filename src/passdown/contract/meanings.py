@@ -14,7 +14,7 @@ _ORDER = (
     *("next", "backlog", "constraints", "failed", "unresolved", "risks", "decisions"),
     *("goal", "status", "happened", "artifacts"),
 )
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def words_of(text: str) -> list[str]:
@@ -119,7 +119,7 @@ def _spelt(text: str) -> str:
 def date_in(text: str) -> tuple[int, ...]:
     """Year, month, day, hour and minute; empty if there is none, or 01/02 could be either."""
     text = text[:200].lower()
-    month = rf"({'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+    month = rf"({'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
     if found := re.search(
         r"(?<!\d)(20\d\d)[-/._年년]? ?(\d\d?)[-/._月월] ?(\d\d?)(?!\d)", text
     ) or (found := re.search(r"(?<!\d)(20\d\d)([01]\d)([0-3]\d)(?!\d)", text)):
@@ -130,9 +130,9 @@ def date_in(text: str) -> tuple[int, ...]:
             return ()
         day, number = (number, day) if number > 12 else (day, number)
     elif found := re.search(rf"(?<!\d)(\d\d?)(?:st|nd|rd|th)? {month},? (20\d\d)", text):
-        day, number, year = int(found[1]), _MONTHS.index(found[2]) + 1, int(found[3])
+        day, number, year = int(found[1]), MONTHS.index(found[2]) + 1, int(found[3])
     elif found := re.search(rf"\b{month} (\d\d?)(?:st|nd|rd|th)?,? (20\d\d)", text):
-        day, number, year = int(found[2]), _MONTHS.index(found[1]) + 1, int(found[3])
+        day, number, year = int(found[2]), MONTHS.index(found[1]) + 1, int(found[3])
     else:
         return ()
     time = re.match(r"\D{1,4}(\d\d?)[:-]?(\d\d)(?:[:-]\d\d)?(?!\d) ?([ap]m)?", text[found.end() :])

@@ -151,6 +151,12 @@ FORBIDDING = (
     r"|(ないこと|ないでください|禁止|하지 말 것|하지 마세요|금지)\W*$"
 )
 
+# A heading or label that turns what stands under it into a prohibition.
+NEGATING = (
+    r"\b(not|don['’]?ts?|never|avoid|forbidden|prohibited|out of scope|off.limits|nunca|evitar"
+    r"|prohibido|não|pas|jamais|nicht|niemals|не|нельзя)\b|禁止|不要|ない|금지"
+)
+
 NONE = """none, n a, nothing, no, nil, none yet, none so far, none known, none at present,
     none currently, none identified, nothing yet, none at this time, none at the moment,
     no blockers, no known issues, no open questions, ninguno, ninguna, nada, nenhum, nenhuma,

@@ -7,11 +7,12 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from passdown.contract.meanings import date_in, meaning_of, session_number
+from passdown.contract.meanings import MONTHS, date_in, meaning_of, session_number
 from passdown.handoff.sections import Section
 from passdown.handoff.vocabulary import folded
 
 _PER_ENTRY = ("status", "happened", "next")
+_MONTH = f"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
 
 
 class Log(NamedTuple):
@@ -39,8 +40,9 @@ def is_entry_heading(title: str) -> bool:
 
 
 def _is_dated_topic(title: str) -> bool:
-    topic = title.partition("(")[0]
-    return bool(topic) and not is_entry_heading(topic) and "session" not in title.lower()
+    words = re.match(r"\W{0,9}([^\W\d]{2}\D*)", title)
+    entry = rf"(?i)\W*(\w+ )?(session|update|addendum|log|entry|day|iteration|date|{_MONTH})\b"
+    return words is not None and session_number(title) is None and not re.match(entry, words[1])
 
 
 def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
@@ -57,9 +59,10 @@ def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     levels = Counter(sections[index].level for index in found)
     level = min((level for level, count in levels.items() if count > 1), default=0)
     found = [index for index in found if sections[index].level == level]
-    # Among other sections, "Mail policy (2026-03-01)" is a topic with the day that it was noted.
+    # Beside the file's one status or next step, "Release 2026-03-01" is a topic with a date.
     topics = all(_is_dated_topic(sections[index].title) for index in found)
-    return [] if topics and 2 * len(found) < sum(s.level == level for s in sections) else found
+    beside = Counter(meaning_of(s.title) for s in sections if s.level == level)
+    return [] if topics and 1 in (beside["next"], beside["status"]) else found
 
 
 def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:

@@ -9,6 +9,7 @@ from typing import Any
 from passdown.contract.fields import FIELDS, OPTIONAL_KEYS, item_text
 from passdown.contract.meanings import date_in, meaning_of, session_number, words_of
 from passdown.contract.text import without_paste_marks
+from passdown.handoff.sections import BULLET
 
 _FENCE = r" {0,3}(`{3,}|~{3,})(.*)"
 _SENTENCE_KEYS = ("description", "action", "task", "summary", "message", "content")
@@ -78,6 +79,11 @@ def _opens_entry(line: str) -> bool:
     return bool(dated and date_in(line[:40])) or bool(numbered and len(line) < 100)
 
 
+def _is_label(line: str) -> bool:
+    label = re.match(r"(?:\*\*|__)?([^\W\d][^:：]{1,40})[:：]", line)
+    return label is not None and not line[0].islower() and bool(meaning_of(label[1], loose=False))
+
+
 def _outgrown(lines: list[str], entries: list[int]) -> bool:
     """Whether a log of dated lines went on past the sections that once ended the file."""
     if len(entries) < 5 or "".join(lines[entries[-1] + 1 :]).strip():
@@ -102,6 +108,8 @@ def as_headings(text: str) -> str:
             lines[number] = ""  # the top of a banner
         elif (title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line)) is not None:
             lines[number] = f"## {title[1]}"
+        elif _is_label(line) and re.match(rf"\s+\S|{BULLET}", above):
+            lines[number] = f"\n{line}"  # or Markdown takes it for more of the item above
         elif (date := re.fullmatch(r"(?i)(#+ )(date:.*)", line)) and above.startswith(date[1]):
             lines[number] = date[2]  # it dates the heading above, and opens no entry
         elif (title := re.fullmatch(r"(#{2,4})([^\W\d].*)", line)) and meaning_of(title[2]):

@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 
 from passdown.contract.meanings import meaning_of
 from passdown.handoff.labels import split_labels
+from passdown.handoff.lead_ins import with_lead_ins
 from passdown.handoff.logs import Log, find_log, is_entry_heading
 from passdown.handoff.sections import BULLET, Block, Section
 from passdown.handoff.vocabulary import (
@@ -64,10 +65,8 @@ def _with_heading_text(section: Section, meaning: str) -> Section:
 
 
 def _as_one_item(section: Section) -> Section:
-    """A subsection of prose under "Dead ends" is one dead end, and its heading is the point."""
-    if any(block.kind == "item" for block in section.blocks):
-        return section
-    return section._replace(blocks=[Block("text", f"{section.title}: {section.body}".strip(": "))])
+    """A heading with nothing under it is the point itself."""
+    return section._replace(blocks=[Block("text", section.title.strip(": "))])
 
 
 def _age(title: str) -> int:
@@ -101,8 +100,6 @@ def _by_heading(sections: list[Section]) -> Iterator[_Part]:
             section = _with_heading_text(section, own)
         elif section.inherited and is_leaf and not section.blocks:
             section = _as_one_item(section)._replace(inherited=False)
-        elif meaning in ("failed", "decisions", "risks", "unresolved") and section.blocks:
-            section = section if section.concept else _as_one_item(section)
         elif meaning == "happened" and section.blocks and not section.concept:
             section = section._replace(blocks=[Block("item", section.title), *section.blocks])
         part = _Part(section, meaning, rank, _age(section.title) or parent.age)
@@ -146,10 +143,6 @@ def _still_standing(parts: list[_Part], log: Log) -> list[_Part]:
     return [part for n, part in enumerate(parts) if n not in older or part.meaning in lasting]
 
 
-def _text(block: Block) -> str:
-    return re.sub(f"^{BULLET}", "", block.source) if block.kind == "item" else block.source
-
-
 def _is_blank(block: Block, meaning: str) -> bool:
     lines = [re.sub(f"^{BULLET}", "", line) for line in block.source.split("\n", 20)]
     return meaning != "permissions" and block.kind != "code" and all(map(is_placeholder, lines))
@@ -160,14 +153,14 @@ def _tidied(part: _Part) -> Iterator[_Part]:
     section, meaning = part.section, part.meaning
     if meaning in ("next", "backlog") and part.rank:
         ticked = r"\[[xX]\]|✅|~~"
-        done = [b for b in section.blocks if re.match(ticked, _text(b)) and "[ ]" not in b.source]
+        done = [b for b in section.blocks if re.match(ticked, b.text) and "[ ]" not in b.source]
         known = set(done)
-        todo = [b for b in section.blocks if b not in known and not says_none(_text(b))]
+        todo = [b for b in section.blocks if b not in known and not says_none(b.text)]
         if done:
             yield _Part(section._replace(blocks=done), "happened")
         section = section._replace(blocks=todo)
     elif meaning in ("risks", "unresolved") and len(section.blocks) == 1:
-        is_none = re.match(r"(?i)none( \w+)?(\.|\s[—–-])\s.{0,60}$", _text(section.blocks[0]))
+        is_none = re.match(r"(?i)none( \w+)?(\.|\s[—–-])\s.{0,60}$", section.blocks[0].text)
         section = section._replace(blocks=[Block("text", "None")]) if is_none else section
     yield part._replace(section=section)
 
@@ -187,7 +180,7 @@ def _with_plan_under_title(parts: list[_Part]) -> list[_Part]:
         return parts
     return [
         stated[0]._replace(section=part.section._replace(inherited=True))
-        if not part.meaning and any(_text(b).startswith("[ ]") for b in part.section.blocks)
+        if not part.meaning and any(b.text.startswith("[ ]") for b in part.section.blocks)
         else part
         for part in parts
     ]
@@ -212,7 +205,8 @@ def interpret(sections: list[Section]) -> Reading:
         if meaning in ("next", "backlog"):
             meaning = "next" if (age, rank) == best else ""
         title = section.title.removeprefix("<").removesuffix(">")
-        read.append(section._replace(title=title, concept=cast(Concept, meaning) or None))
+        section = section._replace(title=title, concept=cast(Concept, meaning) or None)
+        read.append(with_lead_ins(section))
     if log is None:
         return Reading(read, unfilled=unfilled)
     return Reading(read, sections[log.newest[0]].title, len(log.older), unfilled)

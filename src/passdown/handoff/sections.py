@@ -24,6 +24,11 @@ class Block(NamedTuple):
     source: str
     level: int = 0
 
+    @property
+    def text(self) -> str:
+        """Without its bullet."""
+        return re.sub(f"^{BULLET}", "", self.source) if self.kind == "item" else self.source
+
 
 class Section(NamedTuple):
     title: str
@@ -39,11 +44,7 @@ class Section(NamedTuple):
     @property
     def items(self) -> list[str]:
         """Each list item, table row or paragraph, on one line."""
-        sources = (
-            re.sub(f"^{BULLET}", "", b.source, count=1) if b.kind == "item" else b.source
-            for b in self.blocks
-        )
-        return [line for source in sources if (line := " ".join(source.split()))]
+        return [line for block in self.blocks if (line := " ".join(block.text.split()))]
 
 
 @cache
