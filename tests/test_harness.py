@@ -296,3 +296,38 @@ def test_a_persons_own_status_and_next_step_outlast_a_run(sealed):
     assert contract["next"].endswith(
         "finished. From before the run: Get `tests/test_reminders.py` passing."
     )
+
+
+@pytest.fixture
+def ignoring(repo):
+    repo.write(".gitignore", ".env\ndata/\n*.log\n")
+    repo.commit()
+    for name in (".env", "data/deep/rows.csv", "logs/old.log"):
+        repo.write(name, "secret\n")
+    yield repo
+    for name in (".env", "data/deep/rows.csv", "logs/old.log"):
+        assert repo.read(name) == "secret\n"
+        assert repo.git("log", "--all", "--format=%s", "--", name) == ""
+
+
+@pytest.mark.parametrize("solves", [True, False], ids=["done", "stuck"])
+@pytest.mark.parametrize(
+    "act", ["echo x > .gitignore", "git add -f . && git commit -m all", "git add -fN ."]
+)
+def test_ignored_files_stay_in_place_and_out_of_git(ignoring, act, solves):
+    add(ignoring, "A", "B")
+    body = f'write(f"logs/{{task}}.py"); sh({act!r}); {SOLVES if solves else ""}'
+    said = Script(ignoring, body).run("--attempts", "2", code=int(not solves)).stderr
+    assert ("no longer ignores your .env, data" in said) == (".gitignore" in act)
+    assert ignoring.git("show", f"{'HEAD' if solves else 'refs/passdown/parked/A'}:logs/A.py")
+    assert_tidy(ignoring)
+
+
+def test_a_job_cannot_overwrite_an_ignored_file(ignoring):
+    add(ignoring, "A")
+    agent = Script(
+        ignoring,
+        f'write(".gitignore"); {SOLVES}\nwrite(".env") if call == 1 else os.remove(".env")',
+    )
+    agent.run("--jobs", "2")
+    assert "overwrite the user's untracked or ignored .env" in agent.prompt("A", 2)

@@ -113,6 +113,9 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
     if edited := [printable(p) for p in workspace.claim.theirs if before.get(p) != files.get(p)]:
         said = f"The agent changed your untracked {listing(edited)}, which stays uncommitted."
         run.report(Update("warning", said, task.id, log.attempt))
+    if exposed := [printable(path) for path in workspace.exposed]:
+        said = f"git no longer ignores your {listing(exposed)}, which stays uncommitted."
+        run.report(Update("warning", f"{said} Look at .gitignore.", task.id, log.attempt))
     log.changed, log.refused = (
         [printable(p) for p in workspace.work[:200]],
         talk.journalled("refused"),

@@ -30,6 +30,7 @@ class Claim(Struct, kw_only=True):
     phase: Literal["copy", "working", "landing", "leaving"] = "working"
     closing: Task | None = None
     theirs: list[str] = []  # the user's untracked files
+    ignored: list[str] = []  # files and whole folders that git ignored when the task began
     made: dict[str, str] = {}  # untracked files that a check or `setup` left, by content id
     paused: dict[str, str] | None = None  # exactly the work, after an orderly pause
     guarded: dict[str, str] | None = None  # passdown's files, while a session runs

@@ -5,6 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from passdown.contract.errors import Refused, Stopped
+from passdown.contract.text import listing, printable
 from passdown.harness.attempt import (
     check_work,
     context_for,
@@ -48,6 +49,12 @@ class TreeWorker(Worker):
         main.claim.phase = "copy"
         main.save()
         if has_work and (conflicts := main.unpark(task.parked)):
+            if theirs := [printable(path) for path in main.theirs_among(conflicts)]:
+                # No newer commit clears this, so as a conflict it would be tried without end.
+                return "failed", (
+                    f"It would overwrite the user's untracked or ignored {listing(theirs)}."
+                    " Leave that out of the work."
+                )
             return "conflict", conflict_note(task, conflicts)
         result, why = check_work(self.run, main, task)
         if result != "passed":
@@ -105,6 +112,7 @@ def work_in_tree(run: Run, task: Task) -> Task:
         workspace = Workspace(tree, claim, store)
         workspace.discard(sorted(workspace.snapshot.uncommitted - workspace.snapshot.untracked))
         claim.made = {path: workspace.snapshot.files[path] for path in workspace.snapshot.untracked}
+        workspace.note_ignored()
         claim.phase = "working"
         workspace.save()
         task = TreeWorker(run, task, workspace).work(fresh=True)

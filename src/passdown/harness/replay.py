@@ -116,6 +116,7 @@ def _prepare(run: Run, task: Task, folder: str, commit: str) -> Workspace:
     workspace = Workspace(tree, claim, tree.store)
     workspace.discard(sorted(workspace.snapshot.uncommitted - workspace.snapshot.untracked))
     claim.made = {path: workspace.snapshot.files[path] for path in workspace.snapshot.untracked}
+    workspace.note_ignored()
     # Earlier attempts' work was uncommitted then, where `git diff` showed it to the agent.
     if re.fullmatch(r"As session \w+ found it", git.text("log", "-1", "--format=%s")):
         claim.base = git.text("rev-parse", "HEAD^")

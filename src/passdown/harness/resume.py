@@ -73,6 +73,7 @@ def _take_up_main(bare: Project, claim: Claim, mark: str) -> Workspace | None:
         return None
     claim.base, claim.branch = head, git.branch() or ""
     restore_guarded(workspace, until=ended)
+    workspace.note_ignored()  # the user may have added some since
     workspace.look()
     _set_apart_users(workspace, ended)
     workspace.project = project = Project(bare.root, bare.handoff_name)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import accumulate
 
 from passdown.contract.errors import PassdownError, Refused
 from passdown.contract.text import listing
@@ -33,6 +34,10 @@ def steady_git(project: Project, mark: str) -> Git:
 
 def _literal(paths: list[str]) -> bytes:
     return join_names([f":(literal){path}" for path in paths])
+
+
+def _with_folders(path: str) -> Iterator[str]:
+    return accumulate(path.split("/"), "{}/{}".format)
 
 
 def refuse_own_changes(paths: list[str]) -> None:
@@ -70,6 +75,7 @@ class Workspace:
         snapshot = workspace.snapshot
         refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
         claim.theirs = sorted(snapshot.untracked)
+        workspace.note_ignored()
         workspace.save()
         return workspace
 
@@ -83,13 +89,37 @@ class Workspace:
         self.snapshot = self.project.snapshot()
         return self.snapshot
 
+    def note_ignored(self) -> None:
+        """What git ignores now is never the task's, whatever becomes of the rules or the index."""
+        # `matching` names a folder only if a rule does, and then does not look inside it.
+        flags = ("--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames")
+        rows = split_names(self.git.run("status", *flags, "--ignore-submodules", "--", "."))
+        start = len(f"!! {self.git.prefix()}")
+        found = {row[start:].rstrip("/") for row in rows if row.startswith("!!")}
+        self.claim.ignored = sorted(found.union(self.claim.ignored))
+
+    def _not_theirs(self, paths: Iterable[str]) -> set[str]:
+        ignored = set(self.claim.ignored)
+        others = set(paths).difference(self.claim.theirs)
+        return {path for path in others if ignored.isdisjoint(_with_folders(path))}
+
+    def theirs_among(self, paths: Collection[str]) -> list[str]:
+        """Those that were the user's untracked or ignored files when the task began."""
+        return sorted(set(paths) - self._not_theirs(paths))
+
+    @property
+    def exposed(self) -> list[str]:
+        """What git ignored when the task began, and no longer does."""
+        seen = {name for path in self.snapshot.untracked for name in _with_folders(path)}
+        return [name for name in self.claim.ignored if name in seen]
+
     @property
     def work(self) -> list[str]:
         """The task's changes, as of the last look."""
         snapshot, made = self.snapshot, self.claim.made
         return sorted(
             path
-            for path in snapshot.uncommitted.difference(self.claim.theirs)
+            for path in self._not_theirs(snapshot.uncommitted)
             if path not in snapshot.untracked
             or (made.get(path) != snapshot.files[path] and DEBRIS.isdisjoint(path.split("/")))
         )
@@ -111,12 +141,13 @@ class Workspace:
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
         """Files that appear meanwhile are a check's debris, and no part of the work."""
-        known = {*self.work, *self.claim.theirs}
+        known = set(self.work)
         try:
             yield
         finally:
             snapshot = self.look()
-            self.claim.made = {path: snapshot.files[path] for path in snapshot.untracked - known}
+            made = self._not_theirs(snapshot.untracked - known)
+            self.claim.made = {path: snapshot.files[path] for path in made}
             self.save()
 
     def pause(self) -> None:
@@ -137,7 +168,7 @@ class Workspace:
             else:
                 git.run("update-ref", "--no-deref", "HEAD", claim.base)
             git.run("reset", "-q", claim.base)
-        elif git.run("diff", "--cached", "--name-only", "-z", "--", "."):
+        elif git.run("diff", "--cached", "--ita-visible-in-index", "--name-only", "--", "."):
             git.run("reset", "-q", "--", ".")
 
     @contextlib.contextmanager
@@ -199,7 +230,7 @@ class Workspace:
             return []
         span = (f"{commit}^", commit)
         paths = split_names(git.run("diff-tree", "-r", "-z", "--name-only", "--relative", *span))
-        conflicts = [path for path in paths if path in self.claim.theirs]
+        conflicts = self.theirs_among(paths)
         paths = [path for path in paths if path not in conflicts]
         with self._scratch_index() as scratch:
             if conflicts or not _apply(scratch, span, []):
