@@ -331,3 +331,23 @@ def test_a_job_cannot_overwrite_an_ignored_file(ignoring):
     )
     agent.run("--jobs", "2")
     assert "overwrite the user's untracked or ignored .env" in agent.prompt("A", 2)
+
+
+@JOBS
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize(
+    ("file", "body"),
+    [("A.txt", SOLVES), (".passdown/tasks/A.json", SOLVES), (".passdown/tasks/A.json", "")],
+    ids=["work", "task", "stuck task"],
+)
+def test_a_hook_that_formats_and_fails_leaves_nothing_out(repo, file, body, committed, jobs):
+    add(repo, "A")
+    if committed:
+        repo.commit()
+    hook = f"#!/bin/sh\ngrep -qx ' ' {file} && exit 0\necho ' ' >> {file}; exit 1\n"
+    repo.write(".git/hooks/pre-commit", hook)
+    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    Script(repo, body).run("--attempts", "1", *jobs, code=int(not body))
+    assert repo.git("status", "--porcelain") == ""
+    assert statuses(repo.clone("other")) == {"A": "done" if body else "stuck"}
+    assert_tidy(repo)

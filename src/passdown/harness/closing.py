@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from passdown.contract.errors import PassdownError
+from collections.abc import Callable
+from functools import partial
+
 from passdown.contract.text import one_line
 from passdown.harness.handover import hand_over
 from passdown.harness.workspace import Workspace
-from passdown.project.git import Git, GitError, split_names
+from passdown.project.git import Git, GitError
 from passdown.project.locate import DATA_DIR
 from passdown.project.project import Project
-from passdown.ritual.commit import commit_paths
+from passdown.ritual.commit import commit_paths, uncommitted_under
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 
@@ -31,14 +33,37 @@ def _message(task: Task) -> str:
 
 
 def commit_progress(
-    project: Project, git: Git, work: list[str], message: str, *, amend: bool = False
-) -> None:
-    """Commit the work with the tasks, register and handoff, but never the user's settings."""
-    own = [f":(literal){name}" for name in (project.handoff_name, project.handoff_target, DATA_DIR)]
-    listed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *own)
-    paths = [p for p in {*work, *split_names(listed)} if not p.endswith(".passdown-tmp")]
-    if paths:
-        commit_paths(git, sorted(paths), message, amend=amend)
+    project: Project,
+    git: Git,
+    message: str,
+    seal: Callable[[], None],
+    workspace: Workspace | None = None,
+) -> str:
+    """Seal, and commit the tasks, register, handoff and any work, but never the user's settings.
+
+    Both are done again when a pre-commit formatter rewrites files. Returns why git refused, or
+    blank.
+    """
+    own = (project.handoff_name, project.handoff_target, DATA_DIR)
+    work, committed, refusal = workspace.work if workspace else [], False, ""
+    for _ in range(_FORMATTER_ROUNDS):
+        seal()
+        ours = [p for p in uncommitted_under(git, own) if not p.endswith(".passdown-tmp")]
+        if not (paths := sorted({*work, *ours})):
+            break
+        seen = workspace and workspace.snapshot.files, _contents(project, ours)
+        try:
+            commit_paths(git, paths, message, amend=committed)
+            committed = True
+        except GitError as error:
+            refusal = error.message
+        if (workspace and workspace.look().files, _contents(project, ours)) == seen:
+            break
+    return "" if committed else refusal
+
+
+def _contents(project: Project, paths: list[str]) -> list[bytes]:
+    return [file.read_bytes() for path in paths if (file := project.root / path).is_file()]
 
 
 def land(workspace: Workspace, task: Task) -> str:
@@ -48,18 +73,9 @@ def land(workspace: Workspace, task: Task) -> str:
     claim.phase, claim.closing = "landing", task
     workspace.save()
     book.save(task)
-    work, committed, refusal = workspace.work, False, ""
-    for _ in range(_FORMATTER_ROUNDS):
-        hand_over(project, task, [])
-        seen = workspace.snapshot.files, project.handoff_path.read_bytes()
-        try:
-            commit_progress(project, workspace.git, work, _message(task), amend=committed)
-            committed, refusal = True, ""
-        except GitError as error:
-            refusal = error.message
-        if (workspace.look().files, project.handoff_path.read_bytes()) == seen:
-            break  # else a pre-commit formatter rewrote something, so seal that
-    if committed:
+    seal = partial(hand_over, project, task, [])
+    refusal = commit_progress(project, workspace.git, _message(task), seal, workspace)
+    if not refusal:
         if parked:
             workspace.git.run("update-ref", "-d", parked)
         workspace.release()
@@ -89,15 +105,13 @@ def leave(project: Project, workspace: Workspace, task: Task, *, commit: bool) -
     """
     shelve(workspace, task)
     TaskBook(project.root).save(task)
-    hand_over(project, task, [])
-    refusal = ""
+    seal, refusal = partial(hand_over, project, task, []), ""
     if commit:
         git = Git(project.root, workspace.git.env)
         git.detached = True
-        try:
-            commit_progress(project, git, [], _message(task))
-        except PassdownError as error:
-            refusal = error.message
+        refusal = commit_progress(project, git, _message(task), seal)
+    else:
+        seal()
     if not workspace.claim.tree:
         workspace.release()
     return refusal

@@ -212,8 +212,9 @@ def _recheck(run: Run) -> list[str]:
     if reopened:
         verified(project, Context(strict=run.options.pilot))
         news = f"Reopened, since their checks fail now: {listing(reopened)}."
-        hand_over(project, None, [], news)
-        commit_progress(
-            project, steady_git(project, run.mark), [], f"Reopen {listing(reopened, 4)}\n\n{news}"
-        )
+        git, message = steady_git(project, run.mark), f"Reopen {listing(reopened, 4)}\n\n{news}"
+        if refusal := commit_progress(
+            project, git, message, lambda: hand_over(project, None, [], news)
+        ):
+            run.report(Update("warning", f"The reopening is saved, but not committed: {refusal}"))
     return reopened

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from passdown.contract.errors import PassdownError, Refused
 from passdown.project.git import Git, GitError, join_names, split_names
@@ -20,16 +20,21 @@ def require_git(project: Project) -> Git:
     return project.git
 
 
+def uncommitted_under(git: Git, names: Iterable[str]) -> set[str]:
+    """Staged files too: a commit that a hook refused leaves them so."""
+    literal = [f":(literal){name}" for name in names]
+    changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *literal)
+    flags = ("--cached", "--name-only", "--no-renames", "--relative", "-z")
+    return set(split_names(changed + git.run("diff", *flags, "--", *literal)))
+
+
 def files_to_commit(project: Project, sealed: Sealed) -> list[str]:
     """Changes to tracked files, passdown's own files, and the new files that the handoff names."""
     git, snapshot = require_git(project), project.snapshot()
     named = tuple(sealed.artifacts)
     work = {p for p in snapshot.uncommitted if p not in snapshot.untracked or p in named}
     own = (project.handoff_name, project.handoff_target, *HANDOFF_NAMES, SETTINGS, DATA_DIR)
-    literal = [f":(literal){name}" for name in own]
-    changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *literal)
-    staged = git.run("diff", "--cached", "--name-only", "--relative", "-z", "--", *literal)
-    return sorted({*work, *split_names(changed + staged)})
+    return sorted(work | uncommitted_under(git, own))
 
 
 def handoff_diff(project: Project) -> str:
