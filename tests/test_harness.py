@@ -1,3 +1,6 @@
+import shlex
+import sys
+
 import pytest
 from harness_support import SOLVES, Script, add, results, statuses
 from support import PASSDOWN, READY, Repo
@@ -351,3 +354,48 @@ def test_a_hook_that_formats_and_fails_leaves_nothing_out(repo, file, body, comm
     assert repo.git("status", "--porcelain") == ""
     assert statuses(repo.clone("other")) == {"A": "done" if body else "stuck"}
     assert_tidy(repo)
+
+
+def unit_tests(repo, *names):
+    """A standard check with a test for each name, which passes once NAME.txt is there."""
+    cases = "".join(f"    def test_{n}(self): open('{n}.txt').close()\n" for n in names)
+    repo.write("suite.py", f"import unittest\nclass T(unittest.TestCase):\n{cases}")
+    command = shlex.join([sys.executable, "-m", "unittest", "suite"])
+    repo.write("passdown.toml", f"checks = [{command!r}]\n")
+    repo.commit()
+
+
+@JOBS
+def test_a_standard_check_that_was_failing_already_halts_with_the_work_kept(repo, jobs):
+    unit_tests(repo, "A", "B")
+    add(repo, "A", "B")
+    agent = Script(repo, f"if call == 1: {SOLVES}")
+    said = agent.run(*jobs, code=1).stderr
+    assert "was failing before it began" in said
+    assert "narrow `checks` in passdown.toml" in said
+    assert (statuses(repo), agent.calls("A")) == ({"A": "open", "B": "open"}, 1)
+    assert_tidy(repo)
+    repo.write("passdown.toml", "")
+    agent.run("--attempts", "1", *jobs)
+    assert repo.git("for-each-ref", "refs/passdown") == ""
+
+
+@JOBS
+def test_a_test_that_the_work_breaks_is_tried_again_though_the_suite_was_failing(repo, jobs):
+    repo.write("old.txt", "")
+    unit_tests(repo, "A", "old")
+    add(repo, "A")
+    agent = Script(
+        repo, f'if call == 1: {SOLVES}; os.remove("old.txt")\nelse: write("old.txt", "")'
+    )
+    agent.run(*jobs)
+    assert "before the task began, but not on test_old" in agent.prompt("A", 2)
+    assert repo.git("for-each-ref", "refs/passdown") == ""
+    assert_tidy(repo)
+
+
+def test_passing_work_runs_a_standard_check_once(repo):
+    repo.write("passdown.toml", 'checks = ["echo ran >> ../count; test -f A.txt"]\n')
+    add(repo, "A")
+    Script(repo).run()
+    assert repo.read("../count") == "ran\n"

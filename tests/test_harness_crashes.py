@@ -129,3 +129,20 @@ if call > 1 or number % 5: {SOLVES}""",
     assert written <= set(sealed.git("ls-files").split())
     assert sealed.git("status", "--porcelain") == ""
     assert len(sealed.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_work_set_aside_for_a_standard_check_outlasts_an_ended_run(sealed, name, jobs):
+    asked = sealed.path.parent / "asked"
+    check = f"test -f A.txt || {{ touch {asked}; sleep 600; }}; test -f more.txt"
+    sealed.write("passdown.toml", f"checks = [{check!r}]\n")
+    add(sealed, "A")
+    agent = Script(sealed, 'write(["half.txt", "A.txt", "more.txt"][call - 1])')
+    with launch(agent, "--jobs", jobs) as run:
+        eventually(asked.exists)
+        os.killpg(run.pid, getattr(signal, name))
+        assert "Traceback" not in run.stderr.read()
+    agent.run()
+    assert {"half.txt", "A.txt", "more.txt"} <= set(sealed.git("ls-files").split())
+    assert sealed.git("status", "--porcelain", "-uno") == ""

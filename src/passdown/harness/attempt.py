@@ -27,16 +27,25 @@ from passdown.ritual.records import Context
 from passdown.ritual.session import stand_up
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.tasks.checks import Checked
 from passdown.tasks.task import Attempt, Result, Task
 
 NOTES_LIMIT = 4000
 _LONG_BUDGET = 4
+_ASKED = "It has a question for a person."
 
 
 class Judged(NamedTuple):
     attempt: Attempt
     question: str = ""  # its id in the register
     conversation: str = ""
+    failure: Checked | None = None
+
+
+class Verdict(NamedTuple):
+    result: Result
+    why: str = ""
+    failure: Checked | None = None  # the check that decided it
 
 
 def context_for(options: Options, task: Task, work: list[str]) -> Context:
@@ -128,7 +137,9 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
         question = _keep_entries(run, workspace, task, notes)
     try:
         _halt_if_unusable(run, outcome, talk)
-        result, why = _judge(run, workspace, task, outcome, violations | refused, bool(question))
+        result, why, failure = _judge(
+            run, workspace, task, outcome, violations | refused, bool(question)
+        )
         log.result, log.why = result, why
     finally:
         log.outcome = Outcome(
@@ -155,7 +166,7 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
         round(usage.cost, 4),
         log.seconds,
     )
-    return Judged(attempt, question, outcome.conversation)
+    return Judged(attempt, question, outcome.conversation, failure)
 
 
 def _halt_if_unusable(run: Run, outcome: Outcome, talk: Conversation) -> None:
@@ -217,10 +228,10 @@ def _judge(
     outcome: Outcome,
     violations: dict[str, str],
     asked: bool,
-) -> tuple[Result, str]:
+) -> Verdict:
     if violations:
         said = listing([f"{printable(path)} {why}" for path, why in violations.items()])
-        return "violation", f"{said}. That change was undone."
+        return Verdict("violation", f"{said}. That change was undone.")
     ended = "" if outcome.ending == "finished" else f"The session ended early: {outcome.ending}"
     ended += (
         f" ({stored_notes(outcome.detail)}). " if ended and outcome.detail else ". " * bool(ended)
@@ -228,19 +239,19 @@ def _judge(
     early: Result = "timed out" if outcome.ending == "timed out" else "failed"
     # With no check that can prove it, only an agent that got to its end has finished anything.
     if not task.can_be_proved and (asked or ended):
-        return ("question", "It has a question for a person.") if asked else (early, ended.strip())
-    result, why = check_work(run, workspace, task)
+        return Verdict("question", _ASKED) if asked else Verdict(early, ended.strip())
+    result, why, failure = check_work(run, workspace, task)
     if result == "passed":
-        return result, why
+        return Verdict(result)
     if asked:
-        return "question", f"It has a question for a person. {why}"
-    return early if result == "failed" else result, ended + why
+        return Verdict("question", f"{_ASKED} {why}")
+    return Verdict(early if result == "failed" else result, ended + why, failure)
 
 
-def check_work(run: Run, workspace: Workspace, task: Task) -> tuple[Result, str]:
+def check_work(run: Run, workspace: Workspace, task: Task) -> Verdict:
     commands = [task.check, *run.project.settings.checks]
     if not any(commands):
-        return "passed", ""
+        return Verdict("passed")
     with workspace.checking():
         failure = run.checker(workspace.project.root, task).first_failure(commands)
-    return (failure.result, str(failure)) if failure else ("passed", "")
+    return Verdict(failure.result, str(failure), failure) if failure else Verdict("passed")

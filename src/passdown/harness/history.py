@@ -35,7 +35,7 @@ def save_log(store: Store, log: SessionLog) -> None:
 
 
 def correct_result(store: Store, session: str, result: str, why: str) -> None:
-    """For work that passed its checks, and then did not land."""
+    """For what is learnt after the session was judged, such as that its work did not land."""
     if log := store.read(f"attempts/{session}.json", SessionLog):
         log.result, log.why = result, why
         save_log(store, log)

@@ -56,7 +56,7 @@ class TreeWorker(Worker):
                     " Leave that out of the work."
                 )
             return "conflict", conflict_note(task, conflicts)
-        result, why = check_work(self.run, main, task)
+        result, why, _ = check_work(self.run, main, task)
         if result != "passed":
             return result, f"{why}\nThat was after the merge with the other tasks' work."
         return self._commit(main)

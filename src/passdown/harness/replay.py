@@ -174,5 +174,5 @@ def _judge(
     early: Result = "timed out" if outcome.ending == "timed out" else "failed"
     if not task.can_be_proved and outcome.ending != "finished":
         return early, f"The session ended early: {outcome.ending}."
-    result, why = check_work(run, workspace, task)
+    result, why, _ = check_work(run, workspace, task)
     return early if result == "failed" else result, why

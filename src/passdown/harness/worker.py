@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from msgspec.structs import replace
 
 from passdown.agents.protocol import Usage
@@ -15,16 +17,17 @@ from passdown.harness.attempt import (
     stored_notes,
     verified,
 )
-from passdown.harness.closing import land, leave
+from passdown.harness.closing import land, leave, shelve
 from passdown.harness.handover import hand_over
 from passdown.harness.history import correct_result
 from passdown.harness.run import Halt, Run, Update, UpdateKind
 from passdown.harness.workspace import Workspace
+from passdown.project.locate import SETTINGS
 from passdown.project.processes import Cancelled
 from passdown.project.revision import digest
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
-from passdown.tasks.checks import bearing_on_checks, evidence_for
+from passdown.tasks.checks import Checked, bearing_on_checks, evidence_for
 from passdown.tasks.task import SPENDING, Attempt, Result, Task
 
 Failure = tuple[Result, str]
@@ -48,12 +51,18 @@ def conflict_note(task: Task, paths: list[str]) -> str:
     )
 
 
+def _next_second() -> None:
+    """Caches such as Python's miss a change that keeps a file's size and its time in seconds."""
+    time.sleep(1.02 - time.time() % 1)
+
+
 class Worker:
     """In the user's own tree."""
 
     def __init__(self, run: Run, task: Task, workspace: Workspace) -> None:
         self.run, self.task, self.workspace = run, task, workspace
         self._conversation = ""
+        self._at_base: dict[tuple[str, str], Checked] = {}  # by commit and command
 
     def work(self, *, fresh: bool) -> Task:
         """`fresh` is false when the tree already holds the task's unfinished work."""
@@ -108,7 +117,8 @@ class Worker:
         if reached := run.limit_reached():
             raise Halt(reached, "Run again to go on.")
         if task.approved:  # a person has seen this very work, so it only needs checking again
-            judged = Judged(Attempt(now(), *check_work(run, self.workspace, task)))
+            result, why, failed = check_work(run, self.workspace, task)
+            judged = Judged(Attempt(now(), result, why), failure=failed)
         else:
             judged = attempt_task(run, self.workspace, task, self._conversation)
         self._conversation = judged.conversation if task.long else ""
@@ -120,6 +130,8 @@ class Worker:
             task.attempts[-1] = replace(judged.attempt, result=failure[0], why=failure[1])
             correct_result(run.project.store, judged.attempt.session, *failure)
         task.approved = False
+        if judged.failure and judged.failure.command != task.check:
+            self._halt_if_failing_before(judged.failure)
         last = task.attempts[-1]
         self._say("ended", last.why, last.result)
         task.spent += last.result in SPENDING
@@ -134,6 +146,55 @@ class Worker:
         if last.result == "could not run" and not last.why.startswith(f"`{task.check}`"):
             raise Halt(f"A standard check could not run. {last.why}", "Repair it, then run again.")
         return False
+
+    def _halt_if_failing_before(self, failure: Checked) -> None:
+        """No session can be expected to pass a standard check that fails without its work too."""
+        task = self.task
+        if failure.result == "could not run":
+            return
+        before = self._without_work(failure)
+        if before.result != failure.result or (before.failing and not failure.failing):
+            return  # it passed then, or fails now for another kind of reason
+        last = task.attempts[-1]
+        new = [stored_notes(name) for name in sorted(failure.failing - before.failing)]
+        note = "That standard check was failing before the task began"
+        note += f", but not on {listing(new, 5)}." if new else "."
+        task.attempts[-1] = last = replace(last, why=f"{last.why}\n{note}")
+        correct_result(self.run.project.store, last.session, last.result, last.why)
+        # The work broke something more; or, with no proof of its own, that repair may be the task.
+        if new or not task.can_be_proved:
+            return
+        self._say("ended", last.why, last.result)
+        self._leave()
+        kept = f" Its work is kept on {task.parked}." if task.parked else ""
+        raise Halt(
+            f"Task {task.id} passes its own check, but the standard check `{failure.command}` was"
+            f" failing before it began, and still fails. No attempt is spent.{kept}",
+            f"Make that check pass, or narrow `checks` in {SETTINGS} to leave out the tests of"
+            " unfinished tasks, then run again. If another task repairs it, run that one first"
+            " with --task ID.",
+        )
+
+    def _without_work(self, failure: Checked) -> Checked:
+        """Run the check on the base, in this very tree: another would lack the ignored files."""
+        task, workspace = self.task, self.workspace
+        key = workspace.claim.base, failure.command
+        if not workspace.work:
+            return failure
+        if key not in self._at_base:
+            _next_second()
+            shelve(workspace, task)  # after a crash, the next run finds the work parked
+            try:
+                self._save()
+                with workspace.checking():
+                    checker = self.run.checker(workspace.project.root, task)
+                    self._at_base[key] = checker.run(failure.command)
+            finally:
+                _next_second()
+                bring_back(workspace, task)
+                workspace.claim.closing = None
+                workspace.save()
+        return self._at_base[key]
 
     def _review(self) -> Failure | None:
         task, review = self.task, self.run.options.review

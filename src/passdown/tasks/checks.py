@@ -18,6 +18,8 @@ from passdown.tasks.task import Evidence, Task
 
 _OUTPUT_KEPT = 1200
 _NOT_RUN = (126, 127, 9009)  # the shell's codes for a program that is missing or not executable
+# How pytest, unittest, Go and Jest name what failed.
+_FAILING = r"(?m)^[ \t-]*(?:FAILED|FAIL|ERROR):?[ \t]+(\w\S*(?: \([A-Za-z_][\w.]*\))?)"
 _RUNNER_SETTINGS = (
     *("conftest.py", "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py"),
     *("package.json", "jest.config.*", "vitest.config.*", "playwright.config.*", ".mocharc*"),
@@ -30,6 +32,7 @@ class Checked(NamedTuple):
     command: str
     result: Literal["passed", "failed", "timed out", "could not run"]
     output: str
+    failing: frozenset[str] = frozenset()  # the tests that its whole output names as failing
 
     def __str__(self) -> str:
         return f"`{self.command}` {self.result}" + (f":\n{self.output}" if self.output else ".")
@@ -43,8 +46,8 @@ class Checker(NamedTuple):
 
     def run(self, command: str) -> Checked:
         ran = run_process(command, self.folder, self.timeout, env=self.env, cancel=self.cancel)
-        said = (ran.stdout + ran.stderr)[-4 * _OUTPUT_KEPT :].replace(str(self.folder), ".")
-        output = printable(redact(re.sub(r"\x1b\[[0-9;]*m", "", said))[0]).strip()
+        said = re.sub(r"\x1b\[[0-9;]*m", "", ran.stdout + ran.stderr).replace(str(self.folder), ".")
+        output = printable(redact(said[-4 * _OUTPUT_KEPT :])[0]).strip()
         if len(output) > _OUTPUT_KEPT:
             output = "[cut] " + output[-_OUTPUT_KEPT:]
         if ran.code is None:
@@ -53,7 +56,9 @@ class Checker(NamedTuple):
         unwritten = re.match(r"\./\S+", command) and not (self.folder / command.split()[0]).exists()
         if ran.code in _NOT_RUN and not unwritten:
             return Checked(command, "could not run", output)
-        return Checked(command, "failed" if ran.code else "passed", output)
+        if ran.code:
+            return Checked(command, "failed", output, frozenset(re.findall(_FAILING, said)))
+        return Checked(command, "passed", output)
 
     def first_failure(self, commands: Iterable[str]) -> Checked | None:
         ran = map(self.run, dict.fromkeys(filter(None, commands)))
