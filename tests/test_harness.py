@@ -1,5 +1,6 @@
 import shlex
 import sys
+import tomllib
 
 import pytest
 from harness_support import SOLVES, Script, add, results, statuses
@@ -399,3 +400,27 @@ def test_passing_work_runs_a_standard_check_once(repo):
     add(repo, "A")
     Script(repo).run()
     assert repo.read("../count") == "ran\n"
+
+
+UNITTEST = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): open('A.txt')\n"
+
+
+@pytest.mark.parametrize(
+    ("more", "runner"),
+    [
+        ({}, "-m unittest discover -s tests"),
+        ({"tests/__init__.py": ""}, "-m unittest"),
+        ({"requirements-dev.txt": "pytest\n"}, "pytest -q"),
+        ({"tests/test_b.py": "def test_b(): ...\n"}, "pytest -q"),
+    ],
+)
+def test_init_chooses_the_test_runner_that_the_project_uses(tmp_path, more, runner):
+    repo = Repo.create(tmp_path / "project", {"tests/test_a.py": UNITTEST} | more)
+    repo.run("init")
+    (check,) = tomllib.loads(repo.read("passdown.toml"))["checks"]
+    assert check.endswith(runner)
+    if "unittest" in runner:
+        repo.commit()
+        add(repo, "A", check=check)
+        Script(repo).run()
+        assert statuses(repo) == {"A": "done"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from passdown.project.locate import SETTINGS
 _DESIGN_DOCS = (
     r"(?i)(design|architecture|tdd|technical[-_ ]design|risks?([-_ ]register)?)\.(md|rst)"
 )
+_PYTEST_FILES = ("pytest.ini", "conftest.py", "tests/conftest.py")
+_PYTEST_STYLE = r"(?m)^((import|from) pytest\b|(async )?def test|class Test\w*:)"
+_TESTS_READ = 50
 _EXAMPLES = """
 # goal = "What the project is working toward"
 # constraints = ["Never edit a shipped migration"]   # only a person lifts these
@@ -54,8 +58,18 @@ def _python_checks(root: Path) -> list[str]:
     checks = []
     if "[tool.ruff" in config or any(root.glob("*ruff.toml")):
         checks.append(f"{runner}ruff check .")
-    if "pytest" in config or (root / "pytest.ini").exists() or any(root.glob("tests/test_*.py")):
+    tests = "\n".join(map(_text, sorted(root.glob("tests/test_*.py"))[:_TESTS_READ]))
+    needs = "".join(map(_text, root.glob("*requirements*.txt")))
+    if (
+        "pytest" in config + needs
+        or any((root / name).exists() for name in _PYTEST_FILES)
+        or re.search(_PYTEST_STYLE, tests)
+    ):
         checks.append(f"{runner}pytest -q")
+    elif re.search(r"(?m)^(import|from) unittest\b", tests) and not (root / "manage.py").exists():
+        python = "python" if runner or os.name == "nt" else "python3"
+        start = "" if (root / "tests/__init__.py").exists() else " discover -s tests"
+        checks.append(f"{runner}{python} -m unittest{start}")
     return checks
 
 
