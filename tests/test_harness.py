@@ -424,3 +424,16 @@ def test_init_chooses_the_test_runner_that_the_project_uses(tmp_path, more, runn
         add(repo, "A", check=check)
         Script(repo).run()
         assert statuses(repo) == {"A": "done"}
+
+
+def test_an_untracked_file_that_the_agent_deletes_is_put_back_or_named_as_lost(repo):
+    add(repo, "A")
+    repo.write("notes/mine.txt", "mine\n")
+    repo.write("huge.bin", bytes(21 << 20))
+    repo.write("draft.txt", "mine\n")
+    said = Script(repo, f'sh("rm -r notes huge.bin"); write("draft.txt"); {SOLVES}').run().stderr
+    assert "deleted your untracked notes/mine.txt, which passdown put back" in said
+    assert "deleted your untracked huge.bin, and passdown has no copy" in said
+    assert "changed your untracked draft.txt, which" in said
+    assert repo.read("notes/mine.txt") == "mine\n"
+    assert repo.git("status", "--porcelain").splitlines() == ["?? draft.txt", "?? notes/"]

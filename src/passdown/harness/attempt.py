@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from passdown.agents.protocol import Outcome, Usage
@@ -16,12 +18,13 @@ from passdown.contract.text import listing, now, printable
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Grant
 from passdown.harness.converse import Conversation, prompt_for
-from passdown.harness.guarded import guard_files, restore_guarded, unauthorized
+from passdown.harness.guarded import guard_files, keeping_untracked, restore_guarded, unauthorized
 from passdown.harness.history import SessionLog, save_log
 from passdown.harness.run import Halt, Options, Run, Update
 from passdown.harness.workspace import Workspace
 from passdown.project.processes import Cancelled
 from passdown.project.project import Project
+from passdown.project.revision import Files
 from passdown.ritual.history import History
 from passdown.ritual.records import Context
 from passdown.ritual.session import stand_up
@@ -102,29 +105,25 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
     rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
     guard_files(workspace, rules)
     before, run.spent[log.id] = workspace.snapshot.files, Usage()
-    try:
-        outcome = talk.hold(resume)
-    except Cancelled:
-        log.result, log.outcome = "interrupted", Outcome("interrupted", usage=run.spent[log.id])
-        raise
-    finally:
-        workspace.undo_commits()
-        violations = dict.fromkeys(restore_guarded(workspace), "is not the session's to change")
-        workspace.look()
-        session.close()
-        log.seconds = round(time.monotonic() - started, 2)
-        save_log(run.project.store, log)
+    with keeping_untracked(workspace) as put_back:
+        try:
+            outcome = talk.hold(resume)
+        except Cancelled:
+            log.result, log.outcome = "interrupted", Outcome("interrupted", usage=run.spent[log.id])
+            raise
+        finally:
+            workspace.undo_commits()
+            violations = dict.fromkeys(restore_guarded(workspace), "is not the session's to change")
+            workspace.look()
+            session.close()
+            log.seconds = round(time.monotonic() - started, 2)
+            save_log(run.project.store, log)
     workspace.refuse_submodule_work()
     if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
         said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
         run.report(Update("warning", said, task.id, log.attempt))
-    files = workspace.snapshot.files
-    if edited := [printable(p) for p in workspace.claim.theirs if before.get(p) != files.get(p)]:
-        said = f"The agent changed your untracked {listing(edited)}, which stays uncommitted."
-        run.report(Update("warning", said, task.id, log.attempt))
-    if exposed := [printable(path) for path in workspace.exposed]:
-        said = f"git no longer ignores your {listing(exposed)}, which stays uncommitted."
-        run.report(Update("warning", f"{said} Look at .gitignore.", task.id, log.attempt))
+    for said in _what_befell_theirs(workspace, before, put_back):
+        run.report(Update("warning", printable(said), task.id, log.attempt))
     log.changed, log.refused = (
         [printable(p) for p in workspace.work[:200]],
         talk.journalled("refused"),
@@ -167,6 +166,22 @@ def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -
         log.seconds,
     )
     return Judged(attempt, question, outcome.conversation, failure)
+
+
+def _what_befell_theirs(workspace: Workspace, before: Files, put_back: list[str]) -> Iterator[str]:
+    root, files = workspace.project.root, workspace.snapshot.files
+    differing = [path for path in workspace.claim.theirs if before.get(path) != files.get(path)]
+    if put_back:
+        yield f"The agent deleted your untracked {listing(put_back)}, which passdown put back."
+    if lost := [path for path in differing if not os.path.lexists(root / path)]:
+        yield f"The agent deleted your untracked {listing(lost)}, and passdown has no copy."
+    if edited := [path for path in differing if path in files]:
+        yield f"The agent changed your untracked {listing(edited)}, which stays uncommitted."
+    if exposed := workspace.exposed:
+        yield (
+            f"git no longer ignores your {listing(exposed)}, which stays uncommitted."
+            " Look at .gitignore."
+        )
 
 
 def _halt_if_unusable(run: Run, outcome: Outcome, talk: Conversation) -> None:

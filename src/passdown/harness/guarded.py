@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from passdown.contract.action import Action
@@ -10,10 +13,12 @@ from passdown.contract.errors import PassdownError
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
 from passdown.harness.workspace import Workspace
-from passdown.project.files import decode, write_atomic
+from passdown.project.files import MEGABYTE, decode, leads_astray, write_atomic
 from passdown.project.locate import HOST_FILES, SETTINGS
+from passdown.project.revision import DEBRIS
 from passdown.tasks.book import OWN_EDITS, TASKS
 
+_COPIED_FILES, _COPIED_BYTES = 1000, 20 * MEGABYTE
 _WHY = {
     "protected": "is protected",
     "person_only": "is for a person to change",
@@ -93,6 +98,40 @@ def _restore_sheltered(workspace: Workspace, until: float) -> list[str]:
         workspace.park(changed, "refused")
         workspace.copy_from(claim.shelter, changed)
     return changed
+
+
+@contextlib.contextmanager
+def keeping_untracked(workspace: Workspace) -> Iterator[list[str]]:
+    """Put back the user's untracked files that are deleted meanwhile, and list them at the end.
+
+    They are plain copies, since a git object would outlast the session, and one may be a secret.
+    """
+    root, folder = workspace.project.root, workspace.project.store.folder / "run/untracked"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    sizes, copies, room, back = {}, dict[str, Path](), _COPIED_BYTES, list[str]()
+    for path in workspace.claim.theirs:
+        with contextlib.suppress(OSError):
+            if DEBRIS.isdisjoint(path.split("/")):
+                sizes[path] = (root / path).lstat().st_size
+    for number, path in enumerate(sorted(sizes, key=sizes.__getitem__)[:_COPIED_FILES]):
+        with contextlib.suppress(OSError):
+            if (room := room - sizes[path]) >= 0:
+                shutil.copy2(root / path, folder / str(number), follow_symlinks=False)
+                copies[path] = folder / str(number)
+    try:
+        yield back
+    finally:
+        for path, copy in sorted(copies.items()):
+            file = root / path
+            with contextlib.suppress(OSError):  # its folder has become a file, say
+                if not os.path.lexists(file) and not leads_astray(file.parent, root):
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.move(copy, file)
+                    back.append(path)
+        shutil.rmtree(folder, ignore_errors=True)
+        if back:
+            workspace.look()
 
 
 def _restore_entries(root: Path, before: str) -> bool:
