@@ -437,3 +437,21 @@ def test_an_untracked_file_that_the_agent_deletes_is_put_back_or_named_as_lost(r
     assert "changed your untracked draft.txt, which" in said
     assert repo.read("notes/mine.txt") == "mine\n"
     assert repo.git("status", "--porcelain").splitlines() == ["?? draft.txt", "?? notes/"]
+
+
+@pytest.mark.parametrize("folder", ["", "api/"])
+def test_git_show_gives_work_that_was_parked_or_refused_more_than_once(tmp_path, folder):
+    top = Repo.create(tmp_path / "top", {f"{folder}passdown.toml": "", f"{folder}no/old": "old\n"})
+    repo = Repo(top.path / folder)
+    add(repo, "A", options=("--protect", "no/**"))
+    body = 'write(f"w{call}", f"work {call}\\n"); write(f"no/{call}", f"bad {call}\\n")'
+    agent = Script(top, f'{body}\nif call == 1: os.remove("no/old")')
+    agent.repo = repo
+    agent.run("--attempts", "1", code=1)
+    repo.run("task", "retry", "A")
+    agent.run("--attempts", "1", code=1)
+    parked, refused = top.git("for-each-ref", "--format=%(refname)", "refs/passdown").split()
+    assert {"+work 1", "+work 2"} <= set(top.git("show", parked).splitlines())
+    assert {"+bad 1", "+bad 2", "-old"} <= set(top.git("show", refused).splitlines())
+    assert top.git("show", f"{refused}:{folder}no/1") == "bad 1"
+    assert top.git("log", "--format=%s", parked).count("Unfinished work") == 2

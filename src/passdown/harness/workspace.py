@@ -179,36 +179,42 @@ class Workspace:
             git.run("read-tree", self.claim.base)
             yield git
 
-    def as_commit(self, paths: list[str], message: str, also: str | None = None) -> str:
+    def as_commit(self, paths: list[str], message: str) -> str:
         """A commit of these paths on the base, on no branch."""
         if not paths:
             return self.claim.base
+        return self._commit_tree(self._tree_with(paths), message, self.claim.base)
+
+    def _tree_with(self, paths: list[str], changes_of: str | None = None) -> str:
+        """The base, with any changes of that commit, and then with these paths as they are now."""
         with self._scratch_index() as git:
-            git.run(
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-                stdin=join_names(paths),
-            )
-            parents = ("-p", self.claim.base, *(("-p", also) if also else ()))
-            return git.text(
-                "commit-tree", "--no-gpg-sign", "-m", message, *parents, git.text("write-tree")
-            )
+            if changes_of:
+                raw = split_names(git.run("diff-tree", "-r", "-z", f"{changes_of}^", changes_of))
+                rows = zip(map(str.split, raw[::2]), raw[1::2], strict=True)
+                entries = [f"{mode} {id_}\t{path}" for (_, mode, _, id_, _), path in rows]
+                git.run("update-index", "-z", "--index-info", stdin=join_names(entries))
+            flags = ("--add", "--remove", "--replace", "-z", "--stdin")
+            git.run("update-index", *flags, stdin=join_names(paths))
+            return git.text("write-tree")
+
+    def _commit_tree(self, tree: str, message: str, *parents: str) -> str:
+        flags = [flag for parent in parents for flag in ("-p", parent)]
+        return self.git.text("commit-tree", "--no-gpg-sign", "-m", message, *flags, tree)
 
     def park(self, paths: list[str], shelf: str = "parked") -> str:
-        """Copy these changes to the task's ref, which keeps what it held as a parent."""
+        """Copy these changes to the task's ref, which keeps what it held in its history."""
         self.refuse_submodule_work()
-        prefix = self.git.prefix()
-        ref = f"refs/passdown/{shelf}/{self.claim.task}" + (
-            f"-{short_hash(ascii(prefix))}" if prefix else ""
+        prefix, task, parent = self.git.prefix(), self.claim.task, self.claim.base
+        ref = f"refs/passdown/{shelf}/{task}" + (f"-{short_hash(ascii(prefix))}" if prefix else "")
+        if earlier := self.git.commit_id(ref):
+            # The merge goes one commit down, since `git show` gives no plain diff of a merge.
+            message = f"Set aside earlier work on {task}"
+            parent = self._commit_tree(f"{parent}^{{tree}}", message, parent, earlier)
+        # Parked work is whole each time, while refused changes come a few at a time.
+        tree = self._tree_with(paths, earlier if shelf == "refused" else None)
+        self.git.run(
+            "update-ref", ref, self._commit_tree(tree, f"Unfinished work on {task}", parent)
         )
-        commit = self.as_commit(
-            paths, f"Unfinished work on {self.claim.task}", self.git.commit_id(ref)
-        )
-        self.git.run("update-ref", ref, commit)
         return ref
 
     def discard(self, paths: list[str]) -> None:
