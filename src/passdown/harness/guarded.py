@@ -13,7 +13,7 @@ from passdown.contract.errors import PassdownError
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
 from passdown.harness.workspace import Workspace
-from passdown.project.files import MEGABYTE, decode, leads_astray, write_atomic
+from passdown.project.files import MEGABYTE, decode, write_atomic
 from passdown.project.locate import HOST_FILES, SETTINGS
 from passdown.project.revision import DEBRIS
 from passdown.tasks.book import OWN_EDITS, TASKS
@@ -124,8 +124,8 @@ def keeping_untracked(workspace: Workspace) -> Iterator[list[str]]:
     finally:
         for path, copy in sorted(copies.items()):
             file = root / path
-            with contextlib.suppress(OSError):  # its folder has become a file, say
-                if not os.path.lexists(file) and not leads_astray(file.parent, root):
+            with contextlib.suppress(OSError, RuntimeError):  # its folder is now a file, or a loop
+                if not os.path.lexists(file) and file.resolve().is_relative_to(root.resolve()):
                     file.parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(copy, file)
                     back.append(path)
