@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from msgspec.structs import replace
 
 from passdown.contract.errors import PassdownError
@@ -16,27 +14,17 @@ from passdown.project.files import MEGABYTE, leads_astray
 from passdown.project.project import Project
 from passdown.ritual.draft import Source
 from passdown.ritual.history import History
+from passdown.ritual.progress import TALLY, next_step, tally
 from passdown.ritual.state import State
 from passdown.ritual.winddown import wind_down
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 
 _OURS = ("status", "happened", "next")
-_TALLY = "Of the tasks, "
 _EARLIER = " From before the run: "
 
 
-def _next_step(book: TaskBook, task: Task | None) -> str:
-    ready = book.ready()
-    if ready := [t for t in ready if task and t.id == task.id] or ready:
-        return f"Task {ready[0].id}: {one_line(ready[0].title)}"
-    if left := [f"{t.id} ({t.status})" for t in book.tasks if not t.finished]:
-        return f"No task is ready. A person should look at {listing(left, 5)}."
-    return "Every task is finished."
-
-
 def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> Contract:
-    counts = Counter(each.status for each in book.tasks)
     happened = [news] if news else []
     if task:
         last = task.attempts[-1] if task.attempts else None
@@ -53,14 +41,13 @@ def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> 
             "Unfinished work, not to be reverted:"
             f" {listing([f'`{one_line(p)}`' for p in work], 12)}."
         )
-    status = f"{_TALLY}{', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}."
-    return Contract(status=status, happened=[*happened], next=_next_step(book, task))
+    return Contract(status=tally(book), happened=[*happened], next=next_step(book, task))
 
 
 def _with_earlier(old: Contract, progress: Contract) -> Contract:
     """A person's own status and next step are no task's, so they outlast the run."""
     status, step = (" ".join(texts(field)) for field in (old.status, old.next))
-    if status.startswith(_TALLY):
+    if status.startswith(TALLY):
         status, step = (text.partition(_EARLIER)[2] for text in (status, step))
     return replace(
         progress,
