@@ -455,3 +455,9 @@ def test_git_show_gives_work_that_was_parked_or_refused_more_than_once(tmp_path,
     assert {"+bad 1", "+bad 2", "-old"} <= set(top.git("show", refused).splitlines())
     assert top.git("show", f"{refused}:{folder}no/1") == "bad 1"
     assert top.git("log", "--format=%s", parked).count("Unfinished work") == 2
+
+
+def test_a_cancelled_row_is_not_called_an_agents_proposal(repo):
+    repo.write("TODO.md", "- [ ] ~~old idea~~\n")
+    repo.run("import", "TODO.md")
+    assert "It is cancelled or deferred in TODO.md." in Script(repo).run(code=1).stdout

@@ -204,6 +204,8 @@ def _way_on(project: Project, book: TaskBook, summary: Summary, task: Task) -> t
     if task.status == "waiting":
         if task.waits_for in ("approval", "review"):
             why = "An agent proposed it." if task.waits_for == "approval" else "It needs review."
+            if task.waits_for == "approval" and task.listed:
+                why = f"It is cancelled or deferred in {task.source}."
             why += f" `git show {task.parked}` has its work." if task.parked else ""
             return why, f"passdown task approve {task.id}"
         question = Register(project.root).get(task.waits_for)
