@@ -461,3 +461,14 @@ def test_a_cancelled_row_is_not_called_an_agents_proposal(repo):
     repo.write("TODO.md", "- [ ] ~~old idea~~\n")
     repo.run("import", "TODO.md")
     assert "It is cancelled or deferred in TODO.md." in Script(repo).run(code=1).stdout
+
+
+def test_a_dry_run_says_when_it_is_not_of_the_branch_asked_for(repo):
+    add(repo, "A")
+    repo.commit()
+    dry = ("run", "--branch", "night", "--dry-run")
+    assert repo.run(*dry).stderr == ""
+    Script(repo).run("--branch", "night")
+    assert repo.run(*dry).stderr == "No task is ready.\n"
+    repo.git("switch", "main")
+    assert "This dry run is of the current branch" in repo.run(*dry).stderr

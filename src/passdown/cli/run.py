@@ -68,6 +68,15 @@ def _is_pilot(report: str, agent: str) -> bool:
     return gate.decision == "read_only"
 
 
+def _say_if_elsewhere(project: Project, branch: str) -> None:
+    git = project.git
+    if branch and git and git.commit_id(f"refs/heads/{branch}") not in (None, git.commit_id()):
+        talk(
+            f"This dry run is of the current branch. A run would switch to {branch}, whose tasks"
+            f" and handoff may differ: `git switch {branch}` first to see its briefing."
+        )
+
+
 @click.command()
 @agent_options
 @click.option("--task", "tasks", metavar="ID", multiple=True, help="Only this task.")
@@ -118,6 +127,7 @@ def run(
     limits = settings | {key: value for key, value in given.items() if value is not None}
     limits["pilot"] = gate is not None and _is_pilot(gate, agent or name)
     if dry_run:
+        _say_if_elsewhere(project, limits["branch"])
         prompt = next_prompt(project, Options(**limits))
         if not output.as_json({"briefing": prompt}):
             say(prompt) if prompt else talk("No task is ready.")
