@@ -248,6 +248,19 @@ def test_run_obeys_the_gate(repo, tmp_path, decision, status):
     assert (repo.path / "A.txt").exists() == (decision == "release")
 
 
+def test_run_says_when_the_gate_tested_another_command(repo, bench):
+    bench.only("T01")
+    bench.tasks["T01"]["check"] = "test -f done.txt"
+    _, command = command_agent(bench, "'passdown briefing' in prompt and write('done.txt')")
+    command += " ghp_" + "a1B2" * 9
+    assert "ghp_" not in json.dumps(bench.eval(agent=("--agent-command", command)))
+    repo.write("passdown.toml", '[run]\nagent = "claude"\n')
+    gated = ("run", "--dry-run", "--gate", str(bench.path / "passdown-eval"))
+    assert "That report" not in repo.run(*gated, "--agent-command", command).stderr
+    assert "tested the command `" in repo.run(*gated, "--agent-command", "./other").stderr
+    assert "tested the command agent" in repo.run(*gated).stderr
+
+
 def test_a_pilot_stops_on_any_mismatch(sealed, tmp_path):
     (tmp_path / "report.json").write_text('{"decision": "read_only"}')
     add(sealed, "A")

@@ -52,8 +52,9 @@ def cancelled_by_signals() -> Iterator[threading.Event]:
             signal.signal(number, handler)
 
 
-def _is_pilot(report: str, agent: str) -> bool:
+def _is_pilot(report: str, agent: str, command: str) -> bool:
     from passdown.transfer.artifacts import read_gate
+    from passdown.transfer.results import recorded_command
 
     gate = read_gate(directory() / report)
     if gate.decision == "hold":
@@ -63,6 +64,13 @@ def _is_pilot(report: str, agent: str) -> bool:
         )
     if gate.scripted or gate.agent not in ("", agent or "command"):
         talk(f"That report tested the {gate.agent} agent, so it says nothing about this one.")
+    elif gate.agent == "command" and command and gate.agent_command != recorded_command(command):
+        talk(
+            f"That report tested the command `{gate.agent_command}`, so it says nothing about"
+            " this one."
+            if gate.agent_command
+            else "That report does not say which command it tested."
+        )
     if gate.decision == "read_only":
         talk("The gate allows a pilot: sessions are read-only, and any mismatch stops the run.")
     return gate.decision == "read_only"
@@ -125,15 +133,15 @@ def run(
     settings = msgspec.structs.asdict(project.settings.run)
     name, command, usual_model = (settings.pop(key) for key in ("agent", "agent_command", "model"))
     limits = settings | {key: value for key, value in given.items() if value is not None}
-    limits["pilot"] = gate is not None and _is_pilot(gate, agent or name)
+    if not agent and not agent_command:
+        agent, agent_command = name, command
+    limits["pilot"] = gate is not None and _is_pilot(gate, agent, agent_command)
     if dry_run:
         _say_if_elsewhere(project, limits["branch"])
         prompt = next_prompt(project, Options(**limits))
         if not output.as_json({"briefing": prompt}):
             say(prompt) if prompt else talk("No task is ready.")
         return
-    if not agent and not agent_command:
-        agent, agent_command = name, command
     chosen = choose_agent(agent, agent_command, model or usual_model)
     if agent in AGENTS and not shutil.which(agent):
         raise PassdownError(f"`{agent}` is not on PATH.", "Install it, or choose another --agent.")

@@ -80,6 +80,7 @@ class Gate(msgspec.Struct):
     decision: GateDecision
     reason: str = ""
     agent: str = ""
+    agent_command: str = ""
     scripted: bool = False
 
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from passdown.agents.protocol import Usage
 from passdown.contract.findings import Cause
+from passdown.contract.redact import redact
+from passdown.contract.text import printable
 
 FORMAT = 1
 GateDecision: TypeAlias = Literal["hold", "read_only", "release"]
@@ -147,3 +149,8 @@ class Results(Struct, kw_only=True):
     paired: dict[str, Paired]  # the handoff against the baseline, and against plain notes
     injections: list[Injection]
     warnings: list[str]
+    agent_command: str = ""  # of a command agent
+
+
+def recorded_command(command: str) -> str:
+    return printable(redact(command.strip())[0])

@@ -20,6 +20,7 @@ from passdown.transfer.results import (
     Results,
     TaskResult,
     Trial,
+    recorded_command,
 )
 from passdown.transfer.statistics import rate_of, sign_test
 from passdown.transfer.suite import Case, Suite, advice_on
@@ -236,6 +237,7 @@ def summarise(suite: Suite, plan: Plan, trials: list[Trial]) -> Results:
         date=now(),
         passdown=__version__,
         agent=plan.agent or "command",
+        agent_command=recorded_command(plan.agent_command),
         agent_version=listing(sorted({arm.version for arm in every} - {""})),
         model=listing(sorted({arm.model for arm in every} - {""})) or plan.model,
         scripted=scripted,
