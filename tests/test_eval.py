@@ -1,5 +1,7 @@
 import json
+import shlex
 import shutil
+import sys
 import threading
 import tomllib
 from xml.etree import ElementTree
@@ -15,6 +17,8 @@ from passdown.transfer.job import Plan
 from passdown.transfer.results import Arm
 from passdown.transfer.statistics import rate_of, sign_test
 from passdown.transfer.suite import FIXTURE
+
+PYTHON = shlex.quote(sys.executable)
 
 
 class Bench(Repo):
@@ -189,6 +193,27 @@ def test_an_error_is_never_a_cause(bench, fault):
     (task,) = report["tasks"]
     assert (task["cause"], task["handoff"], report["decision"]) == (None, None, "hold")
     assert task["errors"]
+
+
+@pytest.mark.parametrize("is_the_work", [False, True])
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [
+        (f"{PYTHON} -m ", "nosuch"),
+        (f"{PYTHON} -m ", "nosuch.cli"),
+        (f"{PYTHON} ", "nosuch.py"),
+        ("./", "nosuch.sh"),
+    ],
+)
+def test_a_check_that_starts_what_is_not_there_is_an_error_unless_that_is_the_work(
+    bench, start, name, is_the_work
+):
+    bench.only("T01")
+    bench.tasks["T01"]["check"] = start + name
+    bench.tasks["T01"]["resume"] += f" Write {name}." * is_the_work
+    (task,) = bench.eval("--no-inject")["tasks"]
+    assert task["cause"] == ("model_error" if is_the_work else None)
+    assert bool(task["errors"]) != is_the_work
 
 
 def test_a_source_that_leaves_no_handoff_is_missing_context(bench):

@@ -472,3 +472,12 @@ def test_a_dry_run_says_when_it_is_not_of_the_branch_asked_for(repo):
     assert repo.run(*dry).stderr == "No task is ready.\n"
     repo.git("switch", "main")
     assert "This dry run is of the current branch" in repo.run(*dry).stderr
+
+
+def test_a_missing_python_tool_cannot_run_but_a_missing_module_may_be_the_work(repo):
+    python = f"{shlex.quote(sys.executable)} -S"
+    add(repo, "A", check=f"{python} -m pytest")
+    add(repo, "B", check=f"{python} -m greet")
+    agent = Script(repo, 'write("greet.py", "")')
+    agent.run(code=1)
+    assert (statuses(repo), agent.calls("A")) == ({"A": "open", "B": "done"}, 0)

@@ -18,6 +18,14 @@ from passdown.tasks.task import Evidence, Task
 
 _OUTPUT_KEPT = 1200
 _NOT_RUN = (126, 127, 9009)  # the shell's codes for a program that is missing or not executable
+# How Python, Node and the shells say that the module or script to start is not there.
+_NOT_FOUND = (
+    r"(?:python[\w.]*: (?:No module named |can't open file '"
+    r"|Error while finding module specification for ')|sh: 0: (?:cannot|Can't) open "
+    r"|Error: Cannot find module ')([^'\n:]+)"
+)
+# No task is to write one of these, so its absence is never the work left undone.
+_PYTHON_TOOLS = ("pytest", "mypy", "ruff", "flake8", "pylint", "black", "coverage", "tox", "nox")
 # How pytest, unittest, Go and Jest name what failed.
 _FAILING = r"(?m)^[ \t-]*(?:FAILED|FAIL|ERROR):?[ \t]+(\w\S*(?: \([A-Za-z_][\w.]*\))?)"
 _RUNNER_SETTINGS = (
@@ -33,6 +41,7 @@ class Checked(NamedTuple):
     result: Literal["passed", "failed", "timed out", "could not run"]
     output: str
     failing: frozenset[str] = frozenset()  # the tests that its whole output names as failing
+    missing: str = ""  # the script or module that it failed to find, which may be the very work
 
     def __str__(self) -> str:
         return f"`{self.command}` {self.result}" + (f":\n{self.output}" if self.output else ".")
@@ -54,15 +63,24 @@ class Checker(NamedTuple):
             return Checked(command, "timed out", output)
         # A script of the project's own that is not there yet may be the very work.
         unwritten = re.match(r"\./\S+", command) and not (self.folder / command.split()[0]).exists()
-        if ran.code in _NOT_RUN and not unwritten:
+        missing = command.split()[0][2:] if unwritten else _not_found(command, said)
+        if (ran.code in _NOT_RUN and not unwritten) or (ran.code and missing in _PYTHON_TOOLS):
             return Checked(command, "could not run", output)
         if ran.code:
-            return Checked(command, "failed", output, frozenset(re.findall(_FAILING, said)))
+            failing = frozenset(re.findall(_FAILING, said))
+            return Checked(command, "failed", output, failing, missing)
         return Checked(command, "passed", output)
 
     def first_failure(self, commands: Iterable[str]) -> Checked | None:
         ran = map(self.run, dict.fromkeys(filter(None, commands)))
         return next((checked for checked in ran if checked.result != "passed"), None)
+
+
+def _not_found(command: str, said: str) -> str:
+    """Only what the command itself names: a failed import further in is the code's own fault."""
+    found = re.search(_NOT_FOUND, said[-_OUTPUT_KEPT:])
+    name = re.split(r"[\\/]", found[1].strip())[-1] if found else ""
+    return name if name in re.findall(r"[\w.-]+", command) else ""
 
 
 def refuse_unsafe_check(check: str) -> None:

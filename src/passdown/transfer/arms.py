@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Iterable
 
@@ -29,6 +30,7 @@ from passdown.transfer.results import Arm
 from passdown.transfer.scratch import Scratch, Tree, changed_files, read_tree, scratch, write_tree
 
 _RETRY_PAUSES = (2, 15)
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts")
 
 
 class TrialError(PassdownError):
@@ -62,7 +64,24 @@ class Arms:
             "PASSDOWN_TASK": self.case.id,
             MARK_VARIABLE: self.mark,
         }
-        return Checker(place.root, self.job.suite.timeout, env, self.cancel).run(command)
+        checked = Checker(place.root, self.job.suite.timeout, env, self.cancel).run(command)
+        if checked.missing and not self._could_be_work(checked.missing):
+            return checked._replace(result="could not run")
+        return checked
+
+    def _could_be_work(self, missing: str) -> bool:
+        """No agent is to blame for a script or module that neither task nor workspace names."""
+        case, files = self.case, self.job.files
+        name = missing.rpartition("/")[2]
+        if not name.endswith(_SCRIPTS):
+            name = name.partition(".")[0]  # a module's package
+        word = re.compile(rb"(?i)\b%b\b" % re.escape(name).encode(errors="replace"))
+        told = [case.start, case.resume, case.between, str(case.expect), *files]
+        texts = [
+            *(text.encode(errors="replace") for text in told),
+            *(f.data for f in files.values()),
+        ]
+        return any(map(word.search, texts))
 
     def converse(self, place: Scratch, prompt: str, session: Session | None) -> tuple[Arm, Tree]:
         """Let the agent work. The arm passes unless it is an error; the caller judges it."""
