@@ -2,6 +2,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -146,3 +147,24 @@ def test_work_set_aside_for_a_standard_check_outlasts_an_ended_run(sealed, name,
     agent.run()
     assert {"half.txt", "A.txt", "more.txt"} <= set(sealed.git("ls-files").split())
     assert sealed.git("status", "--porcelain", "-uno") == ""
+
+
+KILLED_SAVING_A_TASK = """
+import os, pathlib, runpy, signal
+replace = pathlib.Path.replace
+def dying(self, target):
+    if target.parent.name == "tasks":
+        os.kill(os.getpid(), signal.SIGKILL)
+    return replace(self, target)
+pathlib.Path.replace = dying
+runpy.run_module("passdown", run_name="__main__")
+"""
+
+
+def test_a_kill_while_a_task_is_saved_leaves_no_stray_file(sealed):
+    add(sealed, "A")
+    agent = Script(sealed)
+    command = [sys.executable, "-c", KILLED_SAVING_A_TASK, "run", "--agent-command", agent.command]
+    assert subprocess.run(command, cwd=sealed.path).returncode == -signal.SIGKILL
+    agent.run()
+    assert sealed.git("status", "--porcelain") == ""

@@ -13,10 +13,11 @@ from passdown.harness.guarded import restore_guarded
 from passdown.harness.trees import remove_tree
 from passdown.harness.watchdog import forget_runs, last_alive
 from passdown.harness.workspace import Workspace, git_mark, refuse_own_changes, steady_git
+from passdown.project.files import sweep_temporaries
 from passdown.project.processes import reap, wait_for
 from passdown.project.project import Project
 from passdown.project.settings import Settings
-from passdown.tasks.book import TaskBook
+from passdown.tasks.book import TASKS, TaskBook
 from passdown.tasks.task import Attempt
 
 
@@ -28,6 +29,8 @@ def take_up(root: Path, handoff: str, mark: str) -> Workspace | None:
     for old in {claim.mark for claim in claims} - {""}:
         reap(old)
         wait_for(git_mark(old))
+    with bare.store.lock():
+        sweep_temporaries(root / TASKS)
     kept = None
     for claim in sorted(claims, key=lambda claim: bool(claim.tree)):
         if claim.tree:
