@@ -39,6 +39,9 @@ def main(arguments: list[str]) -> int:
         _measure(arguments[1], arguments[2:])
         return 0
     names = arguments or NAMES
+    if unknown := [name for name in names if name not in NAMES]:
+        print(f"No benchmark `{unknown[0]}`. Choose from: {', '.join(NAMES)}.", file=sys.stderr)
+        return 2
     with tempfile.TemporaryDirectory(prefix="passdown-bench-") as folder:
         Bench(Path(folder)).install()
         if "peers" in names:
