@@ -110,9 +110,7 @@ def work_in_tree(run: Run, task: Task) -> Task:
                 f"`setup` did not prepare the worktree. {setup}", "Repair it, then run again."
             )
         workspace = Workspace(tree, claim, store)
-        workspace.discard(sorted(workspace.snapshot.uncommitted - workspace.snapshot.untracked))
-        claim.made = {path: workspace.snapshot.files[path] for path in workspace.snapshot.untracked}
-        workspace.note_ignored()
+        workspace.disown_setup()
         claim.phase = "working"
         workspace.save()
         task = TreeWorker(run, task, workspace).work(fresh=True)

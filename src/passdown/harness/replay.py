@@ -114,9 +114,7 @@ def _prepare(run: Run, task: Task, folder: str, commit: str) -> Workspace:
         raise Halt(f"`setup` did not prepare the worktree. {failure}", "Repair it, then try again.")
     claim = Claim(task=f"replay-{run.mark}", tree=folder, mark=run.mark, branch="", base=commit)
     workspace = Workspace(tree, claim, tree.store)
-    workspace.discard(sorted(workspace.snapshot.uncommitted - workspace.snapshot.untracked))
-    claim.made = {path: workspace.snapshot.files[path] for path in workspace.snapshot.untracked}
-    workspace.note_ignored()
+    workspace.disown_setup()
     # Earlier attempts' work was uncommitted then, where `git diff` showed it to the agent.
     if re.fullmatch(r"As session \w+ found it", git.text("log", "-1", "--format=%s")):
         claim.base = git.text("rev-parse", "HEAD^")

@@ -98,6 +98,12 @@ class Workspace:
         found = {row[start:].rstrip("/") for row in rows if row.startswith("!!")}
         self.claim.ignored = sorted(found.union(self.claim.ignored))
 
+    def disown_setup(self) -> None:
+        """In a scratch tree, what `setup` changed is undone, and what it made is not the work."""
+        self.discard(sorted(self.snapshot.uncommitted - self.snapshot.untracked))
+        self.claim.made = {path: self.snapshot.files[path] for path in self.snapshot.untracked}
+        self.note_ignored()
+
     def _not_theirs(self, paths: Iterable[str]) -> set[str]:
         ignored = set(self.claim.ignored)
         others = set(paths).difference(self.claim.theirs)
