@@ -16,9 +16,13 @@ def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, lambda m: ascii(m[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def without_colour(text: str) -> str:
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+
+
 def without_paste_marks(text: str) -> str:
     """Undo what hides Markdown's structure in pasted text: colour codes and no-break spaces."""
-    return re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
+    return without_colour(text).replace("\xa0", " ")
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from passdown.contract.errors import PassdownError
 from passdown.contract.globs import path_matches
 from passdown.contract.redact import redact
-from passdown.contract.text import now, printable
+from passdown.contract.text import now, printable, without_colour
 from passdown.project.processes import run_process
 from passdown.project.revision import Snapshot, digest
 from passdown.tasks.task import Evidence, Task
@@ -55,7 +55,7 @@ class Checker(NamedTuple):
 
     def run(self, command: str) -> Checked:
         ran = run_process(command, self.folder, self.timeout, env=self.env, cancel=self.cancel)
-        said = re.sub(r"\x1b\[[0-9;]*m", "", ran.stdout + ran.stderr).replace(str(self.folder), ".")
+        said = without_colour(ran.stdout + ran.stderr).replace(str(self.folder), ".")
         output = printable(redact(said[-4 * _OUTPUT_KEPT :])[0]).strip()
         if len(output) > _OUTPUT_KEPT:
             output = "[cut] " + output[-_OUTPUT_KEPT:]
