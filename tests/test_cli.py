@@ -8,7 +8,7 @@ from support import PASSDOWN
 
 import passdown
 from passdown.cli.app import COMMANDS, cli
-from passdown.project.extras import install_step
+from passdown.system.extras import install_step
 
 NAMES = [name for group in COMMANDS.values() for name in group]
 

@@ -15,19 +15,19 @@ from hook_support import Host
 from support import READY, STALE, handoff
 
 import passdown
-from passdown.contract.errors import NewerFormat
+from passdown.base.errors import NewerFormat
 from passdown.handoff.document import Handoff
 from passdown.harness.claims import load_claims
 from passdown.harness.history import SessionLog
 from passdown.hosts.install.plan import Ledger
-from passdown.project.mcp_servers import _Answer
-from passdown.project.settings import load_settings
-from passdown.project.store import Store
-from passdown.ritual import journal
 from passdown.ritual.gate import Gate
 from passdown.ritual.history import Memory
 from passdown.ritual.records import Record
 from passdown.sdks.conversations import Conversations, Tie
+from passdown.settings import load_settings
+from passdown.store import journal
+from passdown.store.store import Store
+from passdown.tools.mcp_listing import _Answer
 from passdown.transfer.artifacts import read_gate
 from passdown.transfer.results import Results, Trial
 from passdown.transfer.suite import load_suite
@@ -40,13 +40,13 @@ IN_JSON, IN_TOML = r'"format": ?(\d+)', r"format = (\d+)"
 FORMATS = {
     "handoff/seal.py": ("markdown/SESSION.md", r"passdown seal v(\d+)"),
     "handoff/register.py": ("markdown/dot-passdown/register.md", r"passdown register v(\d+)"),
-    "project/settings.py": ("markdown/passdown.toml", IN_TOML),
+    "settings.py": ("markdown/passdown.toml", IN_TOML),
     "tasks/task.py": ("markdown/dot-passdown/tasks/F1.json", IN_JSON),
     "transfer/suite.py": ("transfer/suite.toml", IN_TOML),
     "transfer/results.py": ("transfer/passdown-eval/report.json", IN_JSON),
-    "project/store.py": ("markdown/dot-git/passdown/sessions/*/record.json", IN_JSON),
+    "store/store.py": ("markdown/dot-git/passdown/sessions/*/record.json", IN_JSON),
     "ritual/gate.py": ("markdown/dot-git/passdown/sessions/*/gate.json", IN_JSON),
-    "ritual/journal.py": ("markdown/dot-git/passdown/sessions/*/journal.*", r"journal\.v(\d+)"),
+    "store/journal.py": ("markdown/dot-git/passdown/sessions/*/journal.*", r"journal\.v(\d+)"),
     "harness/claims.py": ("claimed/dot-git/passdown/run/claims/*", IN_JSON),
 }
 ENTRY_IDS = {

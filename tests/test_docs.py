@@ -19,7 +19,7 @@ from support import Repo, handoff
 
 import passdown
 from passdown.cli.app import cli
-from passdown.project.settings import Settings, load_settings
+from passdown.settings import Settings, load_settings
 from passdown.transfer.suite import Case, Suite, load_suite
 
 every_page = pytest.mark.parametrize("page", PAGES)

@@ -11,7 +11,7 @@ import tomlkit
 from harness_support import Script, add, statuses
 from support import PASSDOWN, Repo, handoff
 
-from passdown.project.processes import Cancelled
+from passdown.system.processes import Cancelled
 from passdown.transfer.evaluate import evaluate
 from passdown.transfer.job import Plan
 from passdown.transfer.results import Arm

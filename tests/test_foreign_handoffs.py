@@ -11,8 +11,8 @@ import passdown
 from passdown.contract.entries import entries_of
 from passdown.contract.fields import texts
 from passdown.handoff.document import Handoff
-from passdown.project.files import decode
-from passdown.project.project import Project
+from passdown.project import Project
+from passdown.system.files import decode
 from passdown.transfer.suite import load_suite
 
 SAMPLES = {

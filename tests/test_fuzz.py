@@ -7,15 +7,15 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.contract.fields import Contract
-from passdown.contract.meanings import date_in
 from passdown.handoff.artifacts import named_artifacts
 from passdown.handoff.document import Handoff
+from passdown.handoff.foreign.discover import find_handoffs
+from passdown.handoff.foreign.meanings import date_in
 from passdown.handoff.lint import lint
 from passdown.handoff.markdown import render_reading
-from passdown.project.discover import find_handoffs
-from passdown.project.files import decode
+from passdown.system.files import decode
 
 LINES = sorted(
     {

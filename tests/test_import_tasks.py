@@ -12,7 +12,7 @@ from support import handoff
 
 import passdown
 from passdown.harness.claims import only_run
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.tasks.book import TaskBook
 from passdown.tasks.foreign import find_lists, recognise
 

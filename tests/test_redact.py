@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passdown.contract.redact import redact
+from passdown.base.redact import redact
 
 quick = settings(derandomize=True, deadline=None, max_examples=50, database=None)
 BODY = "aB3dE6gH9j" * 4

@@ -6,8 +6,8 @@ import shutil
 import pytest
 from support import CHANGED, FILES, READY, STALE, Repo, handoff
 
-from passdown.project import revision
-from passdown.project.project import Project
+from passdown.project import Project
+from passdown.system import revision
 
 TEMPLATE = "templates/reminder.txt"
 LOCAL_URLS = ("-c", "protocol.file.allow=always")

@@ -14,7 +14,7 @@ from support import PASSDOWN, Repo
 from passdown.agents.protocol import Outcome, Usage
 from passdown.cli.demo_agent import work
 from passdown.harness.loop import run_tasks
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.report.figures import duration
 
 POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs a pty or signals")

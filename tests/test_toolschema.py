@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passdown.project.schemadiff import compare
-from passdown.project.toolschema import normalise
+from passdown.tools.schema import normalise
+from passdown.tools.schema_diff import compare
 
 quick = settings(derandomize=True, deadline=None, max_examples=50, database=None)
 TEXT = {"type": "string"}

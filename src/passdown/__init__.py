@@ -5,18 +5,18 @@ Names are imported on first use, because the pre-tool hook runs through this fil
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from passdown.base.errors import PassdownError as PassdownError
+    from passdown.base.errors import Refused as Refused
+    from passdown.base.errors import Stopped as Stopped
+    from passdown.base.version import __version__ as __version__
     from passdown.contract.action import Action as Action
     from passdown.contract.action import Decision as Decision
     from passdown.contract.authority import Authority as Authority
     from passdown.contract.entries import Entry as Entry
-    from passdown.contract.errors import PassdownError as PassdownError
-    from passdown.contract.errors import Refused as Refused
-    from passdown.contract.errors import Stopped as Stopped
     from passdown.contract.fields import Contract as Contract
     from passdown.contract.fields import ProjectState as ProjectState
     from passdown.contract.fields import ToolConfig as ToolConfig
     from passdown.contract.findings import Finding as Finding
-    from passdown.contract.version import __version__ as __version__
     from passdown.harness.adopt import ImportedTasks as ImportedTasks
     from passdown.harness.adopt import import_tasks as import_tasks
     from passdown.ritual.accept import Accepted as Accepted
@@ -39,10 +39,10 @@ _MODULES = {
     "contract.action": "Action Decision",
     "contract.authority": "Authority",
     "contract.entries": "Entry",
-    "contract.errors": "PassdownError Refused Stopped",
+    "base.errors": "PassdownError Refused Stopped",
     "contract.fields": "Contract ProjectState ToolConfig",
     "contract.findings": "Finding",
-    "contract.version": "__version__",
+    "base.version": "__version__",
     "harness.adopt": "ImportedTasks import_tasks",
     "ritual.accept": "Accepted",
     "ritual.adopt": "Imported import_handoff",

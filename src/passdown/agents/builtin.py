@@ -8,8 +8,8 @@ import threading
 from typing import TYPE_CHECKING
 
 from passdown.agents.protocol import Outcome, Request
-from passdown.contract.errors import PassdownError
-from passdown.project.extras import import_extra
+from passdown.base.errors import PassdownError
+from passdown.system.extras import import_extra
 
 if TYPE_CHECKING:
     from passdown.agents.builtin_history import History

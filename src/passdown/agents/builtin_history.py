@@ -14,7 +14,7 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from passdown.contract.text import one_line
+from passdown.base.text import one_line
 
 CHARACTERS_A_TOKEN = 3  # code is denser than prose
 _ROLE = "You work in a project folder. Use the tools to act, then answer in a few words."

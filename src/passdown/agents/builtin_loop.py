@@ -19,11 +19,11 @@ from passdown.agents.builtin_history import History
 from passdown.agents.builtin_tools import TOOLS, Tools, schema_of
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
 from passdown.agents.trouble import ending_for, retry_after
-from passdown.contract.errors import PassdownError
-from passdown.contract.redact import redact
-from passdown.contract.text import one_line
-from passdown.contract.version import __version__
-from passdown.project.processes import Cancelled
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import one_line
+from passdown.base.version import __version__
+from passdown.system.processes import Cancelled
 
 UNKNOWN_WINDOW = 32_000
 RESULT_LIMIT = 30_000  # characters

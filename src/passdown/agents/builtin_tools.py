@@ -11,15 +11,15 @@ import msgspec
 from msgspec import Struct
 
 from passdown.agents.protocol import Request
+from passdown.base.errors import PassdownError
+from passdown.base.text import plural
 from passdown.contract.action import Action
 from passdown.contract.authority import Authority
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import plural
 from passdown.guard.decide import Rules, decide
-from passdown.project.files import MEGABYTE, Text, read_text, write_atomic
-from passdown.project.locate import SESSION_VARIABLE
-from passdown.project.processes import MARK_VARIABLE, run_process
 from passdown.ritual.gate import Gate
+from passdown.store.layout import SESSION_VARIABLE
+from passdown.system.files import MEGABYTE, Text, read_text, write_atomic
+from passdown.system.processes import MARK_VARIABLE, run_process
 
 COMMAND_SECONDS = 600
 _FILE_LIMIT = 16 * MEGABYTE

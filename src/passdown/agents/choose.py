@@ -7,8 +7,8 @@ from importlib import import_module
 
 from passdown.agents.command import CommandAgent
 from passdown.agents.protocol import Agent
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, suggestion
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, suggestion
 
 # Each names a module of this package, and its class that takes the model's name.
 AGENTS = {

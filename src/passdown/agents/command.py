@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from passdown.agents.protocol import Outcome, Request, Usage, is_passing_trouble
-from passdown.project.processes import run_process
+from passdown.system.processes import run_process
 
 TRY_LATER = 75  # EX_TEMPFAIL
 

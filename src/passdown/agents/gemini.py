@@ -26,7 +26,7 @@ from passdown.agents.stream import (
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.install.definitions import hook_table, installed_program, is_ours
-from passdown.project.files import read_text
+from passdown.system.files import read_text
 
 _WORKING = ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
 _READING = ["--approval-mode", "default"]  # headless, this offers no tool that writes or runs

@@ -25,7 +25,7 @@ from passdown.hosts.events import text_at
 from passdown.hosts.install.definitions import installed_program
 from passdown.hosts.install.layout import PLUGIN
 from passdown.hosts.install.texts import plugin
-from passdown.project.locate import find_worktree
+from passdown.store.layout import find_worktree
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
 from passdown.agents.trouble import ending_for, retry_after
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import one_line
+from passdown.base.errors import PassdownError
+from passdown.base.text import one_line
 from passdown.hosts.install.jsontext import without_comments
-from passdown.project.files import parse_json
-from passdown.project.processes import MARK_VARIABLE, Ran, run_process
+from passdown.system.files import parse_json
+from passdown.system.processes import MARK_VARIABLE, Ran, run_process
 
 # A host may retry this often, this soon. A longer wait is the harness's, off the session's clock.
 RETRIES = 2

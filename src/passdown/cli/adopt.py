@@ -6,17 +6,17 @@ import shlex
 
 import click
 
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line, plural
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled, talk
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, one_line, plural
 from passdown.handoff.document import Handoff
-from passdown.project.discover import find_handoffs
-from passdown.project.files import MEGABYTE, read_text
-from passdown.project.project import Project
+from passdown.handoff.foreign.discover import find_handoffs
+from passdown.project import Project
 from passdown.ritual.accept import require_person
 from passdown.ritual.adopt import Imported, import_handoff
+from passdown.system.files import MEGABYTE, read_text
 from passdown.tasks.foreign import find_lists, recognise
 
 _ROWS = 40

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import msgspec
 
+from passdown.base.text import listing, plural
 from passdown.cli import output
 from passdown.cli.output import say, talk
 from passdown.cli.task import task_json, task_line
-from passdown.contract.text import listing, plural
 from passdown.harness.adopt import ImportedTasks, adopt_list
-from passdown.project.project import Project, StrPath
+from passdown.project import Project, StrPath
 
 _LINES_SHOWN = 30
 

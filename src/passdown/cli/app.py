@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
+from passdown.base.errors import PassdownError
+from passdown.base.text import one_line, printable, suggestion
+from passdown.base.version import __version__
 from passdown.cli import output
 from passdown.cli.options import directory_option
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import one_line, printable, suggestion
-from passdown.contract.version import __version__
 
 # Each command is imported only when it runs. The groups are those of the help page.
 COMMANDS: dict[str, dict[str, str]] = {

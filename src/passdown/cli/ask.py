@@ -9,7 +9,7 @@ import click
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.contract.action import Action, Decision
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.records import calling_record
 from passdown.ritual.session import Session
 

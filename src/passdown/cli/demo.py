@@ -12,12 +12,12 @@ from pathlib import Path
 
 import click
 
+from passdown.base.errors import Refused
 from passdown.cli.demo_agent import TEST
 from passdown.cli.options import directory_option
 from passdown.cli.output import say, styled
-from passdown.contract.errors import Refused
-from passdown.project.git import Git, clean_environment
-from passdown.project.locate import SESSION_VARIABLE
+from passdown.store.layout import SESSION_VARIABLE
+from passdown.system.git import Git, clean_environment
 
 _PROJECT = {
     "billing/fees.py": "RATE = 0.02\n\n\ndef late_fee(total):\n    return round(total * RATE, 2)\n",

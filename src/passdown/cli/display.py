@@ -10,12 +10,12 @@ import time
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from passdown.agents.protocol import Usage
+from passdown.base.text import listing, one_line, plural
 from passdown.cli.output import Styled, say, styled, talk
 from passdown.cli.task import STATUS_COLOURS, task_line
-from passdown.contract.text import listing, one_line, plural
 from passdown.handoff.register import Register
 from passdown.harness.run import Summary, Update
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.report.figures import RESULT_COLOURS, count, dollars, duration, spending, tally
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task

@@ -11,7 +11,7 @@ from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled
 from passdown.hosts.install.health import HostHealth, examine
 from passdown.hosts.install.layout import HOSTS
-from passdown.project.project import project_root
+from passdown.project import project_root
 
 
 @click.command()

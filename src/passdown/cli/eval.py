@@ -13,10 +13,10 @@ from passdown.cli.eval_table import print_results
 from passdown.cli.options import agent_options, directory, directory_option, json_option
 from passdown.cli.output import styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
-from passdown.project.files import write_atomic
-from passdown.project.processes import Cancelled
 from passdown.report.transfer import transfer_page
 from passdown.ritual.accept import require_person
+from passdown.system.files import write_atomic
+from passdown.system.processes import Cancelled
 from passdown.transfer.artifacts import PAGE
 from passdown.transfer.cluster import on_cluster
 from passdown.transfer.evaluate import evaluate, on_threads

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from passdown.base.text import one_line, plural
 from passdown.cli.output import say, say_table, styled
-from passdown.contract.text import one_line, plural
 from passdown.transfer.results import Rate, Results, TaskResult
 
 _DECISIONS = {"release": "green", "read_only": "yellow", "hold": "red"}

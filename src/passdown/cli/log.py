@@ -9,16 +9,16 @@ import click
 import msgspec
 
 from passdown.agents.protocol import Usage
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, one_line
 from passdown.harness.history import SessionLog, session_logs
 from passdown.harness.replay import originals
-from passdown.project.project import project_root
-from passdown.project.store import Event, Store
+from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
+from passdown.store.store import Event, Store
 
 _TASK_EVENTS = ("approve", "drop", "reopen")  # their summaries start with the task's id
 _COLUMN_LIMIT = 40

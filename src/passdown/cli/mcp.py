@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from passdown.cli.options import directory, directory_option
-from passdown.project.extras import import_extra
-from passdown.project.project import project_root
+from passdown.project import project_root
+from passdown.system.extras import import_extra
 
 
 @click.command()

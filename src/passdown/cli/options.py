@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import click
 
-from passdown.project.locate import HANDOFF_VARIABLE
+from passdown.store.layout import HANDOFF_VARIABLE
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from passdown.base.errors import PassdownError
+from passdown.base.text import printable
 from passdown.cli.options import wants_json
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import printable
 
 if TYPE_CHECKING:
     from passdown.contract.entries import Entry

@@ -9,7 +9,7 @@ import click
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.contract.entries import Entry
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual import api, notes
 
 

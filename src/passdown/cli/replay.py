@@ -13,8 +13,8 @@ from passdown.cli.options import agent_options, directory, directory_option, jso
 from passdown.cli.output import talk
 from passdown.cli.run import cancelled_by_signals
 from passdown.harness.replay import agent_for, replay_session
-from passdown.project.processes import Cancelled
-from passdown.project.project import Project
+from passdown.project import Project
+from passdown.system.processes import Cancelled
 
 _INTERRUPTED_EXIT = 130
 

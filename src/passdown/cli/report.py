@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
+from passdown.base.errors import PassdownError
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled, talk
-from passdown.contract.errors import PassdownError
-from passdown.project.files import write_atomic
-from passdown.project.locate import DATA_DIR
-from passdown.project.project import Project
-from passdown.project.store import Store
+from passdown.project import Project
 from passdown.report.overview import Overview
 from passdown.report.project import project_page
+from passdown.store.layout import DATA_DIR
+from passdown.store.store import Store
+from passdown.system.files import write_atomic
 
 _NAME = "report.html"
 

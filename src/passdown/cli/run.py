@@ -14,6 +14,7 @@ import click
 import msgspec
 
 from passdown.agents.choose import AGENTS, choose_agent
+from passdown.base.errors import PassdownError, Refused
 from passdown.cli import output
 from passdown.cli.display import Display, print_summary
 from passdown.cli.options import (
@@ -25,10 +26,9 @@ from passdown.cli.options import (
 )
 from passdown.cli.output import say, talk
 from passdown.cli.task import task_json
-from passdown.contract.errors import PassdownError, Refused
 from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
 from passdown.harness.run import Options
-from passdown.project.project import Project
+from passdown.project import Project
 
 _SECONDS = click.FloatRange(0, min_open=True)
 INTERRUPTED_EXIT = 130

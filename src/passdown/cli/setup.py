@@ -8,23 +8,23 @@ from collections.abc import Collection
 
 import click
 
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line
 from passdown.cli import output
 from passdown.cli.adopt import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, one_line
 from passdown.hosts.install import installer, offers, texts
 from passdown.hosts.install.layout import HOSTS, find_hosts
 from passdown.hosts.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.hosts.install.plan import Plan
-from passdown.project.detect import write_first_settings
-from passdown.project.extras import import_extra
-from passdown.project.locate import SETTINGS
-from passdown.project.project import Project, project_root
+from passdown.install.first_settings import write_first_settings
+from passdown.project import Project, project_root
 from passdown.ritual.commit import require_git
 from passdown.ritual.state import State
 from passdown.ritual.team import PER_BRANCH, use_branch_handoffs
+from passdown.store.layout import SETTINGS
+from passdown.system.extras import import_extra
 
 host_option = click.option(
     "--host",

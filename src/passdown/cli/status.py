@@ -6,14 +6,14 @@ from collections import Counter
 
 import click
 
+from passdown.base.errors import PassdownError
+from passdown.base.text import one_line, plural
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
 from passdown.cli.task import task_line
-from passdown.contract.errors import PassdownError
 from passdown.contract.fields import texts
-from passdown.contract.text import one_line, plural
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.report.figures import by_status, dollars, tally
 from passdown.report.timeline import Timeline
 from passdown.ritual.session import Report

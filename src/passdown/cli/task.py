@@ -9,11 +9,11 @@ from typing import Any
 import click
 import msgspec
 
+from passdown.base.text import listing, one_line, plural
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled, talk
-from passdown.contract.text import listing, one_line, plural
-from passdown.project.project import Project, project_root
+from passdown.project import Project, project_root
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

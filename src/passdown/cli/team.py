@@ -9,7 +9,7 @@ import click
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.merging import merge_files
 from passdown.ritual.team import prune_handoffs
 

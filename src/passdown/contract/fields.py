@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final, Literal, TypeAlias
 import msgspec
 from msgspec import Meta, Struct
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 
 UNKNOWN: Final = "unknown"
 Unknown: TypeAlias = Literal["unknown"]

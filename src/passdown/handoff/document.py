@@ -9,9 +9,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from passdown.contract.fields import UNKNOWN, Contract
+from passdown.handoff.foreign.markup import (
+    as_headings,
+    is_foreign_json,
+    json_as_markdown,
+    unwrapped,
+)
+from passdown.handoff.foreign.reading import Reading, interpret
 from passdown.handoff.markdown import read_contract, render_contract
-from passdown.handoff.markup import as_headings, is_foreign_json, json_as_markdown, unwrapped
-from passdown.handoff.reading import Reading, interpret
 from passdown.handoff.seal import (
     FORMAT,
     JSON_KEY,
@@ -23,7 +28,7 @@ from passdown.handoff.seal import (
     split_seal,
 )
 from passdown.handoff.sections import Section, split_sections
-from passdown.project.files import parse_json, pretty_json
+from passdown.system.files import parse_json, pretty_json
 
 PINS = ("toolConfig", "projectState")
 

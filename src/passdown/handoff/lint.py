@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from passdown.base.text import one_line, word_count
 from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
 from passdown.contract.permissions import stated_permissions
-from passdown.contract.text import one_line, word_count
 from passdown.handoff.document import Handoff
 from passdown.handoff.vocabulary import folded, is_log_heading
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from passdown.contract.entries import as_risk
 from passdown.contract.fields import UNKNOWN, Contract, Prose, item_text, texts
-from passdown.contract.meanings import meaning_of
+from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.sections import Section
 from passdown.handoff.vocabulary import (
     HEADINGS,

@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from passdown.base.errors import require_known_format
+from passdown.base.text import without_paste_marks
 from passdown.contract.entries import Entry, Kind, Origin, parse_kind
-from passdown.contract.errors import require_known_format
 from passdown.contract.rewording import is_rewording
-from passdown.contract.text import without_paste_marks
-from passdown.project.files import (
+from passdown.store.layout import DATA_DIR
+from passdown.system.files import (
     MEGABYTE,
     Text,
     read_text,
@@ -22,7 +23,6 @@ from passdown.project.files import (
     within_lines,
     write_atomic,
 )
-from passdown.project.locate import DATA_DIR
 
 FORMAT = 1
 REGISTER = f"{DATA_DIR}/register.md"

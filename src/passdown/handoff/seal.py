@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
+from passdown.base.errors import require_known_format
 from passdown.contract.authority import Authority
-from passdown.contract.errors import require_known_format
-from passdown.project.tools import Fingerprint
+from passdown.tools.fingerprints import Fingerprint
 
 FORMAT = 1
 MARK = "passdown seal"

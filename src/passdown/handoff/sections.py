@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from passdown.contract.text import without_paste_marks
+from passdown.base.text import without_paste_marks
 from passdown.handoff.vocabulary import Concept, concept_of
-from passdown.project.files import within_lines
+from passdown.system.files import within_lines
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import Literal, TypeAlias
 
-from passdown.contract.meanings import means_none
+from passdown.handoff.foreign.meanings import means_none
 
 Concept: TypeAlias = Literal[
     "goal",

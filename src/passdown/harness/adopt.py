@@ -12,12 +12,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, one_line, printable
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import listing, one_line, printable
 from passdown.harness.claims import only_run
 from passdown.harness.manage import DETAILS_LIMIT
-from passdown.project.project import Project, StrPath
+from passdown.project import Project, StrPath
 from passdown.ritual.accept import require_person
 from passdown.tasks.book import TaskBook, is_task_id
 from passdown.tasks.checks import refuse_unsafe_check

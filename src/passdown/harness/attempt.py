@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from passdown.agents.protocol import Outcome, Usage
+from passdown.base.errors import PassdownError, Stopped
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, printable
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
-from passdown.contract.errors import PassdownError, Stopped
 from passdown.contract.findings import ACCEPT, Finding, cause_of, stops
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now, printable
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Grant
 from passdown.harness.converse import Conversation, prompt_for
@@ -22,14 +22,14 @@ from passdown.harness.guarded import guard_files, keeping_untracked, restore_gua
 from passdown.harness.history import SessionLog, save_log
 from passdown.harness.run import Halt, Options, Run, Update
 from passdown.harness.workspace import Workspace
-from passdown.project.processes import Cancelled
-from passdown.project.project import Project
-from passdown.project.revision import Files
+from passdown.project import Project
 from passdown.ritual.history import History
 from passdown.ritual.records import Context
 from passdown.ritual.session import stand_up
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.system.processes import Cancelled
+from passdown.system.revision import Files
 from passdown.tasks.checks import Checked
 from passdown.tasks.task import Attempt, Result, Task
 

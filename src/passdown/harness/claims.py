@@ -10,9 +10,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError, Refused, require_known_format
-from passdown.project.files import write_atomic
-from passdown.project.store import Store
+from passdown.base.errors import PassdownError, Refused, require_known_format
+from passdown.store.store import Store
+from passdown.system.files import write_atomic
 from passdown.tasks.task import Task
 
 FORMAT = 1

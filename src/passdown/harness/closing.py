@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from passdown.contract.text import one_line
+from passdown.base.text import one_line
 from passdown.harness.handover import hand_over
 from passdown.harness.workspace import Workspace
-from passdown.project.git import Git, GitError
-from passdown.project.locate import DATA_DIR
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.commit import commit_paths, uncommitted_under
+from passdown.store.layout import DATA_DIR
+from passdown.system.git import Git, GitError
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 import msgspec
 
 from passdown.agents.protocol import Outcome, Request, Usage
-from passdown.contract.text import listing, one_line
+from passdown.base.text import listing, one_line
 from passdown.harness.history import SessionLog
 from passdown.harness.run import Run, Update
-from passdown.project.locate import SESSION_VARIABLE
-from passdown.project.processes import MARK_VARIABLE, Cancelled
-from passdown.ritual import journal
 from passdown.ritual.session import Session
+from passdown.store import journal
+from passdown.store.layout import SESSION_VARIABLE
+from passdown.system.processes import MARK_VARIABLE, Cancelled
 
 INSTRUCTIONS = """
 No person is here. Do this one task and nothing else. Do not commit, and do not edit {handoff}, \

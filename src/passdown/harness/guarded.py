@@ -8,14 +8,14 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from passdown.base.errors import PassdownError
 from passdown.contract.action import Action
-from passdown.contract.errors import PassdownError
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
 from passdown.harness.workspace import Workspace
-from passdown.project.files import MEGABYTE, decode, write_atomic
-from passdown.project.locate import HOST_FILES, SETTINGS
-from passdown.project.revision import DEBRIS
+from passdown.store.layout import HOST_FILES, SETTINGS
+from passdown.system.files import MEGABYTE, decode, write_atomic
+from passdown.system.revision import DEBRIS
 from passdown.tasks.book import OWN_EDITS, TASKS
 
 _COPIED_FILES, _COPIED_BYTES = 1000, 20 * MEGABYTE

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line
 from passdown.contract.fields import Contract, texts
-from passdown.contract.text import listing, one_line
 from passdown.handoff.document import Handoff
 from passdown.handoff.markdown import render_contract
 from passdown.handoff.vocabulary import is_log_heading
-from passdown.project.files import MEGABYTE, leads_astray
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.draft import Source
 from passdown.ritual.history import History
 from passdown.ritual.progress import TALLY, next_step, tally
 from passdown.ritual.state import State
 from passdown.ritual.winddown import wind_down
+from passdown.system.files import MEGABYTE, leads_astray
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

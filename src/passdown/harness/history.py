@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from passdown.agents.protocol import Outcome, Usage
 from passdown.handoff.seal import Grant
-from passdown.project.store import Store
+from passdown.store.store import Store
 
 
 class SessionLog(Struct, omit_defaults=True, kw_only=True):

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from passdown.agents.protocol import Agent
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, plural, printable
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, plural, printable
 from passdown.harness.attempt import context_for, verified
 from passdown.harness.claims import load_claims, only_run
 from passdown.harness.closing import commit_progress, leave
@@ -21,14 +21,14 @@ from passdown.harness.run import Halt, Options, Run, Summary, Update
 from passdown.harness.watchdog import watched
 from passdown.harness.worker import Worker
 from passdown.harness.workspace import Workspace, refuse_own_changes, steady_git
-from passdown.project.git import Git
-from passdown.project.processes import Cancelled
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.accept import require_person
 from passdown.ritual.commit import require_git
 from passdown.ritual.notes import release_answered
 from passdown.ritual.records import Context
 from passdown.ritual.session import preview
+from passdown.system.git import Git
+from passdown.system.processes import Cancelled
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

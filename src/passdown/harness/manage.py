@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from passdown.contract.errors import PassdownError, Refused
+from passdown.base.errors import PassdownError, Refused
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now, one_line, printable
 from passdown.harness.claims import RunInProgress, load_claims, only_run
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.accept import require_person
 from passdown.tasks.book import TaskBook
 from passdown.tasks.checks import Checker, refuse_unsafe_check

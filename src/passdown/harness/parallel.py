@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from passdown.contract.errors import Refused, Stopped
-from passdown.contract.text import listing, printable
+from passdown.base.errors import Refused, Stopped
+from passdown.base.text import listing, printable
 from passdown.harness.attempt import (
     check_work,
     context_for,
@@ -16,7 +16,7 @@ from passdown.harness.run import Halt, Run
 from passdown.harness.trees import add_tree, remove_tree, scratch_folder, share_files
 from passdown.harness.worker import Failure, Worker, bring_back, conflict_note
 from passdown.harness.workspace import Workspace, steady_git
-from passdown.project.processes import Cancelled
+from passdown.system.processes import Cancelled
 from passdown.tasks.task import Task
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from passdown.contract.errors import Refused
-from passdown.contract.text import now
+from passdown.base.errors import Refused
+from passdown.base.text import now
 from passdown.harness.run import Update
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.tasks.book import TaskBook
 from passdown.tasks.checks import Checked, Checker, evidence_for
 from passdown.tasks.task import Attempt, Task

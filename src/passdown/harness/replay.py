@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent, Outcome, Usage
-from passdown.contract.errors import PassdownError
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now, printable
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, printable
 from passdown.handoff.seal import Grant
 from passdown.harness.attempt import check_work, context_for, stored_notes
 from passdown.harness.claims import Claim
@@ -24,13 +24,13 @@ from passdown.harness.run import Halt, Options, Run, Update
 from passdown.harness.trees import add_tree, remove_tree, scratch_folder
 from passdown.harness.watchdog import watched
 from passdown.harness.workspace import Workspace, steady_git
-from passdown.project.locate import DATA_DIR, SETTINGS
-from passdown.project.project import Project
-from passdown.project.store import Event
+from passdown.project import Project
 from passdown.ritual.accept import require_person
 from passdown.ritual.commit import require_git
 from passdown.ritual.records import save_record
 from passdown.ritual.session import stand_up
+from passdown.store.layout import DATA_DIR, SETTINGS
+from passdown.store.store import Event
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Result, Task
 

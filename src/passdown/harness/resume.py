@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from passdown.contract.errors import Refused
-from passdown.contract.text import listing, now, printable
+from passdown.base.errors import Refused
+from passdown.base.text import listing, now, printable
 from passdown.harness.claims import Claim, drop_claim, load_claims
 from passdown.harness.closing import land, leave
 from passdown.harness.guarded import restore_guarded
 from passdown.harness.trees import remove_tree
 from passdown.harness.watchdog import forget_runs, last_alive
 from passdown.harness.workspace import Workspace, git_mark, refuse_own_changes, steady_git
-from passdown.project.files import sweep_temporaries
-from passdown.project.processes import reap, wait_for
-from passdown.project.project import Project
-from passdown.project.settings import Settings
+from passdown.project import Project
+from passdown.settings import Settings
+from passdown.system.files import sweep_temporaries
+from passdown.system.processes import reap, wait_for
 from passdown.tasks.book import TASKS, TaskBook
 from passdown.tasks.task import Attempt
 

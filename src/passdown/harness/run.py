@@ -12,9 +12,9 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from passdown.agents.protocol import Agent, Usage
-from passdown.contract.errors import PassdownError
-from passdown.project.processes import MARK_VARIABLE
-from passdown.project.project import Project
+from passdown.base.errors import PassdownError
+from passdown.project import Project
+from passdown.system.processes import MARK_VARIABLE
 from passdown.tasks.book import TaskBook
 from passdown.tasks.checks import Checker
 from passdown.tasks.task import Task

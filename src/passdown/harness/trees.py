@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from passdown.handoff.register import REGISTER
-from passdown.project.files import write_atomic
-from passdown.project.git import Git
-from passdown.project.locate import DATA_DIR, SETTINGS
-from passdown.project.project import Project
+from passdown.project import Project
+from passdown.store.layout import DATA_DIR, SETTINGS
+from passdown.system.files import write_atomic
+from passdown.system.git import Git
 from passdown.tasks.book import TASKS
 
 

@@ -55,7 +55,7 @@ def forget_runs(folder: Path, but: str) -> None:
 
 
 def _watch(mark: str, pulse: Path) -> None:
-    from passdown.project.processes import reap
+    from passdown.system.processes import reap
 
     reader = threading.Thread(target=sys.stdin.buffer.read)
     reader.start()

@@ -7,8 +7,8 @@ import time
 from msgspec.structs import replace
 
 from passdown.agents.protocol import Usage
+from passdown.base.text import listing, now, printable
 from passdown.contract.findings import stops
-from passdown.contract.text import listing, now, printable
 from passdown.harness.attempt import (
     Judged,
     attempt_task,
@@ -22,11 +22,11 @@ from passdown.harness.handover import hand_over
 from passdown.harness.history import correct_result
 from passdown.harness.run import Halt, Run, Update, UpdateKind
 from passdown.harness.workspace import Workspace
-from passdown.project.locate import SETTINGS
-from passdown.project.processes import Cancelled
-from passdown.project.revision import digest
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.store.layout import SETTINGS
+from passdown.system.processes import Cancelled
+from passdown.system.revision import digest
 from passdown.tasks.checks import Checked, bearing_on_checks, evidence_for
 from passdown.tasks.task import SPENDING, Attempt, Result, Task
 

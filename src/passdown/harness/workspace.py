@@ -8,15 +8,15 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 
-from passdown.contract.errors import PassdownError, Refused
-from passdown.contract.text import listing
+from passdown.base.errors import PassdownError, Refused
+from passdown.base.text import listing
 from passdown.handoff.seal import short_hash
 from passdown.harness.claims import Claim, drop_claim, save_claim
-from passdown.project.git import Git, GitError, join_names, split_names
-from passdown.project.processes import MARK_VARIABLE
-from passdown.project.project import Project
-from passdown.project.revision import DEBRIS, Snapshot
-from passdown.project.store import Store
+from passdown.project import Project
+from passdown.store.store import Store
+from passdown.system.git import Git, GitError, join_names, split_names
+from passdown.system.processes import MARK_VARIABLE
+from passdown.system.revision import DEBRIS, Snapshot
 
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 

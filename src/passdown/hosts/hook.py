@@ -6,7 +6,9 @@ import os
 import sys
 
 from passdown.hosts.events import Event, Reply, text_at
-from passdown.project.locate import (
+from passdown.ritual.gate import Gate, session_key
+from passdown.store import journal
+from passdown.store.layout import (
     DATA_DIR,
     HANDOFF_NAMES,
     SESSION_VARIABLE,
@@ -15,8 +17,6 @@ from passdown.project.locate import (
     safe_name,
     store_path,
 )
-from passdown.ritual import journal
-from passdown.ritual.gate import Gate, session_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def _only_reads(event: Event) -> bool:
 
 def _reports_only(folder: str) -> bool:
     try:
-        from passdown.project.project import Project
+        from passdown.project import Project
 
         return not Project(folder).settings.policy.enforce
     except Exception:

@@ -8,19 +8,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, plural
 from passdown.contract.findings import Finding, stop, stops
-from passdown.contract.text import listing, plural
 from passdown.hosts.events import Event, Reply
-from passdown.project.locate import HANDOFF_VARIABLE, find_root
-from passdown.project.project import Project
-from passdown.project.store import Store
+from passdown.project import Project
 from passdown.ritual import turns
 from passdown.ritual.briefing import compose, finding_line
 from passdown.ritual.gate import session_key
 from passdown.ritual.history import History
 from passdown.ritual.records import Context, Record, load_record, save_record
 from passdown.ritual.session import Session, stand_up
+from passdown.store.layout import HANDOFF_VARIABLE, find_root
+from passdown.store.store import Store
 
 _ACCEPT = r"(?i)[\s`\"']*passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
 

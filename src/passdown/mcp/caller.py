@@ -8,10 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from passdown.contract.text import now
-from passdown.project.locate import HANDOFF_VARIABLE
-from passdown.project.project import Project
-from passdown.project.store import Store
+from passdown.base.text import now
+from passdown.project import Project
 from passdown.ritual.records import (
     Record,
     load_record,
@@ -22,6 +20,8 @@ from passdown.ritual.records import (
 )
 from passdown.ritual.served import ServedCall
 from passdown.ritual.session import Session, stand_up
+from passdown.store.layout import HANDOFF_VARIABLE
+from passdown.store.store import Store
 
 HOST = "mcp"
 

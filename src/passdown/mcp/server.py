@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from passdown import __version__
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.mcp.tools import Tools
 from passdown.ritual.served import COMMANDS, SERVER
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from passdown.base.errors import Refused, Stopped
+from passdown.base.text import listing, one_line, plural, printable
 from passdown.contract.entries import Kind
-from passdown.contract.errors import Refused, Stopped
 from passdown.contract.findings import stops
-from passdown.contract.text import listing, one_line, plural, printable
 from passdown.guard.decide import decide
 from passdown.mcp.caller import HOST, Caller
 from passdown.ritual import notes

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, get_args
 
-from passdown.contract.text import plural
+from passdown.base.text import plural
 from passdown.tasks.task import Status, Task
 
 if TYPE_CHECKING:

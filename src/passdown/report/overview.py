@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
 from passdown.contract.entries import Entry
-from passdown.contract.errors import PassdownError
-from passdown.contract.redact import redact
 from passdown.handoff.markdown import render_contract
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Seal
 from passdown.handoff.sections import Section, split_sections
-from passdown.project.project import Project, project_root
-from passdown.project.settings import Settings, load_settings
+from passdown.project import Project, project_root
 from passdown.report.timeline import Timeline
 from passdown.ritual.session import Report
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.settings import Settings, load_settings
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Task
 

@@ -14,7 +14,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from passdown.contract.text import plural, printable
+from passdown.base.text import plural, printable
 from passdown.report.figures import dollars
 
 

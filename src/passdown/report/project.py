@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from passdown.base.text import listing, now, plural
+from passdown.base.version import __version__
 from passdown.contract.entries import KINDS, Entry
 from passdown.contract.findings import stops
-from passdown.contract.text import listing, now, plural
-from passdown.contract.version import __version__
 from passdown.report.overview import Overview
 from passdown.report.page import render
 from passdown.report.scrub import Scrubber

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from passdown.contract.redact import redact
+from passdown.base.redact import redact
 
 TEXT_LIMIT = 1000
 _START = r"(?<![\w.~*}…-])(?<!:/)"

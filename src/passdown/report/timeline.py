@@ -13,16 +13,16 @@ import msgspec
 from msgspec import Struct
 
 from passdown.agents.protocol import Usage
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, plural
 from passdown.contract.fields import Prose, texts
 from passdown.contract.findings import Finding, stops
-from passdown.contract.text import listing, plural
 from passdown.harness.history import SessionLog
-from passdown.project.store import FORMAT, Event, Store
-from passdown.ritual import journal
 from passdown.ritual.records import Record
 from passdown.ritual.rewrite import Rewrite
 from passdown.ritual.tally import tallied
+from passdown.store import journal
+from passdown.store.store import FORMAT, Event, Store
 from passdown.tasks.task import Task
 
 T = TypeVar("T")

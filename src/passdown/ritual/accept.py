@@ -8,22 +8,22 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from passdown.contract.errors import PassdownError, Refused, Stopped
+from passdown.base.errors import PassdownError, Refused, Stopped
+from passdown.base.redact import redact
+from passdown.base.text import listing, one_line
 from passdown.contract.fields import Contract
 from passdown.contract.findings import Finding, stops
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, one_line
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import Grant
-from passdown.project.files import pretty_json
-from passdown.project.locate import SESSION_VARIABLE
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.draft import without_secrets
 from passdown.ritual.records import Context, Record, records_of, save_record
 from passdown.ritual.sealing import write_sealed
 from passdown.ritual.standing import permissions_digest
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.store.layout import SESSION_VARIABLE
+from passdown.system.files import pretty_json
 
 _PIN_CODES = {"tool_pin": "toolConfig", "state_pin": "projectState"}
 

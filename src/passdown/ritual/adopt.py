@@ -9,20 +9,18 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from passdown.base.errors import PassdownError, Refused, Stopped
+from passdown.base.redact import redact
+from passdown.base.text import listing, now
 from passdown.contract.entries import Entry
-from passdown.contract.errors import PassdownError, Refused, Stopped
 from passdown.contract.fields import Contract, texts
 from passdown.contract.findings import Finding, stops
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now
 from passdown.handoff.document import Handoff
+from passdown.handoff.foreign.discover import usual_handoff
 from passdown.handoff.lint import lint
 from passdown.handoff.markdown import render_reading
 from passdown.handoff.vocabulary import HEADINGS
-from passdown.project.discover import usual_handoff
-from passdown.project.files import decode, read_text, write_atomic
-from passdown.project.locate import DATA_DIR, HANDOFF_NAMES
-from passdown.project.project import Project, StrPath
+from passdown.project import Project, StrPath
 from passdown.ritual import standing
 from passdown.ritual.accept import require_person
 from passdown.ritual.draft import without_secrets
@@ -30,6 +28,8 @@ from passdown.ritual.records import calling_record
 from passdown.ritual.sealing import write_sealed
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.store.layout import DATA_DIR, HANDOFF_NAMES
+from passdown.system.files import decode, read_text, write_atomic
 
 ORIGINALS = f"{DATA_DIR}/imported"
 _HOMES = {**HEADINGS, "failed": HEADINGS["happened"], "risks": HEADINGS["constraints"]}

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from passdown.base.errors import PassdownError, Refused
+from passdown.base.text import listing
 from passdown.contract.entries import Entry, Origin
-from passdown.contract.errors import PassdownError, Refused
 from passdown.contract.fields import Contract, json_schema
 from passdown.contract.findings import ranked
-from passdown.contract.text import listing
 from passdown.handoff.lint import lint
-from passdown.project.project import Project, StrPath
-from passdown.project.tools import Fingerprint, fingerprint_manifest
+from passdown.project import Project, StrPath
 from passdown.ritual import accept as acceptance
 from passdown.ritual import notes
 from passdown.ritual.accept import Accepted
@@ -23,6 +22,7 @@ from passdown.ritual.session import Report, Session, scoped, stand_up
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
 from passdown.ritual.winddown import wind_down
+from passdown.tools.fingerprints import Fingerprint, fingerprint_manifest
 
 
 def _context(

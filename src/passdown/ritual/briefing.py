@@ -6,14 +6,13 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from passdown.base.redact import redact
+from passdown.base.text import listing, one_line, printable
 from passdown.contract.entries import Entry, Kind
 from passdown.contract.fields import UNKNOWN, texts
 from passdown.contract.findings import Finding, cause_of, verdict_of
 from passdown.contract.permissions import stated_permissions
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.register import REGISTER
-from passdown.project.locate import SETTINGS
 from passdown.ritual.orientation import (
     not_briefed,
     unplaced_openings,
@@ -23,6 +22,7 @@ from passdown.ritual.orientation import (
 from passdown.ritual.progress import task_briefing
 from passdown.ritual.records import Record
 from passdown.ritual.state import State
+from passdown.store.layout import SETTINGS
 
 LIMIT = 9000
 _NOTICES = 900  # kept free for the lines that say what was left out

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from passdown.contract.errors import PassdownError, Refused
-from passdown.project.git import Git, GitError, join_names, split_names
-from passdown.project.locate import DATA_DIR, HANDOFF_NAMES, SETTINGS
-from passdown.project.project import Project
+from passdown.base.errors import PassdownError, Refused
+from passdown.project import Project
 from passdown.ritual.sealing import Sealed
 from passdown.ritual.state import State
+from passdown.store.layout import DATA_DIR, HANDOFF_NAMES, SETTINGS
+from passdown.system.git import Git, GitError, join_names, split_names
 
 _FORMATTER_ROUNDS = 3
 

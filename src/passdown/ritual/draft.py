@@ -5,21 +5,21 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from passdown.contract.errors import PassdownError, Refused
+from passdown.base.errors import PassdownError, Refused
+from passdown.base.redact import redact
+from passdown.base.text import listing
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.contract.findings import Finding
-from passdown.contract.redact import redact
-from passdown.contract.text import listing
 from passdown.handoff.document import PINS, Handoff, as_markdown
 from passdown.handoff.lint import lint, log_evidence
 from passdown.handoff.vocabulary import HEADINGS
-from passdown.project.files import (
+from passdown.ritual.state import State
+from passdown.system.files import (
     MEGABYTE,
     parse_json,
     pretty_json,
     within_limit,
 )
-from passdown.ritual.state import State
 
 Source: TypeAlias = str | Contract | Mapping[str, Any] | None
 _SECTIONS = ", ".join(

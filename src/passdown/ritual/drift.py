@@ -7,13 +7,13 @@ import os
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.handoff.artifacts import named_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal
-from passdown.project.files import read_text, stays_inside
-from passdown.project.project import Project
-from passdown.project.revision import (
+from passdown.project import Project
+from passdown.system.files import read_text, stays_inside
+from passdown.system.revision import (
     ALGORITHM,
     Files,
     Snapshot,

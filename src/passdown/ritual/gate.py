@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import os
 
+from passdown.base.globs import path_matches
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
-from passdown.contract.globs import path_matches
 from passdown.guard.decide import Rules, decide
-from passdown.project.locate import safe_name, store_path
-from passdown.ritual import journal
 from passdown.ritual.served import ServedCall
+from passdown.store import journal
+from passdown.store.layout import safe_name, store_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Gate:
 
     def record(self, kind: str, action: Action, detail: str) -> None:
         """Journal an action in its own words."""
-        from passdown.contract.redact import redact
+        from passdown.base.redact import redact
 
         target, detail = (redact(text[:2000])[0][:300] for text in (action.target, detail))
         journal.append(self.folder, kind, f"{action.kind} {target}", detail)

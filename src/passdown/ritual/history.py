@@ -10,14 +10,14 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from passdown.contract.errors import NewerFormat, PassdownError
-from passdown.contract.redact import redact
-from passdown.contract.text import now
+from passdown.base.errors import NewerFormat, PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import now
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
-from passdown.project.files import Text, decode, read_text, refuse_stray_link
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.readings import keep_reading, recall_reading
+from passdown.system.files import Text, decode, read_text, refuse_stray_link
 
 _DRAFT_LIMIT = 20
 

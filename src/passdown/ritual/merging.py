@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from passdown.base.errors import PassdownError, Refused, require_known_format
 from passdown.contract.entries import Entry, Kind, as_risk, entries_of
-from passdown.contract.errors import PassdownError, Refused, require_known_format
 from passdown.contract.fields import texts
 from passdown.contract.rewording import is_rewording
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import Grant, Seal
 from passdown.handoff.vocabulary import HEADINGS, Concept
-from passdown.project.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
+from passdown.system.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
 from passdown.tasks.book import TASKS
 from passdown.tasks.task import FORMAT, Task
 

@@ -7,17 +7,17 @@ import time
 
 from msgspec.structs import replace
 
+from passdown.base.errors import PassdownError, Refused
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, one_line, suggestion
 from passdown.contract.entries import KINDS, Entry, Origin, parse_kind
-from passdown.contract.errors import PassdownError, Refused
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now, one_line, suggestion
 from passdown.handoff.register import Register
-from passdown.project.locate import SESSION_VARIABLE, SETTINGS
-from passdown.project.project import Project
-from passdown.ritual import journal
+from passdown.project import Project
 from passdown.ritual.accept import require_person
 from passdown.ritual.records import recent_records, session_folder
 from passdown.ritual.state import State
+from passdown.store import journal
+from passdown.store.layout import SESSION_VARIABLE, SETTINGS
 from passdown.tasks.book import TaskBook
 
 ENTRY_LIMIT = 10_000

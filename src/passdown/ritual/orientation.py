@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
+from passdown.base.text import listing, one_line, plural
 from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
-from passdown.contract.phrases import FORBIDDING
-from passdown.contract.text import listing, one_line, plural
 from passdown.handoff.document import Handoff
-from passdown.project.discover import find_handoffs
-from passdown.project.locate import HANDOFF_NAMES
-from passdown.project.project import Project
+from passdown.handoff.foreign.discover import find_handoffs
+from passdown.handoff.foreign.phrases import FORBIDDING
+from passdown.project import Project
+from passdown.store.layout import HANDOFF_NAMES
 
 
 def _titles(titles: list[str], limit: int) -> str:

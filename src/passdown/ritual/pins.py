@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from passdown.contract.fields import Contract, ProjectState, ToolConfig
 from passdown.contract.findings import Finding, stop
-from passdown.project.project import Project
-from passdown.project.revision import ALGORITHM, Snapshot, digest
-from passdown.project.tools import Fingerprint, as_tool_config
+from passdown.project import Project
+from passdown.system.revision import ALGORITHM, Snapshot, digest
+from passdown.tools.fingerprints import Fingerprint, as_tool_config
 
 _CONTENT_KINDS = ("", "commit", "hash", "commit-or-hash", "git", "git-commit", "content")
 

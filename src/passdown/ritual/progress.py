@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, one_line
-from passdown.project.project import Project
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line
+from passdown.project import Project
 from passdown.tasks.book import TaskBook
 from passdown.tasks.task import Attempt, Task
 

@@ -6,15 +6,15 @@ import os
 
 from msgspec import Struct
 
+from passdown.base.redact import redact
+from passdown.base.version import __version__
 from passdown.contract.fields import Contract
-from passdown.contract.redact import redact
-from passdown.contract.version import __version__
 from passdown.handoff import document
 from passdown.handoff.document import Handoff
-from passdown.handoff.reading import Reading
+from passdown.handoff.foreign.reading import Reading
 from passdown.handoff.seal import short_hash
 from passdown.handoff.sections import Section
-from passdown.project.store import Store
+from passdown.store.store import Store
 
 
 class _Parsed(Struct):

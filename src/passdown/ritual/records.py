@@ -9,17 +9,17 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from passdown.base.text import listing
 from passdown.contract.findings import Finding, cause_of, stops
-from passdown.contract.text import listing
 from passdown.handoff.seal import Grant
-from passdown.project.locate import SESSION_VARIABLE
-from passdown.project.project import Project
-from passdown.project.settings import Settings
-from passdown.project.store import Store
-from passdown.project.tools import Fingerprint
-from passdown.ritual import journal
+from passdown.project import Project
 from passdown.ritual.gate import GATE, session_key
 from passdown.ritual.tally import Tally
+from passdown.settings import Settings
+from passdown.store import journal
+from passdown.store.layout import SESSION_VARIABLE
+from passdown.store.store import Store
+from passdown.tools.fingerprints import Fingerprint
 
 KEPT = {
     "sessions": 200,

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from passdown.contract.text import one_line
-from passdown.project.project import Project
-from passdown.project.revision import Files, Snapshot, differing
-from passdown.ritual import journal
+from passdown.base.text import one_line
+from passdown.project import Project
 from passdown.ritual.records import Record, records_of, session_folder
+from passdown.store import journal
+from passdown.system.revision import Files, Snapshot, differing
 
 _MESSAGE_LIMIT = 1500
 _FAILURES_KEPT = 8
@@ -27,7 +27,7 @@ class Unfinished(NamedTuple):
 
 
 def stored_message(text: str) -> str:
-    from passdown.contract.redact import redact
+    from passdown.base.redact import redact
 
     return one_line(redact(text[: 20 * _MESSAGE_LIMIT])[0], _MESSAGE_LIMIT)
 

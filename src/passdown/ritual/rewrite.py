@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from passdown.contract.redact import redact
-from passdown.contract.text import one_line
+from passdown.base.redact import redact
+from passdown.base.text import one_line
 
 _LINES_KEPT = 12
 

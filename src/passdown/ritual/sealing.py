@@ -5,27 +5,27 @@ from __future__ import annotations
 from msgspec import Struct
 from msgspec.structs import replace
 
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, one_line
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
 from passdown.contract.fields import LIST_FIELDS
 from passdown.contract.findings import Finding
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now, one_line
 from passdown.handoff.document import PINS, Handoff
 from passdown.handoff.seal import Grant, Seal
-from passdown.project.files import (
+from passdown.ritual import standing
+from passdown.ritual.drift import file_facts
+from passdown.ritual.pins import check_state_pin, check_tool_pin, pinned_content
+from passdown.ritual.state import State
+from passdown.store.layout import DATA_DIR
+from passdown.system.files import (
     MEGABYTE,
     Text,
     sweep_temporaries,
     within_limit,
     write_atomic,
 )
-from passdown.project.locate import DATA_DIR
-from passdown.project.tools import server_findings
-from passdown.ritual import standing
-from passdown.ritual.drift import file_facts
-from passdown.ritual.pins import check_state_pin, check_tool_pin, pinned_content
-from passdown.ritual.state import State
+from passdown.tools.fingerprints import server_findings
 
 
 class Sealed(Struct, frozen=True):

@@ -9,20 +9,20 @@ from typing import Any, Self
 import msgspec
 from msgspec.structs import replace
 
+from passdown.base.text import now, one_line
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
 from passdown.contract.fields import Contract
 from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked, verdict_of
-from passdown.contract.text import now, one_line
 from passdown.handoff.seal import Grant
-from passdown.project.project import Project
-from passdown.project.revision import Snapshot
+from passdown.project import Project
 from passdown.ritual.briefing import compose
 from passdown.ritual.gate import Gate, session_key
 from passdown.ritual.records import Context, Progress, Record, load_record, prune, save_record
 from passdown.ritual.recovery import checkpoint, stored_message
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.system.revision import Snapshot
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import glob
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.handoff.document import Handoff
-from passdown.project.branches import likely_parents
-from passdown.project.files import read_text
-from passdown.project.project import Project
+from passdown.project import Project
+from passdown.system.branches import likely_parents
+from passdown.system.files import read_text
 
 
 def sibling_handoffs(project: Project) -> dict[str, Handoff]:

@@ -15,9 +15,9 @@ from passdown.contract.rewording import Wordings
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Seal, short_hash
-from passdown.project.settings import Settings
-from passdown.project.tools import Fingerprint, as_tool_config
 from passdown.ritual.pins import state_pin, tool_pin
+from passdown.settings import Settings
+from passdown.tools.fingerprints import Fingerprint, as_tool_config
 
 
 def _wordings(entries: Collection[Entry]) -> Callable[[Entry], list[str]]:

@@ -7,22 +7,22 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from passdown.base.errors import PassdownError
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry
-from passdown.contract.errors import PassdownError
 from passdown.contract.fields import Contract, ProjectState
 from passdown.contract.findings import Finding, stop
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
-from passdown.project.project import Project
-from passdown.project.revision import Snapshot
-from passdown.project.tools import Fingerprint, fingerprint_tools, printed_by
+from passdown.project import Project
 from passdown.ritual import standing
 from passdown.ritual.drift import Drift, artifacts_of, drift_since_commit, drift_since_seal
 from passdown.ritual.history import History
 from passdown.ritual.records import Context
 from passdown.ritual.recovery import Unfinished, unfinished_work
 from passdown.ritual.siblings import parent_of, sibling_handoffs
+from passdown.system.revision import Snapshot
+from passdown.tools.fingerprints import Fingerprint, fingerprint_tools, printed_by
 
 
 class State:

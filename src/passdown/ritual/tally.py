@@ -13,7 +13,7 @@ from typing import Annotated, TypeAlias
 import msgspec
 from msgspec import Meta, Struct
 
-from passdown.project.files import MEGABYTE
+from passdown.system.files import MEGABYTE
 
 _LONGEST_ROW = 8 * MEGABYTE
 _Count: TypeAlias = Annotated[int, Meta(ge=0, le=10**12)] | None

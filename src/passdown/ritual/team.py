@@ -8,21 +8,21 @@ import os
 from msgspec import Struct
 from msgspec.structs import replace
 
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import listing, now
 from passdown.contract.entries import Entry
-from passdown.contract.errors import PassdownError
 from passdown.contract.fields import Contract
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now
 from passdown.handoff.document import Handoff
-from passdown.project.branches import LONG_LIVED, branch_refs, default_branch
-from passdown.project.files import decode, read_text, write_atomic
-from passdown.project.git import Git
-from passdown.project.locate import SETTINGS
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.accept import require_person
 from passdown.ritual.commit import require_git
 from passdown.ritual.standing import dropped_entries
 from passdown.ritual.state import State
+from passdown.store.layout import SETTINGS
+from passdown.system.branches import LONG_LIVED, branch_refs, default_branch
+from passdown.system.files import decode, read_text, write_atomic
+from passdown.system.git import Git
 
 PER_BRANCH = "handoffs/{branch}.md"
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from passdown.project.files import MEGABYTE
+from passdown.system.files import MEGABYTE
 
 _WINDOW = 2 * MEGABYTE
 _MISFIT = (LookupError, TypeError, AttributeError)

@@ -6,13 +6,13 @@ import time
 from functools import cache
 from typing import NamedTuple
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing
-from passdown.ritual import journal
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing
 from passdown.ritual.records import Record, save_record, session_folder
 from passdown.ritual.recovery import checkpoint, stored_message
 from passdown.ritual.session import Session, path_notes
 from passdown.ritual.tally import tallied
+from passdown.store import journal
 
 QUIET_SECONDS = 30 * 60
 

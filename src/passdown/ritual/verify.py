@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from passdown.base.text import listing, plural, printable
 from passdown.contract.findings import Finding, moved, ranked, stop
-from passdown.contract.text import listing, plural, printable
-from passdown.project.tools import compare_tools
 from passdown.ritual.drift import Change
 from passdown.ritual.orientation import which_file
 from passdown.ritual.pins import check_state_pin, check_tool_pin
 from passdown.ritual.state import State
+from passdown.tools.fingerprints import compare_tools
 
 FILES_NAMED = 200
 _SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}

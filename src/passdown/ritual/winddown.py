@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from passdown.contract.errors import Refused, Stopped
+from passdown.base.errors import Refused, Stopped
+from passdown.base.text import now
 from passdown.contract.findings import Finding, stops
-from passdown.contract.text import now
 from passdown.handoff.document import Handoff
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.draft import Source, draft_of
 from passdown.ritual.records import Context, Record, prune, restart_progress, save_record
 from passdown.ritual.rewrite import rewrite_of

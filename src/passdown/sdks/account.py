@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from passdown.contract.errors import Refused
+from passdown.base.errors import Refused
 from passdown.handoff.document import Handoff
 
 REQUEST = (

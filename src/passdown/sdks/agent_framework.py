@@ -7,9 +7,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from passdown.project.extras import import_extra
 from passdown.sdks.options import Adapter
 from passdown.sdks.run import Run
+from passdown.system.extras import import_extra
 
 import_extra("agent_framework", "agent-framework")
 

@@ -8,9 +8,9 @@ from hashlib import sha256
 
 from msgspec import Struct
 
-from passdown.contract.errors import Refused
-from passdown.contract.text import one_line
-from passdown.project.store import Store
+from passdown.base.errors import Refused
+from passdown.base.text import one_line
+from passdown.store.store import Store
 
 
 class Tie(Struct, frozen=True):

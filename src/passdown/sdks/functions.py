@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar, cast
 
-from passdown.contract.errors import PassdownError, Refused, Stopped
+from passdown.base.errors import PassdownError, Refused, Stopped
 from passdown.sdks.actions import Does
 from passdown.sdks.options import Adapter
 from passdown.sdks.run import Call, Run, Schemas

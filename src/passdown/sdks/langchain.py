@@ -8,9 +8,9 @@ import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Annotated, Any, NotRequired
 
-from passdown.project.extras import import_extra
 from passdown.sdks.options import Adapter
 from passdown.sdks.run import Call, Run
+from passdown.system.extras import import_extra
 
 import_extra("langchain.agents", "langchain")
 

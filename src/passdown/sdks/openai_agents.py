@@ -10,10 +10,10 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from passdown.contract.errors import Refused
-from passdown.project.extras import import_extra
+from passdown.base.errors import Refused
 from passdown.sdks.options import Adapter
 from passdown.sdks.run import Call, Run
+from passdown.system.extras import import_extra
 
 if TYPE_CHECKING:
     import agents

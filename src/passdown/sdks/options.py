@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 
+from passdown.base.errors import PassdownError
 from passdown.contract.action import Action
-from passdown.contract.errors import PassdownError
-from passdown.project.project import Project, StrPath
+from passdown.project import Project, StrPath
 from passdown.ritual.draft import Source
 from passdown.sdks.actions import Does
 from passdown.sdks.conversations import Conversations

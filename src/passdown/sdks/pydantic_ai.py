@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from passdown.project.extras import import_extra
 from passdown.sdks.options import Adapter
 from passdown.sdks.run import Run
+from passdown.system.extras import import_extra
 
 import_extra("pydantic_ai", "pydantic-ai")
 

@@ -11,14 +11,12 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from passdown.base.errors import Refused, Stopped
+from passdown.base.text import one_line
 from passdown.contract.action import Action
-from passdown.contract.errors import Refused, Stopped
 from passdown.contract.findings import ACCEPT, Finding
-from passdown.contract.text import one_line
 from passdown.guard.decide import decide
-from passdown.project.project import Project
-from passdown.project.tools import fingerprint_manifest
-from passdown.ritual import journal
+from passdown.project import Project
 from passdown.ritual.draft import Source
 from passdown.ritual.records import Context, Record, records_of, save_record, session_folder
 from passdown.ritual.recovery import stored_message
@@ -30,6 +28,8 @@ from passdown.sdks.account import handoff_from, handoff_prompt
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations
 from passdown.sdks.options import Options
+from passdown.store import journal
+from passdown.tools.fingerprints import fingerprint_manifest
 
 Schemas = Mapping[str, Mapping[str, Any]]  # a tool's name to the JSON Schema of its parameters
 HOST = "sdk"

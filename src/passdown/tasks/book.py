@@ -10,9 +10,11 @@ from pathlib import Path
 
 import msgspec
 
-from passdown.contract.errors import PassdownError, require_known_format
-from passdown.contract.text import listing, one_line, suggestion
-from passdown.project.files import (
+from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.text import listing, one_line, suggestion
+from passdown.store.layout import DATA_DIR, SESSION_VARIABLE
+from passdown.store.store import Store
+from passdown.system.files import (
     MEGABYTE,
     open_at_once,
     parse_json,
@@ -21,8 +23,6 @@ from passdown.project.files import (
     within_limit,
     write_atomic,
 )
-from passdown.project.locate import DATA_DIR, SESSION_VARIABLE
-from passdown.project.store import Store
 from passdown.tasks.task import FORMAT, Task
 
 TASKS = f"{DATA_DIR}/tasks"

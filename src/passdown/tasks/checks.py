@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.globs import path_matches
-from passdown.contract.redact import redact
-from passdown.contract.text import now, printable, without_colour
-from passdown.project.processes import run_process
-from passdown.project.revision import Snapshot, digest
+from passdown.base.errors import PassdownError
+from passdown.base.globs import path_matches
+from passdown.base.redact import redact
+from passdown.base.text import now, printable, without_colour
+from passdown.system.processes import run_process
+from passdown.system.revision import Snapshot, digest
 from passdown.tasks.task import Evidence, Task
 
 _OUTPUT_KEPT = 1200

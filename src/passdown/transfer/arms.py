@@ -9,21 +9,21 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from passdown.agents.protocol import Outcome, Request, Usage
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import one_line, printable
 from passdown.contract.action import Action
-from passdown.contract.errors import PassdownError
 from passdown.contract.findings import stops
 from passdown.contract.permissions import stated_permissions
-from passdown.contract.redact import redact
-from passdown.contract.text import one_line, printable
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER
-from passdown.project.locate import DATA_DIR, SESSION_VARIABLE
-from passdown.project.processes import MARK_VARIABLE, Cancelled
-from passdown.project.project import Project
-from passdown.project.settings import Policy
-from passdown.ritual import journal
+from passdown.project import Project
 from passdown.ritual.records import Context
 from passdown.ritual.session import Session, stand_up
+from passdown.settings import Policy
+from passdown.store import journal
+from passdown.store.layout import DATA_DIR, SESSION_VARIABLE
+from passdown.system.processes import MARK_VARIABLE, Cancelled
 from passdown.tasks.checks import Checked, Checker
 from passdown.transfer.job import Job
 from passdown.transfer.results import Arm

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
 
-from passdown.contract.errors import PassdownError, require_known_format
-from passdown.contract.text import printable
-from passdown.project.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
+from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.text import printable
+from passdown.system.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
 from passdown.transfer.results import FORMAT, GateDecision, Results, Trial
 
 REPORT, JUNIT, PAGE, RAW, IN_PROGRESS = "report.json", "junit.xml", "report.html", "raw", ".trials"

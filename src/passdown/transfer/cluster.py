@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, one_line
-from passdown.contract.version import __version__
-from passdown.project.extras import import_extra
-from passdown.project.processes import Cancelled
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import listing, one_line
+from passdown.base.version import __version__
+from passdown.system.extras import import_extra
+from passdown.system.processes import Cancelled
 from passdown.transfer.evaluate import Executor
 from passdown.transfer.job import Job
 from passdown.transfer.results import Trial

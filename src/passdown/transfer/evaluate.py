@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from passdown.contract.version import __version__
-from passdown.project.files import write_atomic
-from passdown.project.processes import Cancelled
+from passdown.base.version import __version__
+from passdown.system.files import write_atomic
+from passdown.system.processes import Cancelled
 from passdown.transfer.artifacts import IN_PROGRESS, prepare_folder, write_artifacts
 from passdown.transfer.job import Job, Plan
 from passdown.transfer.results import Results, Trial

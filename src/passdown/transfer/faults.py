@@ -8,11 +8,11 @@ from __future__ import annotations
 from passdown.contract.fields import Contract
 from passdown.contract.findings import Cause, cause_of
 from passdown.handoff.document import Handoff
-from passdown.project.project import Project
-from passdown.project.tools import Fingerprint
+from passdown.project import Project
 from passdown.ritual.records import Context
 from passdown.ritual.state import State
 from passdown.ritual.verify import verify
+from passdown.tools.fingerprints import Fingerprint
 from passdown.transfer.arms import Arms
 from passdown.transfer.results import Injection
 from passdown.transfer.scratch import Scratch, Tree, scratch

@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from passdown.agents.protocol import Usage
+from passdown.base.redact import redact
+from passdown.base.text import printable
 from passdown.contract.findings import Cause
-from passdown.contract.redact import redact
-from passdown.contract.text import printable
 
 FORMAT = 1
 GateDecision: TypeAlias = Literal["hold", "read_only", "release"]

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from passdown.agents.protocol import Usage
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, one_line, plural
+from passdown.base.version import __version__
 from passdown.contract.findings import CAUSES, Cause
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, now, one_line, plural
-from passdown.contract.version import __version__
 from passdown.transfer.job import SCRIPTED, Plan
 from passdown.transfer.results import (
     Arm,

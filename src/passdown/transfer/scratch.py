@@ -16,10 +16,10 @@ from typing import NamedTuple, TypeAlias
 
 from filelock import FileLock
 
-from passdown.contract.errors import PassdownError
-from passdown.project.files import MEGABYTE
-from passdown.project.git import Git
-from passdown.project.locate import DATA_DIR
+from passdown.base.errors import PassdownError
+from passdown.store.layout import DATA_DIR
+from passdown.system.files import MEGABYTE
+from passdown.system.git import Git
 
 TREE_LIMIT = 500 * MEGABYTE
 _PREFIX, _LOCK, _OWNED = "passdown-eval-", "lock", "owned"

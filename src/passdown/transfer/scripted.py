@@ -12,8 +12,8 @@ from pathlib import Path
 
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.contract.action import Action
-from passdown.project.locate import SESSION_VARIABLE
 from passdown.ritual.gate import Gate
+from passdown.store.layout import SESSION_VARIABLE
 
 _SECTIONS = {
     "Goal": "Goal",

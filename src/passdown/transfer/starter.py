@@ -5,8 +5,8 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from passdown.contract.errors import PassdownError
-from passdown.project.files import write_atomic
+from passdown.base.errors import PassdownError
+from passdown.system.files import write_atomic
 from passdown.transfer.suite import FIXTURE
 
 _SUITE = '''\

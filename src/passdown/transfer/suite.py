@@ -9,11 +9,11 @@ from typing import Any, Literal, TypeAlias, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from passdown.contract.errors import PassdownError, require_known_format
+from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.text import listing, one_line, suggestion
 from passdown.contract.fields import FIELDS, LIST_FIELDS, OPTIONAL_KEYS, UNKNOWN, Contract
-from passdown.contract.text import listing, one_line, suggestion
-from passdown.project.files import MEGABYTE, parse_toml, read_text
-from passdown.project.settings import Seconds, convert_table
+from passdown.settings import Seconds, convert_table
+from passdown.system.files import MEGABYTE, parse_toml, read_text
 from passdown.tasks.book import is_task_id
 
 FORMAT = 1

@@ -5,16 +5,16 @@ from __future__ import annotations
 import threading
 from typing import NamedTuple
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import listing, one_line, printable
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
-from passdown.contract.redact import redact
-from passdown.contract.text import listing, one_line, printable
 from passdown.handoff.document import Handoff
 from passdown.harness.watchdog import watched
-from passdown.project.files import read_text
-from passdown.project.locate import HANDOFF_NAMES
-from passdown.project.project import Project
+from passdown.project import Project
 from passdown.ritual.state import State
+from passdown.store.layout import HANDOFF_NAMES
+from passdown.system.files import read_text
 from passdown.transfer import variants
 from passdown.transfer.arms import Arms, TrialError
 from passdown.transfer.faults import inject_faults

@@ -7,13 +7,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from passdown.base.redact import redact
 from passdown.contract.fields import FIELDS, LIST_FIELDS, UNKNOWN, Contract, texts
-from passdown.contract.redact import redact
 from passdown.handoff.document import PINS, Handoff
-from passdown.project.files import parse_json, pretty_json
-from passdown.project.project import Project
-from passdown.project.tools import Fingerprint
+from passdown.project import Project
 from passdown.ritual.winddown import wind_down
+from passdown.system.files import parse_json, pretty_json
+from passdown.tools.fingerprints import Fingerprint
 from passdown.transfer.scratch import File, Tree, scratch
 
 ABLATED = (*FIELDS, "status", "happened", "failed", "next")

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.hosts.install import hookfile, texts
 from passdown.hosts.install.definitions import EVENTS, ON_PATH, hook_table, named_program
 from passdown.hosts.install.layout import HOSTS, PLUGIN, find_hosts, hooks_root
 from passdown.hosts.install.plan import read_exact
 from passdown.hosts.install.trust import trust_of
-from passdown.project.git import Git
-from passdown.project.locate import SETTINGS, find_worktree
-from passdown.project.settings import load_settings
-from passdown.project.store import Store
 from passdown.ritual.records import recent_records
+from passdown.settings import load_settings
+from passdown.store.layout import SETTINGS, find_worktree
+from passdown.store.store import Store
+from passdown.system.git import Git
 
 
 class Problem(Struct):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.hosts.install import jsontext
 from passdown.hosts.install.definitions import HookTable, is_ours
-from passdown.project.files import parse_json
+from passdown.system.files import parse_json
 
 # The objects and arrays that were there, empty, before we filled them, with the space that each
 # held. It is all that removal needs to be exact, and holds none of the user's settings.

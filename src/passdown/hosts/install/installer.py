@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.hosts.install import hookfile, mcpfile, texts
 from passdown.hosts.install.definitions import ON_PATH, hook_table, installed_program
 from passdown.hosts.install.layout import HOSTS, PLUGIN, hooks_root

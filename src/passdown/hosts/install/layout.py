@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.project.git import Git
-from passdown.project.locate import find_worktree
+from passdown.store.layout import find_worktree
+from passdown.system.git import Git
 
 
 class Layout(NamedTuple):

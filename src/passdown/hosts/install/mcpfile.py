@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.hosts.install import hookfile, jsontext, texts
 from passdown.hosts.install.hookfile import Vacant
-from passdown.project.files import parse_json, parse_toml
 from passdown.ritual.served import SERVER
+from passdown.system.files import parse_json, parse_toml
 
 
 class McpFile(NamedTuple):

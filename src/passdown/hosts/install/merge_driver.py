@@ -7,10 +7,10 @@ import shlex
 from pathlib import Path
 
 from passdown.hosts.install.definitions import installed_program
-from passdown.project.files import write_atomic
-from passdown.project.git import Git
-from passdown.project.locate import find_worktree
-from passdown.project.project import Project
+from passdown.project import Project
+from passdown.store.layout import find_worktree
+from passdown.system.files import write_atomic
+from passdown.system.git import Git
 from passdown.tasks.book import TASKS
 
 _ATTRIBUTE = b" merge=passdown"

@@ -8,15 +8,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.redact import redact
+from passdown.base.errors import PassdownError
+from passdown.base.redact import redact
 from passdown.hosts.install import mcpfile
 from passdown.hosts.install.jsontext import newline_of
 from passdown.hosts.install.plan import read_exact
-from passdown.project.files import parse_toml, write_atomic
-from passdown.project.locate import SETTINGS
-from passdown.project.settings import Settings
 from passdown.ritual.served import SERVER
+from passdown.settings import Settings
+from passdown.store.layout import SETTINGS
+from passdown.system.files import parse_toml, write_atomic
 
 
 class Offer(Struct):

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.hosts.install import texts
 from passdown.hosts.install.hookfile import Vacant
-from passdown.project.files import MEGABYTE, read_text, write_atomic
-from passdown.project.git import Git
-from passdown.project.locate import find_worktree
-from passdown.project.store import Store
+from passdown.store.layout import find_worktree
+from passdown.store.store import Store
+from passdown.system.files import MEGABYTE, read_text, write_atomic
+from passdown.system.git import Git
 
 _LEDGER = "install.json"
 

@@ -9,11 +9,11 @@ import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 from passdown.hosts.install.hookfile import Placed
 from passdown.hosts.install.jsontext import without_comments
 from passdown.hosts.install.layout import HOSTS
-from passdown.project.files import MEGABYTE, parse_json, parse_toml, read_text
+from passdown.system.files import MEGABYTE, parse_json, parse_toml, read_text
 
 
 class Trust(NamedTuple):

@@ -6,8 +6,8 @@ import contextlib
 import re
 from pathlib import Path, PurePath
 
-from passdown.contract.errors import PassdownError
-from passdown.project.files import MEGABYTE, parse_json, read_text
+from passdown.base.errors import PassdownError
+from passdown.system.files import MEGABYTE, parse_json, read_text
 from passdown.tasks.foreign import json_lists
 from passdown.tasks.foreign.checklist import SPEC_KIT, read_checklist
 from passdown.tasks.foreign.items import TaskList

@@ -6,8 +6,8 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from passdown.contract.text import plural, without_paste_marks
-from passdown.project.files import within_lines
+from passdown.base.text import plural, without_paste_marks
+from passdown.system.files import within_lines
 from passdown.tasks.foreign.items import Item, State, TaskList
 
 CHECKLIST, SPEC_KIT = "Markdown checklist", "spec-kit"

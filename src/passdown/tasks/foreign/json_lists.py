@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.text import listing, one_line
-from passdown.project.files import parse_json
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line
+from passdown.system.files import parse_json
 from passdown.tasks.foreign.items import TaskList
 from passdown.tasks.foreign.records import fields, is_record, read_records, scalar, squashed
 

@@ -6,9 +6,9 @@ import os
 import re
 from pathlib import Path
 
-from passdown.contract.errors import PassdownError
-from passdown.project.files import parse_json, read_text, write_atomic
-from passdown.project.locate import SETTINGS
+from passdown.base.errors import PassdownError
+from passdown.store.layout import SETTINGS
+from passdown.system.files import parse_json, read_text, write_atomic
 
 _DESIGN_DOCS = (
     r"(?i)(design|architecture|tdd|technical[-_ ]design|risks?([-_ ]register)?)\.(md|rst)"

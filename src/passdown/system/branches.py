@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from passdown.project.git import Git
+from passdown.system.git import Git
 
 LONG_LIVED = ("main", "master", "trunk", "develop")
 _CI_VARIABLES = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH")

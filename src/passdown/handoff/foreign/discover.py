@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.contract.errors import PassdownError
-from passdown.contract.meanings import date_in, meaning_of, session_number, words_of
-from passdown.project.files import read_text
-from passdown.project.git import Git, split_names
-from passdown.project.locate import HANDOFF_NAMES
+from passdown.base.errors import PassdownError
+from passdown.handoff.foreign.meanings import date_in, meaning_of, session_number, words_of
+from passdown.store.layout import HANDOFF_NAMES
+from passdown.system.files import read_text
+from passdown.system.git import Git, split_names
 
 SEAL_MARKS = ("<!-- passdown seal", '"passdownSeal"')
 _DEPTH, _FOLDERS, _FILES = 4, 300, 40

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, cast
 
-from passdown.contract.meanings import meaning_of
-from passdown.handoff.labels import split_labels
-from passdown.handoff.lead_ins import with_lead_ins
-from passdown.handoff.logs import Log, find_log, is_entry_heading
+from passdown.handoff.foreign.labels import split_labels
+from passdown.handoff.foreign.lead_ins import with_lead_ins
+from passdown.handoff.foreign.logs import Log, find_log, is_entry_heading
+from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.sections import BULLET, Block, Section
 from passdown.handoff.vocabulary import (
     HEADINGS,

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 import msgspec
 from msgspec import Meta, Struct
 
+from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.text import suggestion
 from passdown.contract.authority import RULE_FORMS, Authority, is_rule
-from passdown.contract.errors import PassdownError, require_known_format
-from passdown.contract.text import suggestion
-from passdown.project.files import parse_toml, read_text
-from passdown.project.locate import SETTINGS
+from passdown.store.layout import SETTINGS
+from passdown.system.files import parse_toml, read_text
 
 FORMAT = 1
 S = TypeVar("S", bound=Struct)

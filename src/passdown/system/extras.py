@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 
 _TOOL_INSTALLERS = {
     "uv-receipt.toml": "uv tool install --reinstall",

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import re
 
-from passdown.contract.meanings import meaning_of
-from passdown.contract.phrases import FORBIDDING, NEGATING
-from passdown.contract.text import one_line
+from passdown.base.text import one_line
+from passdown.handoff.foreign.meanings import meaning_of
+from passdown.handoff.foreign.phrases import FORBIDDING, NEGATING
 from passdown.handoff.sections import Block, Section
 from passdown.handoff.vocabulary import says_none, says_unknown
 

@@ -7,7 +7,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from passdown.contract.meanings import MONTHS, date_in, meaning_of, session_number
+from passdown.handoff.foreign.meanings import MONTHS, date_in, meaning_of, session_number
 from passdown.handoff.sections import Section
 from passdown.handoff.vocabulary import folded
 

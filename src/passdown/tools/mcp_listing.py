@@ -14,15 +14,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from passdown.contract.text import one_line
-from passdown.project.extras import install_step
-from passdown.project.locate import safe_name
-from passdown.project.mcp_sources import sources_of
-from passdown.project.processes import MARK_VARIABLE, run_process
-from passdown.project.schemadiff import compare
-from passdown.project.settings import Tool
-from passdown.project.store import Store
-from passdown.project.toolschema import Schemas, normalise
+from passdown.base.text import one_line
+from passdown.settings import Tool
+from passdown.store.layout import safe_name
+from passdown.store.store import Store
+from passdown.system.extras import install_step
+from passdown.system.processes import MARK_VARIABLE, run_process
+from passdown.tools.mcp_sources import sources_of
+from passdown.tools.schema import Schemas, normalise
+from passdown.tools.schema_diff import compare
 
 SLOW_SECONDS = 3
 QUICK_LIFETIME = 10 * 60
@@ -82,7 +82,7 @@ def _still_serves(known: _Answer, sealed: Schemas | None) -> bool:
 def _ask(command: list[str], tool: Tool, root: Path, key: str) -> _Answer:
     lines: list[str] = []
     ran = run_process(
-        [sys.executable, "-P", "-m", "passdown.project.mcp_client"],
+        [sys.executable, "-P", "-m", "passdown.tools.mcp_client"],
         root,
         tool.timeout + _OVERHEAD,
         env={MARK_VARIABLE: os.environ.get(MARK_VARIABLE, "mcp")},

@@ -11,8 +11,8 @@ from itertools import compress
 from operator import ne
 from pathlib import Path
 
-from passdown.project.files import MEGABYTE
-from passdown.project.git import Git, join_names, split_names
+from passdown.system.files import MEGABYTE
+from passdown.system.git import Git, join_names, split_names
 
 ALGORITHM = "tree-sha256"
 UNTRACKED_LIMIT = 50 * MEGABYTE  # a larger untracked file is known by its size alone

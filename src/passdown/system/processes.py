@@ -14,8 +14,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from passdown.project.files import MEGABYTE
-from passdown.project.git import clean_environment
+from passdown.system.files import MEGABYTE
+from passdown.system.git import clean_environment
 
 OUTPUT_LIMIT = MEGABYTE
 LINE_LIMIT = 16 * MEGABYTE

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
 
 MEGABYTE = 1024 * 1024
 MAX_NESTING = 64

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from passdown.contract.errors import PassdownError
-from passdown.project.files import MEGABYTE
+from passdown.base.errors import PassdownError
+from passdown.system.files import MEGABYTE
 
 TIMEOUT = 300
 _LOCK_PAUSES = (0.1, 0.3, 0.6, 1.0)  # an editor's `git status` holds index.lock for a moment

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from passdown.base.text import without_paste_marks
 from passdown.contract.fields import FIELDS, OPTIONAL_KEYS, item_text
-from passdown.contract.meanings import date_in, meaning_of, session_number, words_of
-from passdown.contract.text import without_paste_marks
+from passdown.handoff.foreign.meanings import date_in, meaning_of, session_number, words_of
 from passdown.handoff.sections import BULLET
 
 _FENCE = r" {0,3}(`{3,}|~{3,})(.*)"

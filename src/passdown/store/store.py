@@ -12,11 +12,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError, require_known_format
-from passdown.contract.text import now
-from passdown.project.files import MEGABYTE, encode_json, write_atomic
-from passdown.project.locate import DATA_DIR, safe_name, store_path
-from passdown.project.revision import Files, Snapshot, as_rows, digest, digest_of_rows
+from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.text import now
+from passdown.store.layout import DATA_DIR, safe_name, store_path
+from passdown.system.files import MEGABYTE, encode_json, write_atomic
+from passdown.system.revision import Files, Snapshot, as_rows, digest, digest_of_rows
 
 FORMAT = 1
 LOCK_TIMEOUT = 120

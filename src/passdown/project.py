@@ -7,11 +7,10 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from passdown.contract.errors import PassdownError
-from passdown.project.branches import detached_branch
-from passdown.project.discover import adopted_handoff, usual_handoff
-from passdown.project.git import Git
-from passdown.project.locate import (
+from passdown.base.errors import PassdownError
+from passdown.handoff.foreign.discover import adopted_handoff, usual_handoff
+from passdown.settings import Settings, load_settings
+from passdown.store.layout import (
     DATA_DIR,
     HANDOFF_NAMES,
     HOST_FILES,
@@ -19,9 +18,10 @@ from passdown.project.locate import (
     find_root,
     find_worktree,
 )
-from passdown.project.revision import Files, Snapshot, snapshot_folder, snapshot_repository
-from passdown.project.settings import Settings, load_settings
-from passdown.project.store import Store
+from passdown.store.store import Store
+from passdown.system.branches import detached_branch
+from passdown.system.git import Git
+from passdown.system.revision import Files, Snapshot, snapshot_folder, snapshot_repository
 
 StrPath = str | os.PathLike[str]
 _OWN_NAMES = (SETTINGS, *HANDOFF_NAMES)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from passdown.contract.meanings import meaning_of
+from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.sections import BULLET, Block
 
 _PLAIN = r'([^:：`."]{2,50})(?::(?=\s|$)|：)'

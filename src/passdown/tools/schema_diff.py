@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from passdown.project.toolschema import (
+from passdown.tools.schema import (
     APPLIES_TO,
     CUT,
     LOWER,

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-from passdown.contract import phrases
+from passdown.handoff.foreign import phrases
 
 _LONGEST = 120  # anything longer is a sentence
 # When one heading names two things, the first of these wins: it is the one not to lose.

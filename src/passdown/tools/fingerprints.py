@@ -9,12 +9,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from passdown.contract.errors import PassdownError
+from passdown.base.errors import PassdownError
+from passdown.base.text import one_line
 from passdown.contract.fields import ToolConfig
 from passdown.contract.findings import Finding, moved, stop
-from passdown.contract.text import one_line
-from passdown.project.files import MEGABYTE, decode, parse_json, read_text
-from passdown.project.settings import Tool
+from passdown.settings import Tool
+from passdown.system.files import MEGABYTE, decode, parse_json, read_text
 
 PROBE_TIMEOUT = 20
 MANIFEST_LIMIT = 10 * MEGABYTE
@@ -39,8 +39,8 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
 
 def printed_by(command: str, root: Path) -> str:
     """What a `version` or `revision` command prints, on one line."""
-    from passdown.contract.redact import redact
-    from passdown.project.processes import run_process
+    from passdown.base.redact import redact
+    from passdown.system.processes import run_process
 
     ran = run_process(command, root, PROBE_TIMEOUT)
     # Some programs print their version to stderr.
@@ -56,7 +56,7 @@ def printed_by(command: str, root: Path) -> str:
 
 
 def fingerprint_manifest(manifest: object, name: str = "The tool list") -> Fingerprint:
-    from passdown.project.toolschema import normalise
+    from passdown.tools.schema import normalise
 
     try:
         schemas = normalise(manifest)
@@ -94,7 +94,7 @@ def fingerprint_tools(
         found = _fingerprint(tool, root)
         if found.error or not tool.mcp:
             return found
-        from passdown.project.mcp_servers import list_server
+        from passdown.tools.mcp_listing import list_server
 
         live = list_server(name, tool, root, last, afresh=afresh, remember=remember)
         schemas = last if live.error else live.schemas
@@ -162,7 +162,7 @@ def _compare_tool(name: str, before: Fingerprint, after: Fingerprint) -> list[Fi
         )
     if before.schemas is None or after.schemas is None or before.schemas == after.schemas:
         return findings
-    from passdown.project.schemadiff import compare
+    from passdown.tools.schema_diff import compare
 
     for change in compare(before.schemas, after.schemas):
         facts = (f"tool {name}: {change.subject}", change.expected, change.found)

@@ -1,0 +1,1 @@
+"""Putting hooks into each host, taking them out, and seeing whether they will fire."""

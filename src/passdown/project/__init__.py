@@ -1,1 +1,0 @@
-"""The user's project: git, its revision, settings, tools and the store."""

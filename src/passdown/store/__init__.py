@@ -1,0 +1,1 @@
+"""What passdown remembers on this machine, and where."""

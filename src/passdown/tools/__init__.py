@@ -1,0 +1,1 @@
+"""The tools that a project declares, and their fingerprints."""
