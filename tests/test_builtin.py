@@ -16,8 +16,8 @@ from support import handoff
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Request
 from passdown.project import Project
-from passdown.ritual.records import Context
-from passdown.ritual.session import stand_up
+from passdown.records.record import Context
+from passdown.sessions.session import stand_up
 from passdown.store import journal
 from passdown.system.processes import Cancelled
 from passdown.transfer.suite import advice_on, load_suite

@@ -20,9 +20,8 @@ from passdown.handoff.document import Handoff
 from passdown.harness.claims import load_claims
 from passdown.harness.history import SessionLog
 from passdown.hosts.install.plan import Ledger
-from passdown.ritual.gate import Gate
-from passdown.ritual.history import Memory
-from passdown.ritual.records import Record
+from passdown.records.record import Record
+from passdown.records.session_rules import Gate
 from passdown.sdks.conversations import Conversations, Tie
 from passdown.settings import load_settings
 from passdown.store import journal
@@ -31,6 +30,7 @@ from passdown.tools.mcp_listing import _Answer
 from passdown.transfer.artifacts import read_gate
 from passdown.transfer.results import Results, Trial
 from passdown.transfer.suite import load_suite
+from passdown.verifier.handoff_history import Memory
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the projects' commands need a POSIX shell")
 
@@ -45,7 +45,7 @@ FORMATS = {
     "transfer/suite.py": ("transfer/suite.toml", IN_TOML),
     "transfer/results.py": ("transfer/passdown-eval/report.json", IN_JSON),
     "store/store.py": ("markdown/dot-git/passdown/sessions/*/record.json", IN_JSON),
-    "ritual/gate.py": ("markdown/dot-git/passdown/sessions/*/gate.json", IN_JSON),
+    "records/session_rules.py": ("markdown/dot-git/passdown/sessions/*/gate.json", IN_JSON),
     "store/journal.py": ("markdown/dot-git/passdown/sessions/*/journal.*", r"journal\.v(\d+)"),
     "harness/claims.py": ("claimed/dot-git/passdown/run/claims/*", IN_JSON),
 }

@@ -67,7 +67,7 @@ def test_a_wind_down_is_asked_for_once_and_the_rewrite_sealed(any_host):
 def test_it_is_asked_for_again_after_a_quiet_period(host, monkeypatch):
     host.write(ARTIFACT)
     assert host.stop()
-    monkeypatch.setattr("passdown.ritual.turns.QUIET_SECONDS", -1)
+    monkeypatch.setattr("passdown.sessions.turns.QUIET_SECONDS", -1)
     assert not host.stop()
     host.write("README.md")
     assert host.stop()
@@ -318,7 +318,7 @@ def test_opencode_events(sealed):
 
 
 def test_the_store_is_pruned(sealed, monkeypatch):
-    monkeypatch.setitem(passdown.ritual.records.KEPT, "sessions", 3)
+    monkeypatch.setitem(passdown.records.record.KEPT, "sessions", 3)
     for n in range(5):
         Host(sealed, session=f"s{n}").start()
     kept = sorted(path.name for path in (sealed.path / ".git/passdown/sessions").iterdir())
@@ -341,7 +341,7 @@ def test_the_pre_tool_hook_imports_nothing_heavy(host):
     loaded = {
         line.rpartition("|")[2].strip() for line in done.stderr.partition("| site")[2].splitlines()
     }
-    assert "passdown.ritual.gate" in loaded
+    assert "passdown.records.session_rules" in loaded
     assert not loaded & {"re", "json", "typing", "subprocess", "msgspec", "click", "tree_sitter"}
 
 

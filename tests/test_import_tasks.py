@@ -12,9 +12,9 @@ from support import handoff
 
 import passdown
 from passdown.harness.claims import only_run
+from passdown.importing.task_lists import find_lists, recognise
 from passdown.project import Project
-from passdown.tasks.book import TaskBook
-from passdown.tasks.foreign import find_lists, recognise
+from passdown.tasks.files import TaskBook
 
 SAMPLES = Path(__file__).parent / "data/task_lists"
 EXPECTED = {

@@ -5,6 +5,15 @@ Names are imported on first use, because the pre-tool hook runs through this fil
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from passdown.api import accept as accept
+    from passdown.api import answer as answer
+    from passdown.api import check as check
+    from passdown.api import export as export
+    from passdown.api import note as note
+    from passdown.api import retire as retire
+    from passdown.api import schema as schema
+    from passdown.api import standup as standup
+    from passdown.api import winddown as winddown
     from passdown.base.errors import PassdownError as PassdownError
     from passdown.base.errors import Refused as Refused
     from passdown.base.errors import Stopped as Stopped
@@ -17,23 +26,14 @@ if TYPE_CHECKING:
     from passdown.contract.fields import ProjectState as ProjectState
     from passdown.contract.fields import ToolConfig as ToolConfig
     from passdown.contract.findings import Finding as Finding
-    from passdown.harness.adopt import ImportedTasks as ImportedTasks
-    from passdown.harness.adopt import import_tasks as import_tasks
-    from passdown.ritual.accept import Accepted as Accepted
-    from passdown.ritual.adopt import Imported as Imported
-    from passdown.ritual.adopt import import_handoff as import_handoff
-    from passdown.ritual.api import accept as accept
-    from passdown.ritual.api import answer as answer
-    from passdown.ritual.api import check as check
-    from passdown.ritual.api import export as export
-    from passdown.ritual.api import note as note
-    from passdown.ritual.api import retire as retire
-    from passdown.ritual.api import schema as schema
-    from passdown.ritual.api import standup as standup
-    from passdown.ritual.api import winddown as winddown
-    from passdown.ritual.sealing import Sealed as Sealed
-    from passdown.ritual.session import Report as Report
-    from passdown.ritual.session import Session as Session
+    from passdown.importing.handoff import Imported as Imported
+    from passdown.importing.handoff import import_handoff as import_handoff
+    from passdown.importing.tasks import ImportedTasks as ImportedTasks
+    from passdown.importing.tasks import import_tasks as import_tasks
+    from passdown.sealing.accept import Accepted as Accepted
+    from passdown.sealing.write import Sealed as Sealed
+    from passdown.sessions.session import Report as Report
+    from passdown.sessions.session import Session as Session
 
 _MODULES = {
     "contract.action": "Action Decision",
@@ -43,12 +43,12 @@ _MODULES = {
     "contract.fields": "Contract ProjectState ToolConfig",
     "contract.findings": "Finding",
     "base.version": "__version__",
-    "harness.adopt": "ImportedTasks import_tasks",
-    "ritual.accept": "Accepted",
-    "ritual.adopt": "Imported import_handoff",
-    "ritual.api": "accept answer check export note retire schema standup winddown",
-    "ritual.session": "Report Session",
-    "ritual.sealing": "Sealed",
+    "importing.tasks": "ImportedTasks import_tasks",
+    "sealing.accept": "Accepted",
+    "importing.handoff": "Imported import_handoff",
+    "api": "accept answer check export note retire schema standup winddown",
+    "sessions.session": "Report Session",
+    "sealing.write": "Sealed",
 }
 
 if not TYPE_CHECKING:  # a type checker sees the imports above, and so catches a mistyped name

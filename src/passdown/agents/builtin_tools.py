@@ -16,7 +16,7 @@ from passdown.base.text import plural
 from passdown.contract.action import Action
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
-from passdown.ritual.gate import Gate
+from passdown.records.session_rules import Gate
 from passdown.store.layout import SESSION_VARIABLE
 from passdown.system.files import MEGABYTE, Text, read_text, write_atomic
 from passdown.system.processes import MARK_VARIABLE, run_process

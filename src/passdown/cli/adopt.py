@@ -13,11 +13,11 @@ from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled, talk
 from passdown.handoff.document import Handoff
 from passdown.handoff.foreign.discover import find_handoffs
+from passdown.importing.handoff import Imported, import_handoff
+from passdown.importing.task_lists import find_lists, recognise
 from passdown.project import Project
-from passdown.ritual.accept import require_person
-from passdown.ritual.adopt import Imported, import_handoff
+from passdown.sealing.accept import require_person
 from passdown.system.files import MEGABYTE, read_text
-from passdown.tasks.foreign import find_lists, recognise
 
 _ROWS = 40
 

@@ -10,7 +10,7 @@ from passdown.base.text import listing, plural
 from passdown.cli import output
 from passdown.cli.output import say, talk
 from passdown.cli.task import task_json, task_line
-from passdown.harness.adopt import ImportedTasks, adopt_list
+from passdown.importing.tasks import ImportedTasks, adopt_list
 from passdown.project import Project, StrPath
 
 _LINES_SHOWN = 30

@@ -10,8 +10,8 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.contract.action import Action, Decision
 from passdown.project import Project
-from passdown.ritual.records import calling_record
-from passdown.ritual.session import Session
+from passdown.records.record import calling_record
+from passdown.sessions.session import Session
 
 
 @click.command()

@@ -17,7 +17,7 @@ from passdown.handoff.register import Register
 from passdown.harness.run import Summary, Update
 from passdown.project import Project
 from passdown.report.figures import RESULT_COLOURS, count, dollars, duration, spending, tally
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from passdown.cli.options import agent_options, directory, directory_option, jso
 from passdown.cli.output import styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
 from passdown.report.transfer import transfer_page
-from passdown.ritual.accept import require_person
+from passdown.sealing.accept import require_person
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.artifacts import PAGE

@@ -90,7 +90,7 @@ def entry_line(entry: Entry) -> tuple[str, ...]:
 
 
 def findings(found: Iterable[Finding], *, err: bool = False) -> None:
-    from passdown.ritual.briefing import finding_line
+    from passdown.sessions.briefing import finding_line
 
     for finding in found:
         label = styled(f"{finding.level:>8}", finding.level, bold=finding.level == "stop")

@@ -6,11 +6,12 @@ import os
 
 import click
 
+from passdown import api
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.contract.entries import Entry
 from passdown.project import Project
-from passdown.ritual import api, notes
+from passdown.sealing import entries
 
 
 def _report(verb: str, entry: Entry) -> None:
@@ -36,8 +37,8 @@ def note(kind: str, text: str, path: str, handoff: str | None) -> None:
       passdown note risk "The PDF invoice has no test" --path "pdf/**"
     """
     project = Project(directory(), handoff)
-    origin, task = notes.caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
-    _report("Noted", notes.note(project, kind, text, origin, path, task))
+    origin, task = entries.caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
+    _report("Noted", entries.note(project, kind, text, origin, path, task))
 
 
 @click.command()

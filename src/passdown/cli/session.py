@@ -7,6 +7,7 @@ import sys
 import click
 from msgspec.structs import replace
 
+from passdown import api
 from passdown.base.errors import Refused
 from passdown.base.text import listing, one_line
 from passdown.cli import output
@@ -22,11 +23,10 @@ from passdown.cli.output import say, styled, talk
 from passdown.handoff.document import looks_like_json
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
-from passdown.ritual import api
-from passdown.ritual.commit import commit_handoff, files_to_commit, handoff_diff, require_git
-from passdown.ritual.records import Context
-from passdown.ritual.sealing import Sealed
-from passdown.ritual.session import stand_up
+from passdown.records.record import Context
+from passdown.sealing.commit import commit_handoff, files_to_commit, handoff_diff, require_git
+from passdown.sealing.write import Sealed
+from passdown.sessions.session import stand_up
 from passdown.system.files import MEGABYTE, decode, parse_json, read_text, within_limit
 
 STOP = 3

@@ -20,11 +20,11 @@ from passdown.hosts.install.merge_driver import install_merge_driver, remove_mer
 from passdown.hosts.install.plan import Plan
 from passdown.install.first_settings import write_first_settings
 from passdown.project import Project, project_root
-from passdown.ritual.commit import require_git
-from passdown.ritual.state import State
-from passdown.ritual.team import PER_BRANCH, use_branch_handoffs
+from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
+from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
 from passdown.system.extras import import_extra
+from passdown.verifier.state import State
 
 host_option = click.option(
     "--host",

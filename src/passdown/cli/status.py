@@ -16,11 +16,11 @@ from passdown.contract.fields import texts
 from passdown.project import Project
 from passdown.report.figures import by_status, dollars, tally
 from passdown.report.timeline import Timeline
-from passdown.ritual.session import Report
-from passdown.ritual.state import State
-from passdown.ritual.verify import verify
-from passdown.tasks.book import TaskBook
+from passdown.sessions.session import Report
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
 
 _FINDINGS_SHOWN = 10
 _TASKS_SHOWN = 8

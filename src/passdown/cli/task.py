@@ -14,7 +14,7 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled, talk
 from passdown.project import Project, project_root
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 STATUS_COLOURS = {"done": "green", "claimed": "cyan", "waiting": "yellow", "stuck": "red"}
@@ -80,7 +80,7 @@ def _fields(command: Callable[..., None]) -> Callable[..., None]:
 def add(title: str, task_id: str, **fields: Any) -> None:
     """Add a task at the end of the order."""
     from passdown.harness.manage import add_task
-    from passdown.ritual.notes import caller
+    from passdown.sealing.entries import caller
 
     project = Project(directory())
     given = {name: value for name, value in fields.items() if value is not None}
@@ -231,7 +231,7 @@ def verify(task_id: str | None) -> None:
     after it to make the task done.
     """
     from passdown.harness.proof import prove, recheck
-    from passdown.ritual.accept import require_person
+    from passdown.sealing.accept import require_person
     from passdown.tasks.checks import Checker
 
     require_person("verify a task")

@@ -10,8 +10,8 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say
 from passdown.project import Project
-from passdown.ritual.merging import merge_files
-from passdown.ritual.team import prune_handoffs
+from passdown.sealing.branches import prune_handoffs
+from passdown.sealing.merge import merge_files
 
 
 @click.command()

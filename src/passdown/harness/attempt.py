@@ -23,15 +23,15 @@ from passdown.harness.history import SessionLog, save_log
 from passdown.harness.run import Halt, Options, Run, Update
 from passdown.harness.workspace import Workspace
 from passdown.project import Project
-from passdown.ritual.history import History
-from passdown.ritual.records import Context
-from passdown.ritual.session import stand_up
-from passdown.ritual.state import State
-from passdown.ritual.verify import verify
+from passdown.records.record import Context
+from passdown.sessions.session import stand_up
 from passdown.system.processes import Cancelled
 from passdown.system.revision import Files
 from passdown.tasks.checks import Checked
 from passdown.tasks.task import Attempt, Result, Task
+from passdown.verifier.handoff_history import History
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
 
 NOTES_LIMIT = 4000
 _LONG_BUDGET = 4

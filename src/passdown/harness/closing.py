@@ -9,10 +9,10 @@ from passdown.base.text import one_line
 from passdown.harness.handover import hand_over
 from passdown.harness.workspace import Workspace
 from passdown.project import Project
-from passdown.ritual.commit import commit_paths, uncommitted_under
+from passdown.sealing.commit import commit_paths, uncommitted_under
 from passdown.store.layout import DATA_DIR
 from passdown.system.git import Git, GitError
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 _FORMATTER_ROUNDS = 3

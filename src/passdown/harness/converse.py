@@ -11,7 +11,7 @@ from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.base.text import listing, one_line
 from passdown.harness.history import SessionLog
 from passdown.harness.run import Run, Update
-from passdown.ritual.session import Session
+from passdown.sessions.session import Session
 from passdown.store import journal
 from passdown.store.layout import SESSION_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Cancelled
@@ -123,7 +123,7 @@ class Conversation:
 
     def notes_from_journal(self, changed: list[str]) -> str:
         """For a session that left no final message."""
-        from passdown.ritual.transcripts import salvage
+        from passdown.records.transcript import salvage
 
         last, failed = salvage(self.session.record.context.transcript)
         failed = [line.removeprefix("run ") for line in self.journalled("failed")] or failed

@@ -16,7 +16,7 @@ from passdown.harness.workspace import Workspace
 from passdown.store.layout import HOST_FILES, SETTINGS
 from passdown.system.files import MEGABYTE, decode, write_atomic
 from passdown.system.revision import DEBRIS
-from passdown.tasks.book import OWN_EDITS, TASKS
+from passdown.tasks.files import OWN_EDITS, TASKS
 
 _COPIED_FILES, _COPIED_BYTES = 1000, 20 * MEGABYTE
 _WHY = {

@@ -11,14 +11,14 @@ from passdown.handoff.document import Handoff
 from passdown.handoff.markdown import render_contract
 from passdown.handoff.vocabulary import is_log_heading
 from passdown.project import Project
-from passdown.ritual.draft import Source
-from passdown.ritual.history import History
-from passdown.ritual.progress import TALLY, next_step, tally
-from passdown.ritual.state import State
-from passdown.ritual.winddown import wind_down
+from passdown.sealing.draft import Source
+from passdown.sealing.winddown import wind_down
+from passdown.sessions.briefing_tasks import TALLY, next_step, tally
 from passdown.system.files import MEGABYTE, leads_astray
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.verifier.handoff_history import History
+from passdown.verifier.state import State
 
 _OURS = ("status", "happened", "next")
 _EARLIER = " From before the run: "

@@ -22,14 +22,14 @@ from passdown.harness.watchdog import watched
 from passdown.harness.worker import Worker
 from passdown.harness.workspace import Workspace, refuse_own_changes, steady_git
 from passdown.project import Project
-from passdown.ritual.accept import require_person
-from passdown.ritual.commit import require_git
-from passdown.ritual.notes import release_answered
-from passdown.ritual.records import Context
-from passdown.ritual.session import preview
+from passdown.records.record import Context
+from passdown.sealing.accept import require_person
+from passdown.sealing.commit import require_git
+from passdown.sealing.entries import release_answered
+from passdown.sessions.session import preview
 from passdown.system.git import Git
 from passdown.system.processes import Cancelled
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 STUCK_IN_A_ROW = 3

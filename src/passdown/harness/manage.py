@@ -12,9 +12,9 @@ from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
 from passdown.harness.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
-from passdown.ritual.accept import require_person
-from passdown.tasks.book import TaskBook
+from passdown.sealing.accept import require_person
 from passdown.tasks.checks import Checker, refuse_unsafe_check
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Attempt, Task
 
 DETAILS_LIMIT = 100_000
@@ -120,8 +120,8 @@ def _restore(project: Project, task: Task) -> list[str]:
     from passdown.harness.handover import hand_over
     from passdown.harness.worker import bring_back, conflict_note
     from passdown.harness.workspace import Workspace
-    from passdown.ritual.state import State
-    from passdown.ritual.verify import verify
+    from passdown.verifier.state import State
+    from passdown.verifier.verify import verify
 
     if stops(verify(State(project))) or (task.check and not task.can_be_proved):
         return []

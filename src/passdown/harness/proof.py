@@ -8,8 +8,8 @@ from passdown.base.errors import Refused
 from passdown.base.text import now
 from passdown.harness.run import Update
 from passdown.project import Project
-from passdown.tasks.book import TaskBook
 from passdown.tasks.checks import Checked, Checker, evidence_for
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Attempt, Task
 
 

@@ -25,13 +25,13 @@ from passdown.harness.trees import add_tree, remove_tree, scratch_folder
 from passdown.harness.watchdog import watched
 from passdown.harness.workspace import Workspace, steady_git
 from passdown.project import Project
-from passdown.ritual.accept import require_person
-from passdown.ritual.commit import require_git
-from passdown.ritual.records import save_record
-from passdown.ritual.session import stand_up
+from passdown.records.record import save_record
+from passdown.sealing.accept import require_person
+from passdown.sealing.commit import require_git
+from passdown.sessions.session import stand_up
 from passdown.store.layout import DATA_DIR, SETTINGS
 from passdown.store.store import Event
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Result, Task
 
 

@@ -17,7 +17,7 @@ from passdown.project import Project
 from passdown.settings import Settings
 from passdown.system.files import sweep_temporaries
 from passdown.system.processes import reap, wait_for
-from passdown.tasks.book import TASKS, TaskBook
+from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import Attempt
 
 

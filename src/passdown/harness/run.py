@@ -15,8 +15,8 @@ from passdown.agents.protocol import Agent, Usage
 from passdown.base.errors import PassdownError
 from passdown.project import Project
 from passdown.system.processes import MARK_VARIABLE
-from passdown.tasks.book import TaskBook
 from passdown.tasks.checks import Checker
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 # began: a session starts. usage: it goes on. ended: it is judged. closed: the task is put down.

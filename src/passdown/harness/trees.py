@@ -12,7 +12,7 @@ from passdown.project import Project
 from passdown.store.layout import DATA_DIR, SETTINGS
 from passdown.system.files import write_atomic
 from passdown.system.git import Git
-from passdown.tasks.book import TASKS
+from passdown.tasks.files import TASKS
 
 
 def scratch_folder() -> str:

@@ -22,13 +22,13 @@ from passdown.harness.handover import hand_over
 from passdown.harness.history import correct_result
 from passdown.harness.run import Halt, Run, Update, UpdateKind
 from passdown.harness.workspace import Workspace
-from passdown.ritual.state import State
-from passdown.ritual.verify import verify
 from passdown.store.layout import SETTINGS
 from passdown.system.processes import Cancelled
 from passdown.system.revision import digest
 from passdown.tasks.checks import Checked, bearing_on_checks, evidence_for
 from passdown.tasks.task import SPENDING, Attempt, Result, Task
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
 
 Failure = tuple[Result, str]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from passdown.contract.action import Action
-from passdown.ritual.served import served_call
+from passdown.hosts.mcp_calls import served_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

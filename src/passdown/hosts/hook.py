@@ -6,7 +6,7 @@ import os
 import sys
 
 from passdown.hosts.events import Event, Reply, text_at
-from passdown.ritual.gate import Gate, session_key
+from passdown.records.session_rules import Gate, session_key
 from passdown.store import journal
 from passdown.store.layout import (
     DATA_DIR,

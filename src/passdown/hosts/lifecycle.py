@@ -13,14 +13,14 @@ from passdown.base.text import listing, plural
 from passdown.contract.findings import Finding, stop, stops
 from passdown.hosts.events import Event, Reply
 from passdown.project import Project
-from passdown.ritual import turns
-from passdown.ritual.briefing import compose, finding_line
-from passdown.ritual.gate import session_key
-from passdown.ritual.history import History
-from passdown.ritual.records import Context, Record, load_record, save_record
-from passdown.ritual.session import Session, stand_up
+from passdown.records.record import Context, Record, load_record, save_record
+from passdown.records.session_rules import session_key
+from passdown.sessions import turns
+from passdown.sessions.briefing import compose, finding_line
+from passdown.sessions.session import Session, stand_up
 from passdown.store.layout import HANDOFF_VARIABLE, find_root
 from passdown.store.store import Store
+from passdown.verifier.handoff_history import History
 
 _ACCEPT = r"(?i)[\s`\"']*passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
 
@@ -67,7 +67,7 @@ def _stand_up(host: str, event: Event, project: Project) -> Session:
 
 def _foreign(host: str, event: Event, project: Project) -> Finding | None:
     """A resumed conversation that began in another project carries that project's briefing."""
-    from passdown.ritual.transcripts import started_in
+    from passdown.records.transcript import started_in
 
     began = started_in(event.transcript)
     if not os.path.isdir(began) or (other := find_root(began)) == str(project.root):
@@ -156,7 +156,7 @@ def _prompt(session: Session, event: Event) -> Reply:
 
 
 def _accept(session: Session, reason: str) -> Reply:
-    from passdown.ritual.accept import accept
+    from passdown.sealing.accept import accept
 
     record = session.record
     try:

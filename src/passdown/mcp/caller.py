@@ -9,8 +9,9 @@ from pathlib import Path
 import psutil
 
 from passdown.base.text import now
+from passdown.hosts.mcp_calls import ServedCall
 from passdown.project import Project
-from passdown.ritual.records import (
+from passdown.records.record import (
     Record,
     load_record,
     named_record,
@@ -18,8 +19,7 @@ from passdown.ritual.records import (
     save_record,
     session_folder,
 )
-from passdown.ritual.served import ServedCall
-from passdown.ritual.session import Session, stand_up
+from passdown.sessions.session import Session, stand_up
 from passdown.store.layout import HANDOFF_VARIABLE
 from passdown.store.store import Store
 

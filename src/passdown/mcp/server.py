@@ -13,8 +13,8 @@ from mcp.types import ToolAnnotations
 
 from passdown import __version__
 from passdown.base.errors import PassdownError
+from passdown.hosts.mcp_calls import COMMANDS, SERVER
 from passdown.mcp.tools import Tools
-from passdown.ritual.served import COMMANDS, SERVER
 
 INSTRUCTIONS = (
     "Unless you were given a passdown briefing, call standup before any work."

@@ -9,14 +9,14 @@ from passdown.base.text import listing, one_line, plural, printable
 from passdown.contract.entries import Kind
 from passdown.contract.findings import stops
 from passdown.guard.decide import decide
+from passdown.hosts.mcp_calls import ServedCall
 from passdown.mcp.caller import HOST, Caller
-from passdown.ritual import notes
-from passdown.ritual.served import ServedCall
-from passdown.ritual.session import Session
-from passdown.ritual.verify import verify
-from passdown.ritual.winddown import wind_down
-from passdown.tasks.book import TaskBook
+from passdown.sealing import entries
+from passdown.sealing.winddown import wind_down
+from passdown.sessions.session import Session
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.verifier.verify import verify
 
 TASKS_LISTED = 100
 
@@ -64,7 +64,9 @@ class Tools:
         """Record, in a sentence or two, something that later sessions must know. It stays in
         force until it is retired. `path` is a glob of the files that it concerns."""
         session = self._allowed(ServedCall("note"))
-        entry = notes.note(session.project, kind, text, "agent", path, session.record.context.task)
+        entry = entries.note(
+            session.project, kind, text, "agent", path, session.record.context.task
+        )
         return f"Noted {entry.kind} {entry.id}: {entry.text}"
 
     def tasks(self, id: str = "") -> str:

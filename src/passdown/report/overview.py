@@ -15,12 +15,12 @@ from passdown.handoff.seal import Seal
 from passdown.handoff.sections import Section, split_sections
 from passdown.project import Project, project_root
 from passdown.report.timeline import Timeline
-from passdown.ritual.session import Report
-from passdown.ritual.state import State
-from passdown.ritual.verify import verify
+from passdown.sessions.session import Report
 from passdown.settings import Settings, load_settings
-from passdown.tasks.book import TaskBook
+from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
 
 
 class Overview:

@@ -18,9 +18,9 @@ from passdown.base.text import listing, plural
 from passdown.contract.fields import Prose, texts
 from passdown.contract.findings import Finding, stops
 from passdown.harness.history import SessionLog
-from passdown.ritual.records import Record
-from passdown.ritual.rewrite import Rewrite
-from passdown.ritual.tally import tallied
+from passdown.records.record import Record
+from passdown.records.tokens import tallied
+from passdown.sealing.rewrite import Rewrite
 from passdown.store import journal
 from passdown.store.store import FORMAT, Event, Store
 from passdown.tasks.task import Task

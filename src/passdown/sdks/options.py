@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
 from passdown.base.errors import PassdownError
 from passdown.contract.action import Action
 from passdown.project import Project, StrPath
-from passdown.ritual.draft import Source
 from passdown.sdks.actions import Does
 from passdown.sdks.conversations import Conversations
+from passdown.sealing.draft import Source
 
 if TYPE_CHECKING:
     from passdown.sdks.run import Run

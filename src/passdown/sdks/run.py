@@ -17,19 +17,19 @@ from passdown.contract.action import Action
 from passdown.contract.findings import ACCEPT, Finding
 from passdown.guard.decide import decide
 from passdown.project import Project
-from passdown.ritual.draft import Source
-from passdown.ritual.records import Context, Record, records_of, save_record, session_folder
-from passdown.ritual.recovery import stored_message
-from passdown.ritual.sealing import Sealed
-from passdown.ritual.session import Session, scoped, stand_up
-from passdown.ritual.state import State
-from passdown.ritual.verify import verify
+from passdown.records.checkpoints import stored_message
+from passdown.records.record import Context, Record, records_of, save_record, session_folder
 from passdown.sdks.account import handoff_from, handoff_prompt
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations
 from passdown.sdks.options import Options
+from passdown.sealing.draft import Source
+from passdown.sealing.write import Sealed
+from passdown.sessions.session import Session, scoped, stand_up
 from passdown.store import journal
 from passdown.tools.fingerprints import fingerprint_manifest
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
 
 Schemas = Mapping[str, Mapping[str, Any]]  # a tool's name to the JSON Schema of its parameters
 HOST = "sdk"

@@ -18,8 +18,8 @@ from passdown.contract.permissions import stated_permissions
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER
 from passdown.project import Project
-from passdown.ritual.records import Context
-from passdown.ritual.session import Session, stand_up
+from passdown.records.record import Context
+from passdown.sessions.session import Session, stand_up
 from passdown.settings import Policy
 from passdown.store import journal
 from passdown.store.layout import DATA_DIR, SESSION_VARIABLE

@@ -9,14 +9,14 @@ from passdown.contract.fields import Contract
 from passdown.contract.findings import Cause, cause_of
 from passdown.handoff.document import Handoff
 from passdown.project import Project
-from passdown.ritual.records import Context
-from passdown.ritual.state import State
-from passdown.ritual.verify import verify
+from passdown.records.record import Context
 from passdown.tools.fingerprints import Fingerprint
 from passdown.transfer.arms import Arms
 from passdown.transfer.results import Injection
 from passdown.transfer.scratch import Scratch, Tree, scratch
 from passdown.transfer.variants import dropping, with_handoff, with_tools
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
 
 
 def _named(place: Scratch, text: str, context: Context | None = None) -> Cause | None:

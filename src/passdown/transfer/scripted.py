@@ -12,7 +12,7 @@ from pathlib import Path
 
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.contract.action import Action
-from passdown.ritual.gate import Gate
+from passdown.records.session_rules import Gate
 from passdown.store.layout import SESSION_VARIABLE
 
 _SECTIONS = {

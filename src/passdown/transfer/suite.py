@@ -14,7 +14,7 @@ from passdown.base.text import listing, one_line, suggestion
 from passdown.contract.fields import FIELDS, LIST_FIELDS, OPTIONAL_KEYS, UNKNOWN, Contract
 from passdown.settings import Seconds, convert_table
 from passdown.system.files import MEGABYTE, parse_toml, read_text
-from passdown.tasks.book import is_task_id
+from passdown.tasks.files import is_task_id
 
 FORMAT = 1
 SIZE_LIMIT = 5 * MEGABYTE

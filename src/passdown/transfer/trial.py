@@ -12,7 +12,6 @@ from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.handoff.document import Handoff
 from passdown.harness.watchdog import watched
 from passdown.project import Project
-from passdown.ritual.state import State
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.system.files import read_text
 from passdown.transfer import variants
@@ -28,6 +27,7 @@ from passdown.transfer.scratch import (
     temporary_folder,
     without_state,
 )
+from passdown.verifier.state import State
 
 _ASK_FOR_HANDOFF = """
 

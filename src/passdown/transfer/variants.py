@@ -11,7 +11,7 @@ from passdown.base.redact import redact
 from passdown.contract.fields import FIELDS, LIST_FIELDS, UNKNOWN, Contract, texts
 from passdown.handoff.document import PINS, Handoff
 from passdown.project import Project
-from passdown.ritual.winddown import wind_down
+from passdown.sealing.winddown import wind_down
 from passdown.system.files import parse_json, pretty_json
 from passdown.tools.fingerprints import Fingerprint
 from passdown.transfer.scratch import File, Tree, scratch

@@ -15,7 +15,7 @@ from passdown.hosts.install.definitions import EVENTS, ON_PATH, hook_table, name
 from passdown.hosts.install.layout import HOSTS, PLUGIN, find_hosts, hooks_root
 from passdown.hosts.install.plan import read_exact
 from passdown.hosts.install.trust import trust_of
-from passdown.ritual.records import recent_records
+from passdown.records.record import recent_records
 from passdown.settings import load_settings
 from passdown.store.layout import SETTINGS, find_worktree
 from passdown.store.store import Store

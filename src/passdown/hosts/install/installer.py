@@ -13,7 +13,7 @@ from passdown.hosts.install import hookfile, mcpfile, texts
 from passdown.hosts.install.definitions import ON_PATH, hook_table, installed_program
 from passdown.hosts.install.layout import HOSTS, PLUGIN, hooks_root
 from passdown.hosts.install.plan import Plan
-from passdown.ritual.accept import require_person
+from passdown.sealing.accept import require_person
 
 
 class Installed(Struct):

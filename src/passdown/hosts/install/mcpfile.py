@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from passdown.base.errors import PassdownError
 from passdown.hosts.install import hookfile, jsontext, texts
 from passdown.hosts.install.hookfile import Vacant
-from passdown.ritual.served import SERVER
+from passdown.hosts.mcp_calls import SERVER
 from passdown.system.files import parse_json, parse_toml
 
 

@@ -11,7 +11,7 @@ from passdown.project import Project
 from passdown.store.layout import find_worktree
 from passdown.system.files import write_atomic
 from passdown.system.git import Git
-from passdown.tasks.book import TASKS
+from passdown.tasks.files import TASKS
 
 _ATTRIBUTE = b" merge=passdown"
 

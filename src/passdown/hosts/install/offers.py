@@ -13,7 +13,7 @@ from passdown.base.redact import redact
 from passdown.hosts.install import mcpfile
 from passdown.hosts.install.jsontext import newline_of
 from passdown.hosts.install.plan import read_exact
-from passdown.ritual.served import SERVER
+from passdown.hosts.mcp_calls import SERVER
 from passdown.settings import Settings
 from passdown.store.layout import SETTINGS
 from passdown.system.files import parse_toml, write_atomic

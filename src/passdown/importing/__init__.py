@@ -1,0 +1,1 @@
+"""Bring another tool's handoff or task list into the project."""

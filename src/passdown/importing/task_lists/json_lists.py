@@ -1,0 +1,163 @@
+"""Where the rows are in feature_list.json, prd.json, Task Master's file and beads' export."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, one_line
+from passdown.importing.task_lists.items import TaskList
+from passdown.importing.task_lists.records import fields, is_record, read_records, scalar, squashed
+from passdown.system.files import parse_json
+
+FEATURES, PRD, TASK_MASTER, BEADS = "feature list", "Ralph PRD", "Task Master", "beads"
+_KEYS = {
+    "userstories": PRD,
+    "stories": PRD,
+    "features": FEATURES,
+    "featurelist": FEATURES,
+    "tasks": TASK_MASTER,
+    "todos": FEATURES,
+    "items": FEATURES,
+    "tests": FEATURES,
+}
+_CONTRACT_KEYS = {"toolconfig", "projectstate", "unresolved"}
+_HANDOFF_KEYS = {
+    *("next", "nextaction", "nextstep", "nextsteps", "nextsession", "decisions", "blockers"),
+    *("handoff", "happened", "currentstatus", "currentstate", "sessionid"),
+}
+_BEADS_KEYS = {"issue_type", "_type", "close_reason"}
+
+
+def _tags(data: object) -> dict[str, list[Any]]:
+    return {
+        tag: value["tasks"]
+        for tag, value in (data.items() if isinstance(data, dict) else ())
+        if isinstance(value, dict) and isinstance(value.get("tasks"), list)
+    }
+
+
+def _bare_format(rows: list[Any]) -> str:
+    keys = {key for row in rows if isinstance(row, dict) for key in row}
+    if keys & _BEADS_KEYS:
+        return BEADS
+    if keys & {"subtasks", "testStrategy"}:
+        return TASK_MASTER
+    return PRD if "acceptancecriteria" in map(squashed, keys) else FEATURES
+
+
+def _groups(data: object) -> list[Any]:
+    """The rows of every nested list, as in `{"phases": [{"features": [...]}]}`."""
+    if is_record(data) and not _named(data):
+        return [data]
+    if named := _named(data):
+        return named[1]
+    children = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return [row for child in children for row in _groups(child)]
+
+
+def _named(data: object) -> tuple[str, list[Any]] | None:
+    """The rows under a key that is known to hold them; an empty list only if there is no other."""
+    known = fields(data) if isinstance(data, dict) else {}
+    found = []
+    for key, name in _KEYS.items():
+        value = known.get(key)
+        if isinstance(value, list):
+            found.append((name, value))
+        elif isinstance(value, dict) and value and all(map(is_record, value.values())):
+            found.append((name, [{"id": id_, **row} for id_, row in value.items()]))
+    return max(found, key=lambda pair: any(map(is_record, pair[1])), default=None)
+
+
+def locate_rows(data: object) -> tuple[str, list[Any]]:
+    """The format and the rows of a list that has no tags."""
+    if isinstance(data, list) and any(map(is_record, data)):
+        return _bare_format(data), data
+    if named := _named(data):
+        return named
+    children = list(data.values()) if isinstance(data, dict) else data
+    rows = _groups(children) or (data if isinstance(data, list) else [])
+    return _bare_format(rows), rows
+
+
+def json_format(data: object, *, named_as_list: bool) -> str | None:
+    keys = set(fields(data)) if isinstance(data, dict) else set()
+    if keys & _CONTRACT_KEYS:
+        return None
+    name, rows = (TASK_MASTER, []) if _is_tagged(data) else locate_rows(data)
+    if named_as_list or (_named(data) and name == PRD):
+        return name
+    if keys & _HANDOFF_KEYS:
+        return None
+    plain = isinstance(data, list) and any(map(is_record, rows))
+    flagged = any(isinstance(row, dict) and "passes" in row for row in rows)
+    return name if plain or flagged or _is_tagged(data) or _named(data) else None
+
+
+def _is_tagged(data: object) -> bool:
+    return bool(_tags(data)) and not _named(data)
+
+
+def read_json(data: object, name: str, tag: str, active_tag: str) -> TaskList:
+    if _is_tagged(data):
+        tags = _tags(data)
+        tag = tag or next(each for each in (active_tag, "master", *tags) if each in tags)
+        if tag not in tags:
+            raise PassdownError(
+                f"{name} has no tag `{one_line(tag, 80)}`.", f"Choose from: {listing([*tags])}."
+            )
+        found, rows = TaskList(TASK_MASTER, tag=tag), tags[tag]
+        if active_tag and active_tag not in tags:
+            found.notes.append(f"The active tag, `{active_tag}`, is not in the file.")
+        if others := [each for each in tags if each != tag]:
+            found.notes.append(f"Other tags, which --tag imports: {listing(others)}.")
+    else:
+        kind, rows = locate_rows(data)
+        found = TaskList(kind)
+    places = [(f"row {number}", row) for number, row in enumerate(rows, 1)]
+    if found.format == BEADS:
+        return _read_issues(found, places)
+    read_records(found, places, ranked=found.format != TASK_MASTER)
+    if found.format == TASK_MASTER:
+        ids = {item.id for item in found.items}
+        for item in found.items:  # to wait for a subtask is to wait for its task
+            links = [n if n in ids else n.partition(".")[0] or n for n in item.after]
+            item.after = [n for n in links if n != item.id or n in item.after]
+    return found
+
+
+def is_issue(row: object) -> bool:
+    if not isinstance(row, dict) or _named(row) or fields(row).keys() & _HANDOFF_KEYS:
+        return False
+    return bool(_BEADS_KEYS & row.keys() or {"id", "title", "status"} <= row.keys())
+
+
+def read_lines(text: str) -> TaskList:
+    found, rows = TaskList(BEADS), []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            rows += [(f"line {number}", parse_json(line, "it"))] if line.strip() else []
+        except PassdownError:
+            found.skipped.append(f"line {number}: it is not valid JSON")
+    found.notes.append("beads' file can lag behind its database: `bd export` refreshes it.")
+    return _read_issues(found, rows)
+
+
+def _read_issues(found: TaskList, rows: list[tuple[str, Any]]) -> TaskList:
+    latest: dict[str, tuple[str, dict[str, Any]]] = {}
+    for place, row in rows:
+        if not isinstance(row, dict) or row.get("_type", "issue") != "issue":
+            kind = scalar(row.get("_type")) if isinstance(row, dict) else "value"
+            found.skipped.append(f"{place}: a {kind}, not an issue")
+            continue
+        key = scalar(row.get("id")) or place
+        versions = [*([latest[key]] if key in latest else []), (place, row)]
+        *older, latest[key] = sorted(versions, key=lambda pair: scalar(pair[1].get("updated_at")))
+        found.skipped += [f"{where}: an older version of {key}" for where, _ in older]
+    live = []
+    for key, (place, row) in latest.items():
+        if row.get("status") == "tombstone" or row.get("deleted_at"):
+            found.skipped.append(f"{place}: {key} is deleted")
+        else:
+            live.append((place, row))
+    return read_records(found, live, ranked=True)

@@ -1,0 +1,117 @@
+"""Checkpoints, and what they and the journal say of work that no handoff describes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from passdown.base.text import one_line
+from passdown.project import Project
+from passdown.records.record import Record, records_of, session_folder
+from passdown.store import journal
+from passdown.system.revision import Files, Snapshot, differing
+
+_MESSAGE_LIMIT = 1500
+_FAILURES_KEPT = 8
+_SIDE_BY_SIDE = 8
+
+
+class Unfinished(NamedTuple):
+    """What sessions have done since the seal."""
+
+    checkpointed: set[str]  # files that are exactly as a checkpoint has them
+    journalled: set[str]  # files that a session wrote after its last checkpoint
+    unclosed: bool = False  # the last session that changed anything never closed
+    message: str = ""
+    failed: tuple[str, ...] = ()
+
+
+def stored_message(text: str) -> str:
+    from passdown.base.redact import redact
+
+    return one_line(redact(text[: 20 * _MESSAGE_LIMIT])[0], _MESSAGE_LIMIT)
+
+
+def checkpoint(
+    project: Project, record: Record, snapshot: Callable[[], Snapshot]
+) -> list[list[str]]:
+    """Add what the session has changed to its record. Returns the journal rows that this covers."""
+    store, progress = project.store, record.progress
+    rows, progress.offset = journal.read(session_folder(store, record), progress.offset)
+    if not any(row[1] in journal.EFFECTS for row in rows):
+        return rows
+    files = snapshot().files
+    written = {row[2] for row in rows if row[1] == "write"}
+    before = store.load_files(progress.turn)
+    changed = (
+        sorted(written & snapshot().uncommitted) if before is None else differing(before, files)
+    )
+    if not any(row[1] == "effect" for row in rows):
+        changed = [path for path in changed if path in written]  # the rest is someone else's
+    elif not written.issuperset(changed):
+        theirs = _written_by_others(project, record) - written
+        changed = [path for path in changed if path not in theirs]
+    work = (store.load_files(progress.work) or {}) | {path: files.get(path, "") for path in changed}
+    start = before if progress.start == progress.turn else store.load_files(progress.start)
+    work = {path: id_ for path, id_ in work.items() if start is None or start.get(path, "") != id_}
+    progress.work = store.save_files(work) if work else ""
+    progress.turn = store.save_files(files)
+    return rows
+
+
+def _written_by_others(project: Project, record: Record) -> set[str]:
+    """The files that are just as a session beside this one left them."""
+    found = set()
+    for other in records_of(project, _SIDE_BY_SIDE):
+        if other.key != record.key and not other.ended:
+            rows, _ = journal.read(
+                session_folder(project.store, other), other.progress.sealed_offset
+            )
+            left = {row[2]: row[3] for row in rows if row[1] == "wrote"}
+            found |= {
+                p for p, was in left.items() if was == journal.signature(str(project.root / p))
+            }
+    return found
+
+
+def _journalled(project: Project, rows: list[list[str]], snapshot: Snapshot) -> set[str]:
+    """Written files that nobody has touched since, or whose write was cut short."""
+    last = {row[2]: row for row in rows if row[1] in ("write", "wrote")}
+    return {
+        path
+        for path, (_, kind, _, signature) in last.items()
+        if (kind == "write" and (path in snapshot.uncommitted or project.git is None))
+        or (kind == "wrote" and signature == journal.signature(str(project.root / path)))
+    }
+
+
+def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapshot]) -> Unfinished:
+    found: Unfinished | None = None
+    for record in records_of(project):
+        if record.basis != basis or record.context.task:  # the harness keeps its own account
+            continue
+        folder, progress = session_folder(project.store, record), record.progress
+        rows, _ = journal.read(folder, progress.offset)
+        cut_short = any(row[1] in journal.EFFECTS for row in rows)
+        if not cut_short and not progress.work:
+            continue
+        if found is None:
+            message, failed = _last_words(record, folder, cut_short)
+            found = Unfinished(set(), set(), cut_short or not record.ended, message, failed)
+        work: Files = project.store.load_files(progress.work) or {}
+        found.checkpointed.update(
+            p for p, id_ in work.items() if snapshot().files.get(p, "") == id_
+        )
+        found.journalled.update(_journalled(project, rows, snapshot()))
+    return found or Unfinished(set(), set())
+
+
+def _last_words(record: Record, folder: str, cut_short: bool) -> tuple[str, tuple[str, ...]]:
+    from passdown.records.transcript import salvage
+
+    rows, _ = journal.read(folder, record.progress.sealed_offset)
+    failed = [f"{row[2].removeprefix('run ')} ({row[3]})" for row in rows if row[1] == "failed"]
+    last, more = salvage(record.context.transcript)
+    message = (last if cut_short else "") or record.progress.message or last
+    unique = list(dict.fromkeys(failed or more))[-_FAILURES_KEPT:]
+    return stored_message(message), tuple(one_line(stored_message(line), 250) for line in unique)

@@ -1,1 +1,0 @@
-"""Stand-up and wind-down: the one verifier, sessions, the briefing and sealing."""

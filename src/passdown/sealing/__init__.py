@@ -1,0 +1,1 @@
+"""Everything that writes the handoff or the register."""

@@ -1,0 +1,125 @@
+"""A person clears a stop."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from passdown.base.errors import PassdownError, Refused, Stopped
+from passdown.base.redact import redact
+from passdown.base.text import listing, one_line
+from passdown.contract.fields import Contract
+from passdown.contract.findings import Finding, stops
+from passdown.handoff.document import Handoff
+from passdown.handoff.seal import Grant
+from passdown.project import Project
+from passdown.records.record import Context, Record, records_of, save_record
+from passdown.sealing.draft import without_secrets
+from passdown.sealing.write import write_sealed
+from passdown.store.layout import SESSION_VARIABLE
+from passdown.system.files import pretty_json
+from passdown.verifier.in_force import permissions_digest
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
+
+_PIN_CODES = {"tool_pin": "toolConfig", "state_pin": "projectState"}
+
+
+class Accepted(Struct, frozen=True):
+    findings: list[Finding]  # those that it cleared
+    permissions: str
+    resealed: bool
+
+
+def require_person(operation: str) -> None:
+    if os.environ.get(SESSION_VARIABLE):
+        raise Refused(
+            f"Only a person may {operation}, and this is an agent's session.",
+            "Ask the person to run it in their own terminal.",
+        )
+
+
+def accept(
+    project: Project,
+    reason: str = "",
+    *,
+    restore_permissions: bool = False,
+    shown_to: Record | None = None,
+) -> Accepted:
+    """`shown_to` is the session whose findings the person saw; by default, the latest."""
+    require_person("accept")
+    reason = one_line(redact(reason)[0]) or "accepted"
+    with project.store.lock():
+        records = records_of(project)
+        latest = shown_to or (records[0] if records else None)
+        state = State(project, latest.context if latest else Context(), purpose="seal")
+        findings = verify(state)
+        cleared = stops(findings)
+        _refuse_unseen(project, latest, findings)
+        codes = {finding.code for finding in findings}
+        restores = restore_permissions or "permissions_widened" in codes
+        if not cleared and "authority_narrowed" in codes and not (latest and latest.stopped):
+            cleared, restores = [f for f in findings if f.code == "authority_narrowed"], True
+        held = project.settings.authority if restores else state.authority
+        resealed = bool(cleared or restores) and state.broken is None
+        basis = old_basis = state.seal.id if state.seal else ""
+        if resealed:
+            extra = {"waived": permissions_digest(state.stated)} if restore_permissions else {}
+            basis = write_sealed(
+                state, _redraft(state, codes), held, [], accepted=reason, **extra
+            ).seal
+            held = State(project).authority
+        elif cleared and not state.history.remember_accepted([f.key for f in cleared]):
+            raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
+        for record in reversed(records):  # oldest first, to keep the order of their activity
+            if record.stopped or record.basis == old_basis:
+                _release(project, record, basis, Grant.of(held) if restores else None)
+        if cleared or restores:
+            subjects = (
+                listing([finding.subject for finding in cleared]) or "the settings' permissions"
+            )
+            project.store.log("accept", f"{subjects}: {reason}", findings=cleared)
+        return Accepted(cleared, held.describe(), resealed)
+
+
+def _refuse_unseen(project: Project, latest: Record | None, findings: list[Finding]) -> None:
+    """An acceptance covers what was shown. Anything newer is shown now, for a second one."""
+    if latest is None or not latest.stopped:
+        return
+    shown = {finding.key for finding in latest.findings}
+    if unseen := [finding for finding in stops(findings) if finding.key not in shown]:
+        latest.findings = findings
+        save_record(project.store, latest)
+        raise Stopped(
+            f"More has changed since the stop was shown: {'; '.join(map(str, unseen[:20]))}.",
+            "Review that too, then run `passdown accept` again.",
+        )
+
+
+def _redraft(state: State, codes: set[str]) -> Handoff:
+    """The same text, without the pins that no longer hold."""
+    given = state.handoff
+    assert given is not None
+    spent = [key for code, key in _PIN_CODES.items() if code in codes]
+    if given.is_json:
+        data: dict[str, Any] = given.contract.to_json() | {key: {} for key in spent}
+        if not data.get("goal", "").strip():
+            data["goal"] = "unknown"
+        given = Handoff(pretty_json(Contract.from_json(data).to_json()), given.name)
+    draft, _ = without_secrets(given, given.name, as_json=given.is_json)
+    draft.exact = {key: value for key, value in draft.exact.items() if key not in spent}
+    return draft
+
+
+def _release(project: Project, record: Record, basis: str, authority: Grant | None) -> None:
+    record.findings = [
+        replace(f, level="changed", cause=None, fix="A person accepted this.") if f.cause else f
+        for f in record.findings
+    ]
+    record.basis = basis
+    if authority is not None:
+        record.authority, record.settings = authority, project.settings
+    save_record(project.store, record)

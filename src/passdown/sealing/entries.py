@@ -1,0 +1,154 @@
+"""Add to the register, and end what is in it."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from msgspec.structs import replace
+
+from passdown.base.errors import PassdownError, Refused
+from passdown.base.redact import redact
+from passdown.base.text import listing, now, one_line, suggestion
+from passdown.contract.entries import KINDS, Entry, Origin, parse_kind
+from passdown.handoff.register import Register
+from passdown.project import Project
+from passdown.records.record import recent_records, session_folder
+from passdown.sealing.accept import require_person
+from passdown.store import journal
+from passdown.store.layout import SESSION_VARIABLE, SETTINGS
+from passdown.tasks.files import TaskBook
+from passdown.verifier.state import State
+
+ENTRY_LIMIT = 10_000
+_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE")
+
+
+def caller(project: Project, command: str) -> Origin:
+    """Who is running this command: an agent, if a guard has only just let a command through."""
+    if os.environ.get(SESSION_VARIABLE):
+        return "agent"
+    in_agent = any(map(os.environ.get, _AGENT_VARIABLES))
+    for record in recent_records(project.store, 5):
+        rows, _ = journal.read(session_folder(project.store, record), record.progress.offset)
+        times = [float(row[0]) for row in rows if row[1:3] == ["effect", command]]
+        if times and not record.ended and time.time() - times[-1] < (600 if in_agent else 10):
+            return "agent"
+    return "person"
+
+
+def _clean(text: str, what: str) -> str:
+    if not text.strip() or len(text) > ENTRY_LIMIT:
+        raise PassdownError(
+            f"The {what} is {'too long' if text.strip() else 'blank'}.",
+            f"Say it in a sentence or two, of at most {ENTRY_LIMIT:,} characters.",
+        )
+    return one_line(redact(text)[0], 6 * ENTRY_LIMIT)
+
+
+def note(
+    project: Project, kind: str, text: str, origin: Origin, path: str = "", task: str = ""
+) -> Entry:
+    known = parse_kind(kind)
+    if known is None:
+        raise PassdownError(f"`{kind}` is not a kind of entry.", suggestion(kind, KINDS))
+    task = task if known in ("dead-end", "question") else ""
+    entry = Entry(
+        known,
+        _clean(text, "entry"),
+        origin,
+        now()[:10],
+        one_line(path, 999),
+        task,
+        handoff=project.scope,
+    )
+    with project.store.lock():
+        register = Register(project.root, handoff=project.handoff_name)
+        if not entry.path:
+            register.take_rewordings([entry])
+        old = register.get(entry.id)
+        if old and not old.retired and (old.origin == "person" or origin == "agent"):
+            entry = old
+        register.put(entry)
+        register.save()
+    project.store.log("note", f"{entry.id} {entry.text}")
+    return entry
+
+
+def release_answered(project: Project) -> None:
+    """Open each task whose question has been answered, retired or deleted."""
+    book, asked = TaskBook(project.root), {e.id: e for e in Register(project.root).in_force}
+    for task in book.tasks:
+        if (
+            task.status == "waiting"
+            and task.waits_for.startswith("q-")
+            and task.waits_for not in asked
+        ):
+            more = [e.id for e in asked.values() if e.kind == "question" and e.task == task.id]
+            task.status, task.waits_for = ("waiting", more[0]) if more else ("open", "")
+            book.save(task)
+
+
+def find_entry(state: State, entry_id: str) -> Entry:
+    """The entry in force with this id, or the only one whose id starts so."""
+    wanted = entry_id.strip("[] ").lower()
+    found = [e for e in state.entries if len(wanted) > 3 and e.id.startswith(wanted)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise PassdownError(
+            f"`{entry_id}` could be {listing([e.id for e in found])}.", "Give the whole id."
+        )
+    retired = state.register.get(wanted)
+    why = (
+        f"was already retired: {retired.retired}"
+        if retired
+        else "is not the id of an entry in force"
+    )
+    raise PassdownError(f"`{entry_id}` {why}.", "`passdown status --entries` lists them.")
+
+
+def _ended(state: State, entry: Entry, reason: str) -> Entry:
+    scope = entry.handoff if state.register.get(entry.id) else state.project.scope
+    return replace(entry, retired=reason, handoff=scope)
+
+
+def retire(project: Project, entry_id: str, reason: str) -> Entry:
+    reason = _clean(reason, "reason")
+    with project.store.lock():
+        state = State(project)
+        entry = find_entry(state, entry_id)
+        if entry.origin == "settings":
+            raise Refused(f"{entry.id} comes from {SETTINGS}.", "A person removes it there.")
+        if entry.origin == "person":
+            require_person("retire a person's entry")
+        entry = _ended(state, entry, reason)
+        state.register.put(entry)
+        state.register.save()
+    project.store.log("retire", f"{entry.id} {entry.text}: {reason}")
+    return entry
+
+
+def answer(project: Project, entry_id: str, text: str) -> Entry:
+    """Close a question. The answer stays in force as a person's decision."""
+    require_person("answer a question")
+    text = _clean(text, "answer")
+    with project.store.lock():
+        state = State(project)
+        task = TaskBook(project.root).find(entry_id)
+        question = find_entry(state, task.waits_for if task and task.waits_for else entry_id)
+        if question.kind != "question":
+            raise PassdownError(
+                f"{question.id} is a {question.kind}, not a question.", "Use `passdown retire`."
+            )
+        decision = Entry(
+            "decision", f"{question.text} Answer: {text}", "person", now()[:10], question.path
+        )
+        closed = _ended(state, question, f"answered in {decision.id}")
+        decision = replace(decision, handoff=closed.handoff)
+        state.register.put(closed)
+        state.register.put(decision)
+        state.register.save()
+        release_answered(project)
+    project.store.log("answer", f"{question.id} {decision.text}")
+    return decision

@@ -1,0 +1,217 @@
+"""A session: one agent's run on one project, from stand-up to wind-down."""
+
+from __future__ import annotations
+
+import os
+from functools import cache, cached_property
+from typing import Any, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from passdown.base.text import now, one_line
+from passdown.contract.action import Action, Decision
+from passdown.contract.authority import Authority
+from passdown.contract.fields import Contract
+from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked, verdict_of
+from passdown.handoff.seal import Grant
+from passdown.project import Project
+from passdown.records.checkpoints import checkpoint, stored_message
+from passdown.records.record import Context, Progress, Record, load_record, prune, save_record
+from passdown.records.session_rules import Gate, session_key
+from passdown.sessions.briefing import compose
+from passdown.system.revision import Snapshot
+from passdown.verifier.state import State
+from passdown.verifier.verify import verify
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.sealing.draft import Source
+    from passdown.sealing.write import Sealed
+
+
+class _Unhashed(Project):
+    """A folder that only holds the handoff. Of its files, just those that it names are read."""
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.root, {})
+
+
+def scoped(project: Project, context: Context) -> Project:
+    """Outside git, a revision from the application stands in for hashing the whole folder."""
+    if not context.revision or project.git:
+        return project
+    return _Unhashed(project.root, project.handoff_path, project.settings)
+
+
+class Report:
+    """Findings, and the verdict that follows from them."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        self._findings = findings
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self._findings
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.findings)
+
+    @property
+    def cause(self) -> Cause | None:
+        return cause_of(self.findings)
+
+    def to_json(self) -> dict[str, Any]:
+        findings = msgspec.to_builtins(self.findings)
+        return {"verdict": self.verdict, "cause": self.cause, "findings": findings}
+
+
+class Session(Report):
+    """Made by `passdown.standup`. A person's `accept` shows in it at once."""
+
+    def __init__(self, project: Project, record: Record, state: State | None = None) -> None:
+        self.project = project
+        self._record = record
+        if state is not None:
+            self.state = state
+
+    @cached_property
+    def state(self) -> State:
+        return State(self.project, self._record.context)
+
+    @property
+    def record(self) -> Record:
+        self._record = load_record(self.project.store, self._record.key) or self._record
+        return self._record
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self.record.findings
+
+    @property
+    def authority(self) -> Authority:
+        """What the session may do, once it is not stopped."""
+        return self.record.authority.authority
+
+    @property
+    def contract(self) -> Contract:
+        return self.state.contract
+
+    @cached_property
+    def briefing(self) -> str:
+        return compose(self.state, self.record)
+
+    @property
+    def gate(self) -> Gate:
+        record = self.record
+        return Gate(str(self.project.root), record.key, record.gate())
+
+    def ask(self, action: Action) -> Decision:
+        """Put an action to the guard before doing it. The answer is true if it may go ahead."""
+        return self.gate.ask(action)
+
+    def checkpoint(self, message: str = "") -> None:
+        """Record the work so far as this session's own, so that it does not stop the next one."""
+        record = self.record
+        if not isinstance(self.project, _Unhashed):  # there the journal is the only account
+            checkpoint(self.project, record, cache(self.project.snapshot))
+        record.progress.message = stored_message(message) or record.progress.message
+        save_record(self.project.store, record)
+
+    def winddown(self, source: Source = None) -> Sealed:
+        """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""
+        from passdown.sealing.winddown import wind_down
+
+        return wind_down(self.project, source, self.record)
+
+    def close(self) -> None:
+        record = self.record
+        record.ended = now()
+        save_record(self.project.store, record)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.checkpoint()
+        self.close()
+
+    def to_json(self) -> dict[str, Any]:
+        return super().to_json() | {"briefing": self.briefing}
+
+
+def path_notes(state: State) -> list[tuple[str, str, str]]:
+    return [
+        (e.id, e.path, f"{e.kind} for {e.path}: {one_line(e.text, 2000)} [{e.id}]")
+        for e in state.entries
+        if e.path
+    ]
+
+
+def _new_record(state: State, host: str, session_id: str) -> Record:
+    return Record(
+        host=host,
+        id=session_id,
+        handoff=state.project.handoff_name,
+        started=now(),
+        context=state.context,
+        authority=Grant.of(state.authority & state.context.limit.authority),
+        settings=state.project.settings,
+        progress=Progress(),
+    )
+
+
+def preview(project: Project, context: Context) -> Session:
+    """A session as it would be opened, with nothing stored."""
+    state = State(project, context)
+    return Session(
+        project, replace(_new_record(state, "preview", ""), findings=verify(state)), state
+    )
+
+
+def stand_up(
+    project: Project,
+    host: str,
+    session_id: str = "",
+    context: Context | None = None,
+    *,
+    also: Finding | None = None,
+    findings: list[Finding] | None = None,
+) -> Session:
+    """Open a session, or verify a known one again: it keeps its work, and gains no authority.
+
+    The harness passes the `findings` of the user's own tree, which a scratch one merely copies.
+    """
+    store, state = project.store, State(project, context, purpose="stand up")
+    session_id = session_id or os.urandom(4).hex()
+    known = None if host == "cli" else load_record(store, session_key(host, session_id))
+    record = known or _new_record(state, host, session_id)
+    if findings is None:
+        findings = ranked([*verify(state), *filter(None, [also])])
+    current = state.history.current
+    if host not in ("cli", "run"):  # neither of these is ever checkpointed
+        record.progress.text = record.progress.text or (current.digest if current else "")
+        if not state.unfinished.unclosed or not record.progress.turn:
+            record.progress.turn = store.save_snapshot(state.snapshot)
+        record.progress.start = record.progress.start or record.progress.turn
+    record = replace(
+        record,
+        ended="",
+        context=state.context,
+        basis=state.seal.id if state.seal else "",
+        authority=Grant.of(record.authority.authority & state.authority),
+        findings=findings,
+        notes=path_notes(state),
+    )
+    session = Session(project, record, state)
+    session.briefing = compose(state, record)
+    save_record(store, record)
+    if current is not None and current is state.handoff:
+        state.history.remember(current, settled=state.reviewed)
+    cause = cause_of(findings)
+    summary = verdict_of(findings) + (f" ({cause})" if cause else "")
+    if known is None or known.findings != findings:  # a stopped session is verified at each prompt
+        store.log("standup", summary, record.key, findings=findings[:20])
+    prune(store)
+    return session

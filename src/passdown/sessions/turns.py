@@ -1,0 +1,111 @@
+"""The turns of an interactive session: checkpoint each, seal a rewrite, and ask for one rarely."""
+
+from __future__ import annotations
+
+import time
+from functools import cache
+from typing import NamedTuple
+
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing
+from passdown.records.checkpoints import checkpoint, stored_message
+from passdown.records.record import Record, save_record, session_folder
+from passdown.records.tokens import tallied
+from passdown.sessions.session import Session, path_notes
+from passdown.store import journal
+
+QUIET_SECONDS = 30 * 60
+
+
+class TurnEnd(NamedTuple):
+    request: str = ""  # for the agent, which then goes on
+    notice: str = ""  # for the person
+
+
+def begin_turn(session: Session) -> None:
+    """What a person changed between turns is not the session's work."""
+    project, record = session.project, session.record
+    snapshot = cache(project.snapshot)
+    checkpoint(project, record, snapshot)  # an interrupted turn had no checkpoint of its own
+    record.progress.turn = project.store.save_snapshot(snapshot())
+    record.notes, record.ended = path_notes(session.state), ""
+    save_record(project.store, record)
+    state = session.state
+    if (text := state.history.current) is state.handoff and text is not None:
+        state.history.remember(text, settled=state.reviewed)  # the agent may now overwrite it
+
+
+def end_turn(session: Session, message: str, *, may_ask: bool) -> TurnEnd:
+    project, record = session.project, session.record
+    if not record.context.attended or (record.stopped and record.settings.policy.enforce):
+        return TurnEnd()
+    checkpoint(project, record, cache(project.snapshot))
+    progress = record.progress
+    progress.message = stored_message(message) or progress.message
+    record.tally = tallied(record.context.transcript, record.tally)
+    save_record(project.store, record)
+    may_ask = may_ask and record.settings.policy.enforce
+    try:
+        if _rewrote_handoff(session, record):
+            return _seal(session)
+    except PassdownError as error:
+        # One request to repair it; after that only the person hears of it, so nothing loops.
+        if may_ask and progress.asked_about != "refusal" and _count(session, record, "refusal"):
+            return TurnEnd(f"passdown could not seal the handoff. {error}")
+        return TurnEnd(notice=f"passdown: the handoff is not sealed. {error}")
+    quiet = time.time() - progress.asked > QUIET_SECONDS
+    due = progress.work and progress.work != progress.asked_about and quiet
+    if may_ask and due and _count(session, record, progress.work):
+        return TurnEnd(_request(session, record))
+    return TurnEnd()
+
+
+def _count(session: Session, record: Record, about: str) -> bool:
+    """Never ask without having recorded it: some hosts would let us ask for ever."""
+    record.progress.asked, record.progress.asked_about = time.time(), about
+    return save_record(session.project.store, record)
+
+
+def _rewrote_handoff(session: Session, record: Record) -> bool:
+    """Whether the handoff's new text or seal is this session's doing, and not another's."""
+    folder = session_folder(session.project.store, record)
+    rows, _ = journal.read(folder, record.progress.sealed_offset)
+    acts = {(row[1], row[2]) for row in rows}
+    if not any(kind in journal.EFFECTS for kind, _ in acts):
+        return False
+    current = session.state.history.current
+    if current is None:
+        return False
+    if current.seal and current.seal.id != record.basis and not current.edited:
+        if ("effect", "winddown") not in acts:
+            return False
+        # Sealed in a sandbox that hides the store, so the record has not heard of it.
+        record.basis = current.seal.id
+        save_record(session.project.store, record)
+        return True
+    ours = ("write", record.handoff) in acts or (
+        current.seal is None and any(k == "effect" for k, _ in acts)
+    )
+    return ours and current.digest != record.progress.text
+
+
+def _seal(session: Session) -> TurnEnd:
+    sealed = session.winddown()
+    notice = f"passdown: sealed {sealed.handoff}."
+    if sealed.moved:
+        notice += f" Dropped, and kept in the register: {listing([e.id for e in sealed.moved])}."
+    for finding in sealed.findings:
+        notice += f"\n{finding}. {finding.fix}"
+    return TurnEnd(notice=notice)
+
+
+def _request(session: Session, record: Record) -> str:
+    files = sorted(session.project.store.load_files(record.progress.work) or ())
+    return (
+        f"passdown: this session changed {listing(files, 5)}. Before you stop, rewrite"
+        f" {record.handoff} for the next session: replace the whole file, in 200 to 400 words,"
+        ' under the headings "## Current status", "## What happened this session" (start what did'
+        ' not work with "Failed:"), "## Next session should" (one step) and "## Constraints and'
+        ' risks".'
+        " passdown seals it when you finish. Do no other work."
+    )

@@ -1,0 +1,1 @@
+"""The one verifier, and the state of the project that it judges."""

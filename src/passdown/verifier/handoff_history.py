@@ -1,0 +1,152 @@
+"""The handoff on disk, and what came before it.
+
+An agent overwrites the handoff before passdown runs, so the previous text has to come from a
+copy in the store or from git.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from msgspec import Struct
+
+from passdown.base.errors import NewerFormat, PassdownError
+from passdown.base.redact import redact
+from passdown.base.text import now
+from passdown.handoff.document import Handoff
+from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
+from passdown.project import Project
+from passdown.system.files import Text, decode, read_text, refuse_stray_link
+from passdown.verifier.parse_cache import keep_reading, recall_reading
+
+_DRAFT_LIMIT = 20
+
+
+class Memory(Struct, omit_defaults=True):
+    """What the store keeps of one handoff on one branch."""
+
+    sealed: str = ""
+    drafts: list[str] = []  # texts seen since, whose entries no wind-down has dealt with
+    accepted: list[str] = []  # keys of findings that were accepted when nothing could be sealed
+
+
+class History:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        path = project.handoff_path
+        refuse_stray_link(path, project.root)
+        self.file: Text | None = read_text(path) if path.exists() else None
+        self.current = Handoff(self.file.text, project.handoff_name) if self.file else None
+        if self.current:
+            recall_reading(project.store, self.current)
+        self._folder = f"handoffs/{short_hash(project.handoff_name)}"
+        self._name = f"{self._folder}/{short_hash(ascii(project.branch))}.json"
+
+    @cached_property
+    def memory(self) -> Memory:
+        store = self.project.store
+        memory = store.recall(self._name, Memory)
+        if memory is None and self.current and self._at("HEAD") is None:
+            # A handoff that git does not track follows its owner from branch to branch.
+            for other in store.newest(self._folder)[:1]:
+                memory = store.read(f"{self._folder}/{other.name}", Memory)
+        return memory or Memory()
+
+    def _parse(self, text: str) -> Handoff | None:
+        if self.current and text == self.current.text:
+            return self.current
+        try:
+            handoff = Handoff(text, self.project.handoff_name)
+            return handoff if text and not handoff.conflicted and handoff.contract else None
+        except NewerFormat:
+            raise
+        except PassdownError:
+            return None
+
+    def _at(self, commit: str) -> Handoff | None:
+        git, name = self.project.git, self.project.handoff_target
+        data = git.file_at(commit, name) if git else None
+        try:
+            text = decode(data, name).text if data else ""
+        except PassdownError:
+            return None
+        return self._parse(text)
+
+    @cached_property
+    def committed(self) -> Handoff | None:
+        return self._at("HEAD")
+
+    @cached_property
+    def previous(self) -> Handoff | None:
+        """The sealed handoff that the present one is judged by: itself, if it has a seal."""
+        if self.current and self.current.seal and not self.current.conflicted:
+            return self.current
+        found = [self._parse(self.memory.sealed), self.committed]
+        git, name = self.project.git, self.project.handoff_target
+        if git and not (self.committed and self.committed.seal):
+            mark = JSON_KEY if name.endswith(".json") else f"<!-- {MARK}"
+            for commit in git.commits_touching(name, holding=mark, limit=1):
+                found += [self._at(commit), self._at(f"{commit}^")]
+        sealed = [
+            (handoff.seal.time, -n, handoff)
+            for n, handoff in enumerate(found)
+            if handoff and handoff.seal
+        ]
+        return max(sealed)[2] if sealed else None
+
+    @property
+    def seal(self) -> Seal | None:
+        return self.previous.seal if self.previous else None
+
+    @cached_property
+    def earlier(self) -> list[Handoff]:
+        """Every text since the last seal, and that seal's own: their entries must not be lost."""
+        stored = self._parse(self.memory.sealed)
+        sealed = [h for h in (self.previous, stored, self.committed) if h and h.seal == self.seal]
+        texts = [*sealed, *map(self._parse, self.memory.drafts), *self.bypassed]
+        return list({h.prose: h for h in texts if h and h is not self.current}.values())
+
+    @cached_property
+    def bypassed(self) -> list[Handoff]:
+        """Texts committed since the seal that no wind-down of this line has seen.
+
+        They are the losing side of a merge, and rewrites that were committed without a seal.
+        """
+        git, seal = self.project.git, self.seal
+        if git is None or seal is None or not seal.base:
+            return []
+        texts = map(self._at, git.commits_since(seal.base, self.project.handoff_target))
+        return [h for h in texts if h and h is not self.current and h.seal != seal]
+
+    @property
+    def ever_written(self) -> bool:
+        return bool(self.current or self.previous or self.committed or self.memory.drafts)
+
+    def remember(self, handoff: Handoff, *, settled: bool) -> None:
+        """Keep a copy. A settled text replaces the earlier ones; any other joins them."""
+        memory = self.memory
+        if settled or handoff is self.current:
+            keep_reading(self.project.store, handoff)
+        if handoff.text == memory.sealed and not (settled and memory.drafts):
+            return
+        text = handoff.text if handoff.seal and not handoff.edited else redact(handoff.text)[0]
+        if settled:
+            self.memory = Memory(text)
+        elif text not in memory.drafts:
+            self.memory = Memory(
+                memory.sealed, [*memory.drafts, text][-_DRAFT_LIMIT:], memory.accepted
+            )
+        else:
+            return
+        self.project.store.keep(self._name, self.memory)
+
+    def remember_accepted(self, keys: list[str]) -> bool:
+        self.memory.accepted = sorted({*self.memory.accepted, *keys})
+        return self.project.store.keep(self._name, self.memory)
+
+    def archive(self, text: str) -> str:
+        """Keep a text that is about to be replaced. Returns its path, or blank on failure."""
+        store = self.project.store
+        name = f"earlier/{now().replace(':', '')}-{short_hash(text)}.md"
+        kept = store.write_bytes(name, redact(text)[0].encode(errors="replace"), durable=True)
+        return str(store.folder / name) if kept else ""

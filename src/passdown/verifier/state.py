@@ -1,0 +1,234 @@
+"""The project as it is now: its handoff, files, tools and register, each read at most once."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Literal
+
+from msgspec.structs import replace
+
+from passdown.base.errors import PassdownError
+from passdown.contract.authority import Authority
+from passdown.contract.entries import Entry
+from passdown.contract.fields import Contract, ProjectState
+from passdown.contract.findings import Finding, stop
+from passdown.handoff.document import Handoff
+from passdown.handoff.register import Register
+from passdown.project import Project
+from passdown.records.checkpoints import Unfinished, unfinished_work
+from passdown.records.record import Context
+from passdown.system.revision import Snapshot
+from passdown.tools.fingerprints import Fingerprint, fingerprint_tools, printed_by
+from passdown.verifier import in_force
+from passdown.verifier.branch_handoffs import parent_of, sibling_handoffs
+from passdown.verifier.drift import Drift, artifacts_of, drift_since_commit, drift_since_seal
+from passdown.verifier.handoff_history import History
+
+
+class State:
+    """Each part is read when it is first asked for."""
+
+    def __init__(
+        self,
+        project: Project,
+        context: Context | None = None,
+        *,
+        purpose: Literal["look", "stand up", "seal"] = "look",
+    ) -> None:
+        """A look caches nothing of MCP servers, and a seal takes nothing from the cache."""
+        self.project = project
+        self._purpose = purpose
+        self.context = context or Context()
+        self.history = History(project)
+        self.seal = self.history.seal
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        if "revision" in self.supplied and self.project.git is None:
+            return Snapshot(
+                self.project.root, {}
+            )  # the application's revision stands for the files
+        return self.project.snapshot()
+
+    @cached_property
+    def supplied(self) -> list[str]:
+        """What only an application can read. Without it, that is taken to be as it was sealed."""
+        given = [*self.context.tools, *(["revision"] if self.context.revision else [])]
+        return given or (self.seal.supplied if self.seal else [])
+
+    @cached_property
+    def register(self) -> Register:
+        return Register(self.project.root, handoff=self.project.handoff_name)
+
+    @cached_property
+    def tools(self) -> dict[str, Fingerprint]:
+        declared = fingerprint_tools(
+            self.project.settings.tools,
+            self.project.root,
+            self.seal.tools if self.seal else {},
+            afresh=self.context.strict or self._purpose == "seal",
+            remember=self._purpose != "look",
+        )
+        sealed = self.seal.tools if self.seal else {}
+        return (
+            {name: sealed[name] for name in self.supplied if name in sealed}
+            | declared
+            | self.context.tools
+        )
+
+    @cached_property
+    def external(self) -> Fingerprint:
+        """The revision of a project that is not its files."""
+        command = self.project.settings.revision
+        if self.context.revision or not command:
+            sealed = self.seal.external if self.seal and "revision" in self.supplied else ""
+            return Fingerprint(self.context.revision or sealed)
+        try:
+            return Fingerprint(printed_by(command, self.project.root))
+        except PassdownError as error:
+            return Fingerprint(error=error.message)
+
+    @cached_property
+    def broken(self) -> Finding | None:
+        """Why the handoff cannot be read at all."""
+        current, name = self.history.current, self.project.handoff_name
+        restore = f"Restore it (`git restore {name}`)" if self.history.committed else "Write it"
+        if current is None:
+            code, found = "handoff_missing", "no such file"
+        elif current.conflicted:
+            code, found, restore = (
+                "handoff_conflict",
+                "merge conflict markers",
+                "Resolve the conflict",
+            )
+        elif current.empty:
+            code, found = "handoff_empty", "an empty file"
+        else:
+            return None
+        fix = f"{restore}, or a person runs `passdown accept` to let the session repair it."
+        if not self.history.ever_written:
+            fix = "Write it, then run `passdown winddown`."
+        return stop("missing_context", code, name, "a handoff", found, fix)
+
+    @cached_property
+    def handoff(self) -> Handoff | None:
+        """The text to work from: the last good one when the file is broken."""
+        history = self.history
+        if self.broken is None:
+            return history.current
+        earlier = history.previous or history.committed
+        return None if earlier is history.current else earlier
+
+    @property
+    def stated(self) -> Contract:
+        return self.handoff.contract if self.handoff else Contract()
+
+    @cached_property
+    def authority(self) -> Authority:
+        return self.ceiling & self.inherited
+
+    @cached_property
+    def inherited(self) -> Authority:
+        """What the last seal left. A new branch starts from its parent's, so it is no way round."""
+        seal = self.siblings[self.parent].seal if self.parent else self.seal
+        return seal.authority.authority if seal else Authority()
+
+    @cached_property
+    def siblings(self) -> dict[str, Handoff]:
+        return sibling_handoffs(self.project)
+
+    @cached_property
+    def parent(self) -> str | None:
+        """The branch that this one came from, until this one has a seal of its own."""
+        return None if self.seal else parent_of(self.project, self.siblings)
+
+    @cached_property
+    def ceiling(self) -> Authority:
+        """What the settings and the handoff's present words allow, leaving aside earlier ones."""
+        return self.project.settings.authority & in_force.handoff_authority(self.stated, self.seal)
+
+    @cached_property
+    def reviewed(self) -> bool:
+        """Whether the file is a sealed handoff whose edits, if any, are a person's review."""
+        own_seal = self.history.previous is self.history.current and self.seal is not None
+        if not own_seal or self.missing_fields:
+            return False
+        work = self.unfinished
+        return not (self.handoff and self.handoff.edited and (work.unclosed or work.checkpointed))
+
+    @cached_property
+    def unfinished(self) -> Unfinished:
+        basis = self.seal.id if self.seal else ""
+        work = unfinished_work(self.project, basis, lambda: self.snapshot)
+        work.checkpointed.update(self.context.own)
+        return work
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        earlier = self.history.bypassed if self.reviewed else self.history.earlier
+        carried = in_force.dropped_entries(
+            [*earlier, *self.siblings.values()], self.stated, self.register
+        )
+        return in_force.entries_in_force(self.project.settings, self.stated, self.register, carried)
+
+    @cached_property
+    def goal(self) -> str:
+        previous = self.siblings[self.parent] if self.parent else self.history.previous
+        seal, earlier = (previous.seal, previous.contract) if previous else (None, None)
+        return in_force.find_goal(self.stated, self.project.settings, seal, earlier)[0]
+
+    @cached_property
+    def contract(self) -> Contract:
+        """All eight fields, as a fresh session would get them."""
+        if self.seal:
+            named, tools = list(self.seal.artifacts), self.seal.tools
+            revision = in_force.sealed_state(self.seal)
+        else:
+            named = (
+                artifacts_of(self.project, self.handoff, self.snapshot.files)
+                if self.handoff
+                else []
+            )
+            tools, revision = {}, ProjectState()
+        full = in_force.full_contract(self.stated, self.goal, self.entries, self.authority, named)
+        if self.seal:
+            return in_force.stamps(full, tools, self.authority, revision)
+        return replace(
+            full,
+            tool_config=full.tool_config or "unknown",
+            project_state=full.project_state or "unknown",
+        )
+
+    @cached_property
+    def missing_fields(self) -> list[str]:
+        current = self.history.current
+        if current is None or current is not self.handoff:
+            return []
+        if current.is_json:
+            return current.contract.missing()
+        stated = current.contract.to_json()
+        return [
+            name
+            for name in (current.seal.fields if current.seal else "").split()
+            if name not in stated
+        ]
+
+    @cached_property
+    def drift(self) -> Drift:
+        project, handoff = self.project, self.handoff
+        if self.seal:
+            return drift_since_seal(project, self.seal, self.snapshot)
+        if handoff is None or self.unsealed_commit is None:
+            return Drift([])
+        return drift_since_commit(project, handoff, self.unsealed_commit, self.snapshot)
+
+    @cached_property
+    def unsealed_commit(self) -> str | None:
+        """The commit that saved a handoff with no seal, if that dates it."""
+        git, committed = self.project.git, self.history.committed
+        if git is None or committed is None or self.handoff is None:
+            return None
+        commits = git.commits_touching(self.project.handoff_name, limit=1)
+        if not commits or committed.digest != self.handoff.digest:
+            return None
+        return None if git.is_shallow() and not git.has_parent(commits[0]) else commits[0]

@@ -1,0 +1,183 @@
+"""The one verifier: compare a handoff with the project, changing nothing."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from passdown.base.text import listing, plural, printable
+from passdown.contract.findings import Finding, moved, ranked, stop
+from passdown.sessions.briefing_foreign import which_file
+from passdown.tools.fingerprints import compare_tools
+from passdown.verifier.drift import Change
+from passdown.verifier.pins import check_state_pin, check_tool_pin
+from passdown.verifier.state import State
+
+FILES_NAMED = 200
+_SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}
+
+
+def verify(state: State, *, handoff_required: bool = False) -> list[Finding]:
+    """Every finding, stops first."""
+    if not state.history.ever_written and not handoff_required:
+        return []
+    findings = [*_context(state), *_tools(state), *_authority(state), *_project(state)]
+    accepted = [] if handoff_required else state.history.memory.accepted
+    return ranked(_accepted(f) if f.key in accepted else f for f in findings)
+
+
+def _accepted(finding: Finding) -> Finding:
+    fix = "Accepted. Rewrite the handoff, then run `passdown winddown`."
+    return replace(finding, level="changed", cause=None, fix=fix)
+
+
+def _context(state: State) -> Iterator[Finding]:
+    current, name = state.history.current, state.project.handoff_name
+    if state.broken or current is None:
+        yield from filter(None, [state.broken])
+        return
+    for field in state.missing_fields:
+        expected = 'a value or "unknown"' if current.is_json else "the section that was sealed"
+        what = _SECTION_NAMES.get(field, field)
+        fix = f'Put the {what} back ("unknown" will do), or a person runs `passdown accept`.'
+        yield stop("missing_context", "field_missing", field, expected, f"nothing in {name}", fix)
+    if current.seal:
+        return
+    if state.seal is None:
+        yield from which_file(state.project)
+    if current.seals and state.seal is None:
+        yield stop(
+            "missing_context", "seal_damaged", name, "an intact seal", "a seal that was edited"
+        )
+    elif state.seal:
+        found = "a seal that was edited" if current.seals else "a rewrite with no seal"
+        fix = "It is judged by the previous seal until `passdown winddown` runs."
+        yield Finding("not_sealed", name, "a seal", found, fix)
+    else:
+        commit = state.unsealed_commit
+        found = (
+            f"none; measured against its last commit, {commit[:12]}" if commit else _undated(state)
+        )
+        yield Finding("never_sealed", name, "a seal", found, "Run `passdown winddown` to seal it.")
+
+
+def _undated(state: State) -> str:
+    git = state.project.git
+    why = (
+        "this clone is shallow" if git and git.is_shallow() else "it is not committed as it stands"
+    )
+    return f"none, and {why}, so nothing shows what has changed since it was written"
+
+
+def _tools(state: State) -> Iterator[Finding]:
+    if state.seal:
+        yield from compare_tools(state.seal.tools, state.tools)
+        if state.seal.supplied and not (state.context.tools or state.context.revision):
+            found, fix = (
+                "nothing here that can read it",
+                "The application checks it when it stands up.",
+            )
+            yield Finding(
+                "supplied_unchecked", listing(state.seal.supplied), "as sealed", found, fix
+            )
+        before, after = state.seal.agent, state.context.agent
+        # A name without a version says nothing against the same name with one.
+        if any(old != new for old, new in zip(before.split(), after.split(), strict=False)):
+            yield moved("agent_changed", "agent", before, after)
+    if state.stated.tool_config is not None:
+        yield from check_tool_pin(state.stated, state.tools)
+
+
+def _authority(state: State) -> Iterator[Finding]:
+    if state.seal is None:
+        return
+    granted, now = state.seal.granted.authority, state.project.settings.authority
+    if gains := now.gains_over(granted):
+        found = f"{now.describe()} (adds {listing(gains)})"
+        yield stop("tool_drift", "permissions_widened", "permissions", granted.describe(), found)
+    elif state.ceiling.gains_over(state.authority):
+        yield Finding(
+            "authority_narrowed",
+            "permissions",
+            state.ceiling.describe(),
+            f"{state.authority.describe()}, as an earlier handoff left it",
+            "Only a person widens it, with `passdown accept`.",
+        )
+
+
+def _project(state: State) -> Iterator[Finding]:
+    seal, external = state.seal, state.external
+    policy = "any" if state.context.strict else state.project.settings.policy.stale
+    if seal and seal.external and (external.version or external.error) not in ("", seal.external):
+        facts = ("revision_changed", "revision", seal.external, external.version or external.error)
+        yield moved(*facts) if policy == "never" else stop("stale_state", *facts)
+    if state.stated.project_state is not None:
+        sealed_pin = seal.pinned if seal else ""
+        yield from check_state_pin(
+            state.project, state.stated, state.snapshot, external.version, sealed_pin
+        )
+    drift = state.drift
+    if not (drift.changes or drift.doubt or drift.absent):
+        return
+    work = state.unfinished
+    local = state.snapshot.uncommitted if state.project.git else {c.path for c in drift.changes}
+    excused = work.journalled | (local if work.unclosed and policy != "any" else set())
+    pulled = _pulled(state)
+    excused |= pulled if policy != "any" else set()
+    findings = ranked(
+        _judge(state, change, "never" if change.path in excused else policy)
+        for change in drift.changes
+        if change.path not in work.checkpointed or change.path in pulled
+    )
+    yield from findings[:FILES_NAMED]
+    if rest := findings[FILES_NAMED:]:
+        found = f"changes, at {state.snapshot.revision}"
+        yield replace(
+            rest[0],
+            code="more_files",
+            subject=plural(len(rest), "more file"),
+            expected="no change",
+            found=found,
+        )
+    if drift.doubt and seal:
+        facts = (
+            "project_moved",
+            "project",
+            seal.revision,
+            f"{state.snapshot.revision}; {drift.doubt}",
+        )
+        yield stop("stale_state", *facts) if policy == "any" else moved(*facts)
+    if drift.absent:
+        expected = f"{plural(drift.absent, 'untracked file')} from the last session"
+        fix = "The handoff does not depend on them; commit them where they are, if they matter."
+        yield Finding("untracked_absent", "project", expected, "none of them here", fix)
+
+
+def _pulled(state: State) -> set[str]:
+    """A session's `git pull` is in its checkpoint, but the commits are still someone else's."""
+    git, seal = state.project.git, state.seal
+    committed = state.unfinished.checkpointed - state.snapshot.uncommitted
+    committed = committed.difference(state.context.own)
+    return committed & git.changed_by_others(seal.base) if committed and git and seal else set()
+
+
+def _judge(state: State, change: Change, policy: str) -> Finding:
+    how = "added" if change.before is None else "missing" if change.after is None else "changed"
+    facts = (
+        f"{'artifact' if change.artifact else 'file'}_{how}",
+        printable(change.path),
+        f"content {change.before[:8]}" if change.before else "no file",
+        f"content {change.after[:8]}" if change.after else "no file",
+    )
+    if change.stray or policy == "never" or (policy == "artifacts" and not change.artifact):
+        return moved(*facts)
+    if state.project.git is None or (not state.snapshot.carries(change.path) and change.after):
+        return stop("stale_state", *facts)
+    shows = "diff HEAD" if change.path in state.snapshot.uncommitted else "log -p -1"
+    fix = (
+        f"See `git {shows} -- {shlex.quote(facts[1])}`. If it is fine, a person runs `passdown"
+        " accept`."
+    )
+    return stop("stale_state", *facts, fix)
