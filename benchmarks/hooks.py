@@ -10,7 +10,7 @@ from benchmarks.measure import Bench, Command, Row
 
 _REPEAT = """
 import io, sys
-from passdown.hosts.hook import answer
+from passdown.hooks.fast_path import answer
 event = sys.stdin.read()
 for n in range(int(sys.argv[1])):
     assert answer("claude", io.BytesIO(event.replace("ROUND", str(n)).encode()))[0] == 0

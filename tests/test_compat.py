@@ -19,7 +19,7 @@ from passdown.base.errors import NewerFormat
 from passdown.handoff.document import Handoff
 from passdown.harness.claims import load_claims
 from passdown.harness.history import SessionLog
-from passdown.hosts.install.plan import Ledger
+from passdown.install.file_edits import Ledger
 from passdown.records.record import Record
 from passdown.records.session_rules import Gate
 from passdown.sdks.conversations import Conversations, Tie

@@ -247,5 +247,5 @@ def test_the_hook_loads_little():
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     for_a_file, for_a_command = (set(line.split()) for line in done.stdout.splitlines())
     assert {name.partition(".")[0] for name in for_a_file} <= {"passdown", "__future__"}
-    assert "passdown.guard.shell" not in for_a_file
+    assert "passdown.guard.shell.walk" not in for_a_file
     assert not for_a_command & {"typing", "pathlib", "importlib.resources"}

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import READY, STALE, Repo, handoff
 
-from passdown.hosts.install import hookfile
-from passdown.hosts.install.definitions import EVENTS, hook_table, installed_program, named_program
+from passdown.install import hookfile
+from passdown.install.definitions import EVENTS, hook_table, installed_program, named_program
 
 ALL = [word for host in ("claude", "codex", "gemini", "opencode") for word in ("--host", host)]
 LOCAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"

@@ -11,11 +11,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     plain = len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--event")
     if plain and arguments[0] == "hook":
-        from passdown.hosts import hook
+        from passdown.hooks import fast_path
 
-        if arguments[1] in hook.HOSTS:
+        if arguments[1] in fast_path.HOSTS:
             # The reply is flushed, and tearing the interpreter down would only add to the wait.
-            os._exit(hook.main(arguments[1], *arguments[3:]))
+            os._exit(fast_path.main(arguments[1], *arguments[3:]))
     from passdown.cli.app import run
 
     run()

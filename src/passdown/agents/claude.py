@@ -9,7 +9,7 @@ from pathlib import Path
 from passdown.agents.protocol import Ending, Request, Usage
 from passdown.agents.stream import HostAgent, Launch, Stream, at, number_at, option, total
 from passdown.hosts.events import text_at
-from passdown.hosts.install.definitions import hook_table, installed_program
+from passdown.install.definitions import hook_table, installed_program
 
 _WORKING = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
 _READING = ["--permission-mode", "dontAsk", "--disallowedTools", "Edit,Write,NotebookEdit"]

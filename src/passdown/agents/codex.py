@@ -23,8 +23,8 @@ from passdown.agents.stream import (
     variable,
 )
 from passdown.hosts.events import text_at
-from passdown.hosts.install.definitions import hook_table, installed_program
-from passdown.hosts.install.trust import codex_hash
+from passdown.install.definitions import hook_table, installed_program
+from passdown.install.trust import codex_hash
 
 # The file that Codex says a hook is from, when it is from the command line.
 _SOURCE = "C:\\<session-flags>\\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"

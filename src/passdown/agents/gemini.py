@@ -25,7 +25,7 @@ from passdown.agents.stream import (
     variable,
 )
 from passdown.hosts.events import text_at
-from passdown.hosts.install.definitions import hook_table, installed_program, is_ours
+from passdown.install.definitions import hook_table, installed_program, is_ours
 from passdown.system.files import read_text
 
 _WORKING = ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]

@@ -22,9 +22,9 @@ from passdown.agents.stream import (
     variable,
 )
 from passdown.hosts.events import text_at
-from passdown.hosts.install.definitions import installed_program
-from passdown.hosts.install.layout import PLUGIN
-from passdown.hosts.install.texts import plugin
+from passdown.install.definitions import installed_program
+from passdown.install.layout import PLUGIN
+from passdown.install.texts import plugin
 from passdown.store.layout import find_worktree
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"

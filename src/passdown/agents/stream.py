@@ -17,7 +17,7 @@ from passdown.agents.protocol import Ending, Outcome, Request, Usage
 from passdown.agents.trouble import ending_for, retry_after
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
-from passdown.hosts.install.jsontext import without_comments
+from passdown.install.jsonc import without_comments
 from passdown.system.files import parse_json
 from passdown.system.processes import MARK_VARIABLE, Ran, run_process
 

@@ -8,7 +8,7 @@ import sys
 import click
 
 from passdown.cli.options import directory, directory_option
-from passdown.hosts import hook as runtime
+from passdown.hooks import fast_path as runtime
 
 
 @click.command()

@@ -14,11 +14,11 @@ from passdown.cli import output
 from passdown.cli.adopt import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
-from passdown.hosts.install import installer, offers, texts
-from passdown.hosts.install.layout import HOSTS, find_hosts
-from passdown.hosts.install.merge_driver import install_merge_driver, remove_merge_driver
-from passdown.hosts.install.plan import Plan
+from passdown.install import installer, mcp_discovery, texts
+from passdown.install.file_edits import Plan
 from passdown.install.first_settings import write_first_settings
+from passdown.install.layout import HOSTS, find_hosts
+from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.project import Project, project_root
 from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
 from passdown.sealing.commit import require_git
@@ -79,9 +79,9 @@ def init(
     files = plan.apply()
     created = write_first_settings(project.root)
     moved = use_branch_handoffs(project) if team else ""
-    servers = offers.find_offers(project.root, project.settings)
+    servers = mcp_discovery.find_offers(project.root, project.settings)
     if watch_mcp:
-        offers.declare(project.root, servers)
+        mcp_discovery.declare(project.root, servers)
     project = Project(directory())
     install_merge_driver(project)
     for host in installed:
@@ -151,7 +151,7 @@ def _plan_mcp(plan: Plan, installed: list[installer.Installed], *, asked: bool) 
             installer.plan_mcp(plan, host)
 
 
-def _show_servers(servers: list[offers.Offer], *, added: bool) -> None:
+def _show_servers(servers: list[mcp_discovery.Offer], *, added: bool) -> None:
     if servers:
         say(styled(f"{'Watching' if added else 'Found'} MCP servers", "green", bold=True))
     for server in servers:

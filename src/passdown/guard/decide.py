@@ -88,7 +88,7 @@ def decide(rules: Rules, action: Action) -> Decision:
 
 
 def _decide_command(rules: Rules, text: str, cwd: str) -> Decision:
-    from passdown.guard.shell import effects_of
+    from passdown.guard.shell.walk import effects_of
 
     effects = effects_of(text, cwd, rules.root)
     writes = [each for path, reach in effects.writes for each in _resolve(path, reach, rules.root)]

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from passdown.guard import words
 from passdown.guard.effects import A_NAME, ANYTHING
-from passdown.guard.syntax import adjoin, text_of
+from passdown.guard.shell import words
+from passdown.guard.shell.syntax import adjoin, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-    from passdown.guard.shell import Shell
+    from passdown.guard.shell.walk import Shell
 
 
 def arguments(shell: Shell, nodes: list[Node]) -> list[str]:

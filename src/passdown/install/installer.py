@@ -9,10 +9,10 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.install import hookfile, mcpfile, texts
-from passdown.hosts.install.definitions import ON_PATH, hook_table, installed_program
-from passdown.hosts.install.layout import HOSTS, PLUGIN, hooks_root
-from passdown.hosts.install.plan import Plan
+from passdown.install import hookfile, mcpfile, texts
+from passdown.install.definitions import ON_PATH, hook_table, installed_program
+from passdown.install.file_edits import Plan
+from passdown.install.layout import HOSTS, PLUGIN, hooks_root
 from passdown.sealing.accept import require_person
 
 

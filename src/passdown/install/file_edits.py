@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.install import texts
-from passdown.hosts.install.hookfile import Vacant
+from passdown.install import texts
+from passdown.install.hookfile import Vacant
 from passdown.store.layout import find_worktree
 from passdown.store.store import Store
 from passdown.system.files import MEGABYTE, read_text, write_atomic

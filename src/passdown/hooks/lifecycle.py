@@ -179,7 +179,7 @@ def _accept(session: Session, reason: str) -> Reply:
 def _after(session: Session, event: Event) -> Reply:
     """A stopped session's tool call ran, so the person said yes to our question about it."""
     from passdown.guard.decide import decide
-    from passdown.hosts.hook import question_mark
+    from passdown.hooks.fast_path import question_mark
 
     gate = session.gate
     if not (gate.rules.stop and os.path.exists(question_mark(gate, event))):

@@ -129,7 +129,7 @@ def _handle(host: str, event: Event) -> Reply:
         return Reply()
     reply = _tool_call(gate, event) if gate else None
     if reply is None:
-        from passdown.hosts import lifecycle
+        from passdown.hooks import lifecycle
 
         session, reply = lifecycle.handle(host, event, root, key)
         gate = session.gate

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from passdown.guard import readers
-from passdown.guard.call import Call, changes_behaviour
 from passdown.guard.effects import A_NAME, ANYTHING, OTHER, READS, TREE, Command, is_known
-from passdown.guard.options import Options
+from passdown.guard.shell import readers
+from passdown.guard.shell.call import Call, changes_behaviour
+from passdown.guard.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.guard.shell import Shell
+    from passdown.guard.shell.walk import Shell
 
 SHELLS = ("bash", "sh", "zsh", "dash", "ksh")
 
@@ -74,20 +74,20 @@ def run(shell: Shell, argv: list[str], cwd: str, outer: tuple[str, ...] = ()) ->
 def _judge(call: Call) -> str:
     """The modules load on demand, since most commands need only one of them."""
     if call.program == "git":
-        from passdown.guard.git import git
+        from passdown.guard.shell.git import git
 
         return git(call)
     if call.program == "passdown":
-        from passdown.guard.own import passdown
+        from passdown.guard.shell.passdown_commands import passdown
 
         return passdown(call)
     if kind := readers.judge(call):
         return kind
     if call.program in ("sed", "gsed", "awk", "gawk", "mawk", "nawk"):
-        from passdown.guard.scripted import awk, sed
+        from passdown.guard.shell.sed_awk import awk, sed
 
         return sed(call) if call.program.endswith("sed") else awk(call)
-    from passdown.guard import writers
+    from passdown.guard.shell import writers
 
     return writers.judge(call)
 

@@ -10,10 +10,10 @@ from msgspec import Struct
 
 from passdown.base.errors import PassdownError
 from passdown.base.redact import redact
-from passdown.hosts.install import mcpfile
-from passdown.hosts.install.jsontext import newline_of
-from passdown.hosts.install.plan import read_exact
 from passdown.hosts.mcp_calls import SERVER
+from passdown.install import mcpfile
+from passdown.install.file_edits import read_exact
+from passdown.install.jsonc import newline_of
 from passdown.settings import Settings
 from passdown.store.layout import SETTINGS
 from passdown.system.files import parse_toml, write_atomic

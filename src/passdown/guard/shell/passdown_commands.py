@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from passdown.guard.effects import CLOSES, OTHER, READS
-from passdown.guard.options import Options
+from passdown.guard.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.guard.call import Call
+    from passdown.guard.shell.call import Call
 
 _VALUED = """-C --reason --path --from --handoff --id --check --after --protect --out --host --agent
     --agent-command --task"""

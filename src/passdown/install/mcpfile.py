@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.install import hookfile, jsontext, texts
-from passdown.hosts.install.hookfile import Vacant
 from passdown.hosts.mcp_calls import SERVER
+from passdown.install import hookfile, jsonc, texts
+from passdown.install.hookfile import Vacant
 from passdown.system.files import parse_json, parse_toml
 
 
@@ -34,7 +34,7 @@ def _parse(text: str | None, file: McpFile) -> dict[str, Any]:
     if file.name.endswith(".toml"):
         settings = parse_toml(text, file.name)
     else:
-        settings = parse_json(jsontext.without_comments(text), file.name) if text.strip() else {}
+        settings = parse_json(jsonc.without_comments(text), file.name) if text.strip() else {}
     if not isinstance(settings, dict) or not isinstance(settings.get(file.key, {}), dict):
         raise PassdownError(
             f'{file.name} must be an object, and so must its "{file.key}".',
@@ -79,9 +79,9 @@ def add(text: str | None, file: McpFile, program: Sequence[str], vacant: Vacant)
         entry = {"type": "local", "command": command}
     text = hookfile.as_object(remove(text, file, vacant), vacant)
     if file.key not in _parse(text, file):
-        return jsontext.append(text, (), {SERVER: entry}, file.key)
+        return jsonc.append(text, (), {SERVER: entry}, file.key)
     hookfile.note_vacant(text, (file.key,), vacant)
-    return jsontext.append(text, (file.key,), entry, SERVER)
+    return jsonc.append(text, (file.key,), entry, SERVER)
 
 
 def remove(text: str | None, file: McpFile, vacant: Vacant) -> str | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.install import jsontext
-from passdown.hosts.install.definitions import HookTable, is_ours
+from passdown.install import jsonc
+from passdown.install.definitions import HookTable, is_ours
 from passdown.system.files import parse_json
 
 # The objects and arrays that were there, empty, before we filled them, with the space that each
@@ -26,7 +26,7 @@ class Placed(NamedTuple):
 def parse(text: str | None, name: str) -> dict[str, Any]:
     text = (text or "").removeprefix("\ufeff")
     if name.startswith(".gemini"):  # the only host that allows comments
-        text = jsontext.without_comments(text) if jsontext.without_comments(text).strip() else text
+        text = jsonc.without_comments(text) if jsonc.without_comments(text).strip() else text
     settings = parse_json(text, name) if text.strip() else {}
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise PassdownError(
@@ -52,7 +52,7 @@ def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
     parse(text, name)
     text = as_object(text, vacant)
     if "hooks" not in parse(text, name):
-        return jsontext.append(text, (), table, "hooks")
+        return jsonc.append(text, (), table, "hooks")
     if not parse(text, name)["hooks"]:
         note_vacant(text, ("hooks",), vacant)
     for event, (group,) in table.items():
@@ -75,7 +75,7 @@ def as_object(text: str | None, vacant: Vacant) -> str:
 def _add_group(text: str, name: str, event: str, group: dict[str, Any], vacant: Vacant) -> str:
     groups = parse(text, name)["hooks"].get(event, False)
     if groups is False:
-        return jsontext.append(text, ("hooks",), [group], event)
+        return jsonc.append(text, ("hooks",), [group], event)
     if not isinstance(groups, list):
         raise PassdownError(
             f"In {name}, hooks.{event} must be a list.", "Correct it and try again."
@@ -87,8 +87,8 @@ def _add_group(text: str, name: str, event: str, group: dict[str, Any], vacant: 
         return text
     if len(present) == 1 and groups[present[0].group] == {"hooks": [present[0].hook]}:
         keys = ("hooks", event, present[0].group, "hooks")
-        return jsontext.remove(jsontext.append(text, keys, group["hooks"][0]), (*keys, 0))
-    text = jsontext.append(text, ("hooks", event), group)
+        return jsonc.remove(jsonc.append(text, keys, group["hooks"][0]), (*keys, 0))
+    text = jsonc.append(text, ("hooks", event), group)
     for placed in reversed(present):
         text = _take_out(text, name, placed, vacant)
     return text
@@ -111,7 +111,7 @@ def unless_empty(text: str, vacant: Vacant) -> str | None:
 
 
 def note_vacant(text: str, keys: tuple[str, ...], vacant: Vacant) -> None:
-    if not (space := jsontext.inside(text, keys)).strip():
+    if not (space := jsonc.inside(text, keys)).strip():
         vacant[".".join(keys)] = space
 
 
@@ -119,17 +119,17 @@ def _take_out(text: str, name: str, placed: Placed, vacant: Vacant) -> str:
     """Remove a hook, then each container that was there only to hold it."""
     keys: tuple[str | int, ...] = ("hooks", placed.event, placed.group)
     if len(parse(text, name)["hooks"][placed.event][placed.group]["hooks"]) > 1:
-        return jsontext.remove(text, (*keys, "hooks", placed.position))
+        return jsonc.remove(text, (*keys, "hooks", placed.position))
     return remove_member(text, keys, vacant)
 
 
 def remove_member(text: str, keys: tuple[str | int, ...], vacant: Vacant) -> str:
     while keys:
-        text, keys = jsontext.remove(text, keys), keys[:-1]
-        if jsontext.inside(text, keys).strip():
+        text, keys = jsonc.remove(text, keys), keys[:-1]
+        if jsonc.inside(text, keys).strip():
             break
         if (space := vacant.get(".".join(map(str, keys)))) is not None:
-            return jsontext.with_inside(text, keys, space)
+            return jsonc.with_inside(text, keys, space)
     return text
 
 

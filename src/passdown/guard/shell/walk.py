@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from passdown.guard import expand, programs, words
-from passdown.guard.call import Call, changes_behaviour, located
 from passdown.guard.effects import A_NAME, ANYTHING, FILE, OTHER, Effects
-from passdown.guard.options import Options
-from passdown.guard.syntax import adjoin, between, is_too_big, parse, rough_commands, text_of
+from passdown.guard.shell import expand, programs, words
+from passdown.guard.shell.call import Call, changes_behaviour, located
+from passdown.guard.shell.options import Options
+from passdown.guard.shell.syntax import adjoin, between, is_too_big, parse, rough_commands, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
-from passdown.guard.call import located
 from passdown.guard.effects import A_NAME, EDITS, FILE, INSIDE, OTHER, READS, TREE, is_known
-from passdown.guard.options import Options
 from passdown.guard.paths import expand, has_wildcard, is_sink
+from passdown.guard.shell.call import located
+from passdown.guard.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.guard.call import Call
+    from passdown.guard.shell.call import Call
 
 # program: options with a value, leading operands that are no files, and the reach of the rest
 _OPERANDS = {

@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.install import hookfile, texts
-from passdown.hosts.install.definitions import EVENTS, ON_PATH, hook_table, named_program
-from passdown.hosts.install.layout import HOSTS, PLUGIN, find_hosts, hooks_root
-from passdown.hosts.install.plan import read_exact
-from passdown.hosts.install.trust import trust_of
+from passdown.install import hookfile, texts
+from passdown.install.definitions import EVENTS, ON_PATH, hook_table, named_program
+from passdown.install.file_edits import read_exact
+from passdown.install.layout import HOSTS, PLUGIN, find_hosts, hooks_root
+from passdown.install.trust import trust_of
 from passdown.records.record import recent_records
 from passdown.settings import load_settings
 from passdown.store.layout import SETTINGS, find_worktree

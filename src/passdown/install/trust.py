@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.install.hookfile import Placed
-from passdown.hosts.install.jsontext import without_comments
-from passdown.hosts.install.layout import HOSTS
+from passdown.install.hookfile import Placed
+from passdown.install.jsonc import without_comments
+from passdown.install.layout import HOSTS
 from passdown.system.files import MEGABYTE, parse_json, parse_toml, read_text
 
 

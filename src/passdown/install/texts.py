@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 
-from passdown.hosts.install.jsontext import newline_of
+from passdown.install.jsonc import newline_of
 
 AGENTS_FILE = "AGENTS.md"
 AGENTS_MARKERS = ("<!-- passdown:begin -->", "<!-- passdown:end -->")

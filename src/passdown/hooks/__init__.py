@@ -1,0 +1,1 @@
+"""Answer a host's events."""
