@@ -17,7 +17,7 @@ from passdown.agents.codex import CodexStream
 from passdown.agents.gemini import GeminiStream
 from passdown.agents.opencode import OpenCodeStream
 from passdown.agents.protocol import Request, Usage
-from passdown.agents.trouble import ending_for, retry_after
+from passdown.agents.provider_errors import ending_for, retry_after
 from passdown.system.processes import Cancelled
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the fake programs are scripts")

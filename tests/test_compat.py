@@ -17,8 +17,8 @@ from support import READY, STALE, handoff
 import passdown
 from passdown.base.errors import NewerFormat
 from passdown.handoff.document import Handoff
-from passdown.harness.claims import load_claims
-from passdown.harness.history import SessionLog
+from passdown.harness.attempt_log import SessionLog
+from passdown.harness.tree.claims import load_claims
 from passdown.install.file_edits import Ledger
 from passdown.records.record import Record
 from passdown.records.session_rules import Gate
@@ -27,7 +27,7 @@ from passdown.settings import load_settings
 from passdown.store import journal
 from passdown.store.store import Store
 from passdown.tools.mcp_listing import _Answer
-from passdown.transfer.artifacts import read_gate
+from passdown.transfer.output import read_gate
 from passdown.transfer.results import Results, Trial
 from passdown.transfer.suite import load_suite
 from passdown.verifier.handoff_history import Memory
@@ -47,7 +47,7 @@ FORMATS = {
     "store/store.py": ("markdown/dot-git/passdown/sessions/*/record.json", IN_JSON),
     "records/session_rules.py": ("markdown/dot-git/passdown/sessions/*/gate.json", IN_JSON),
     "store/journal.py": ("markdown/dot-git/passdown/sessions/*/journal.*", r"journal\.v(\d+)"),
-    "harness/claims.py": ("claimed/dot-git/passdown/run/claims/*", IN_JSON),
+    "harness/tree/claims.py": ("claimed/dot-git/passdown/run/claims/*", IN_JSON),
 }
 ENTRY_IDS = {
     "c-4bd13997": "Never edit a shipped migration",

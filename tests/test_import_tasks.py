@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import handoff
 
 import passdown
-from passdown.harness.claims import only_run
+from passdown.harness.tree.claims import only_run
 from passdown.importing.task_lists import find_lists, recognise
 from passdown.project import Project
 from passdown.tasks.files import TaskBook

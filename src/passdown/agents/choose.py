@@ -33,10 +33,11 @@ def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
             " or --agent-command CMD.",
         )
     if name == "builtin":
-        from passdown.agents.builtin import BuiltinAgent
+        from passdown.agents.builtin.agent import BuiltinAgent
 
         return BuiltinAgent(model)
     if name not in AGENTS:
         raise PassdownError(f"`{name}` is not an agent.", suggestion(name, [*AGENTS, "builtin"]))
-    agent: Agent = getattr(import_module(f"passdown.agents.{name}"), AGENTS[name])(model)
+    module = "builtin.agent" if name == "builtin" else name
+    agent: Agent = getattr(import_module(f"passdown.agents.{module}"), AGENTS[name])(model)
     return agent

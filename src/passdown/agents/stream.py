@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
-from passdown.agents.trouble import ending_for, retry_after
+from passdown.agents.provider_errors import ending_for, retry_after
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
 from passdown.install.jsonc import without_comments

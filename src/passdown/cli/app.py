@@ -40,7 +40,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
     "Setting up": {
         "init": "setup:init",
-        "import": "adopt:import_",
+        "import": "import_:import_",
         "doctor": "doctor:doctor",
         "uninstall": "setup:uninstall",
         "hook": "hook:hook",

@@ -17,10 +17,10 @@ from passdown.report.transfer import transfer_page
 from passdown.sealing.accept import require_person
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
-from passdown.transfer.artifacts import PAGE
 from passdown.transfer.cluster import on_cluster
 from passdown.transfer.evaluate import evaluate, on_threads
 from passdown.transfer.job import SCRIPTED, Plan
+from passdown.transfer.output import PAGE
 from passdown.transfer.results import Trial
 from passdown.transfer.starter import write_starter
 from passdown.transfer.suite import FIXTURE, load_suite

@@ -14,7 +14,7 @@ from passdown.base.text import listing, one_line
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled
-from passdown.harness.history import SessionLog, session_logs
+from passdown.harness.attempt_log import SessionLog, session_logs
 from passdown.harness.replay import originals
 from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending

@@ -7,11 +7,11 @@ import sys
 import click
 
 from passdown.cli import output
-from passdown.cli.display import Display
 from passdown.cli.log import find_session, print_comparison, session_in_full
 from passdown.cli.options import agent_options, directory, directory_option, json_option
 from passdown.cli.output import talk
 from passdown.cli.run import cancelled_by_signals
+from passdown.cli.run_display import Display
 from passdown.harness.replay import agent_for, replay_session
 from passdown.project import Project
 from passdown.system.processes import Cancelled

@@ -16,7 +16,6 @@ import msgspec
 from passdown.agents.choose import AGENTS, choose_agent
 from passdown.base.errors import PassdownError, Refused
 from passdown.cli import output
-from passdown.cli.display import Display, print_summary
 from passdown.cli.options import (
     agent_options,
     directory,
@@ -25,6 +24,7 @@ from passdown.cli.options import (
     json_option,
 )
 from passdown.cli.output import say, talk
+from passdown.cli.run_display import Display, print_summary
 from passdown.cli.task import task_json
 from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
 from passdown.harness.run import Options
@@ -53,7 +53,7 @@ def cancelled_by_signals() -> Iterator[threading.Event]:
 
 
 def _is_pilot(report: str, agent: str, command: str) -> bool:
-    from passdown.transfer.artifacts import read_gate
+    from passdown.transfer.output import read_gate
     from passdown.transfer.results import recorded_command
 
     gate = read_gate(directory() / report)

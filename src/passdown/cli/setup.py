@@ -11,7 +11,7 @@ import click
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.cli import output
-from passdown.cli.adopt import import_offers
+from passdown.cli.import_ import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
 from passdown.install import installer, mcp_discovery, texts

@@ -79,7 +79,7 @@ def _fields(command: Callable[..., None]) -> Callable[..., None]:
 @_fields
 def add(title: str, task_id: str, **fields: Any) -> None:
     """Add a task at the end of the order."""
-    from passdown.harness.manage import add_task
+    from passdown.harness.task_actions import add_task
     from passdown.sealing.entries import caller
 
     project = Project(directory())
@@ -105,7 +105,7 @@ def edit(
     task_id: str, not_after: tuple[str, ...], unprotect: tuple[str, ...], **fields: Any
 ) -> None:
     """Change a task. --after and --protect add to what it has."""
-    from passdown.harness.manage import edit_task
+    from passdown.harness.task_actions import edit_task
 
     project = Project(directory())
     book = TaskBook(project.root)
@@ -185,7 +185,7 @@ def show(task_id: str) -> None:
 @json_option
 def retry(task_id: str) -> None:
     """Open a task again, with fresh attempts and its parked work."""
-    from passdown.harness.manage import retry_task
+    from passdown.harness.task_actions import retry_task
 
     opened, back = retry_task(Project(directory()), task_id)
     later = "Its parked work comes back at its next attempt." if opened.parked else ""
@@ -198,7 +198,7 @@ def retry(task_id: str) -> None:
 @json_option
 def drop(task_id: str) -> None:
     """Delete a task."""
-    from passdown.harness.manage import drop_task
+    from passdown.harness.task_actions import drop_task
 
     dropped = drop_task(Project(directory()), task_id)
     if not output.as_json(task_json(dropped)):
@@ -214,7 +214,7 @@ def drop(task_id: str) -> None:
 @json_option
 def approve(task_id: str) -> None:
     """Approve a proposed task, or a task's work. For a person only."""
-    from passdown.harness.manage import approve_task
+    from passdown.harness.task_actions import approve_task
 
     project = Project(directory())
     _report(*approve_task(project, task_id, project.settings.run.check_timeout))

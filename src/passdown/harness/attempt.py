@@ -17,11 +17,16 @@ from passdown.contract.entries import Entry, entries_of
 from passdown.contract.findings import ACCEPT, Finding, cause_of, stops
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Grant
-from passdown.harness.converse import Conversation, prompt_for
-from passdown.harness.guarded import guard_files, keeping_untracked, restore_guarded, unauthorized
-from passdown.harness.history import SessionLog, save_log
+from passdown.harness.attempt_log import SessionLog, save_log
+from passdown.harness.conversation import Conversation, prompt_for
 from passdown.harness.run import Halt, Options, Run, Update
-from passdown.harness.workspace import Workspace
+from passdown.harness.tree.protected_files import (
+    guard_files,
+    keeping_untracked,
+    restore_guarded,
+    unauthorized,
+)
+from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.records.record import Context
 from passdown.sessions.session import stand_up

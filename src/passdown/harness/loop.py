@@ -10,17 +10,17 @@ from passdown.agents.protocol import Agent
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural, printable
 from passdown.harness.attempt import context_for, verified
-from passdown.harness.claims import load_claims, only_run
-from passdown.harness.closing import commit_progress, leave
-from passdown.harness.converse import prompt_for
-from passdown.harness.handover import hand_over
+from passdown.harness.conversation import prompt_for
 from passdown.harness.parallel import work_in_tree
 from passdown.harness.proof import recheck
-from passdown.harness.resume import take_up
 from passdown.harness.run import Halt, Options, Run, Summary, Update
+from passdown.harness.run_summary import hand_over
+from passdown.harness.tree.claims import load_claims, only_run
+from passdown.harness.tree.commit import commit_progress, leave
+from passdown.harness.tree.crash_recovery import take_up
+from passdown.harness.tree.workspace import Workspace, refuse_own_changes, steady_git
 from passdown.harness.watchdog import watched
 from passdown.harness.worker import Worker
-from passdown.harness.workspace import Workspace, refuse_own_changes, steady_git
 from passdown.project import Project
 from passdown.records.record import Context
 from passdown.sealing.accept import require_person

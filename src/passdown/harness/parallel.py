@@ -11,11 +11,11 @@ from passdown.harness.attempt import (
     context_for,
     verified,
 )
-from passdown.harness.claims import Claim, drop_claim, save_claim
 from passdown.harness.run import Halt, Run
-from passdown.harness.trees import add_tree, remove_tree, scratch_folder, share_files
+from passdown.harness.tree.claims import Claim, drop_claim, save_claim
+from passdown.harness.tree.workspace import Workspace, steady_git
+from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder, share_files
 from passdown.harness.worker import Failure, Worker, bring_back, conflict_note
-from passdown.harness.workspace import Workspace, steady_git
 from passdown.system.processes import Cancelled
 from passdown.tasks.task import Task
 

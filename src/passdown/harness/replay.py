@@ -16,14 +16,14 @@ from passdown.base.redact import redact
 from passdown.base.text import listing, now, printable
 from passdown.handoff.seal import Grant
 from passdown.harness.attempt import check_work, context_for, stored_notes
-from passdown.harness.claims import Claim
-from passdown.harness.converse import Conversation
-from passdown.harness.guarded import guard_files, restore_guarded, unauthorized
-from passdown.harness.history import SessionLog, save_log
+from passdown.harness.attempt_log import SessionLog, save_log
+from passdown.harness.conversation import Conversation
 from passdown.harness.run import Halt, Options, Run, Update
-from passdown.harness.trees import add_tree, remove_tree, scratch_folder
+from passdown.harness.tree.claims import Claim
+from passdown.harness.tree.protected_files import guard_files, restore_guarded, unauthorized
+from passdown.harness.tree.workspace import Workspace, steady_git
+from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder
 from passdown.harness.watchdog import watched
-from passdown.harness.workspace import Workspace, steady_git
 from passdown.project import Project
 from passdown.records.record import save_record
 from passdown.sealing.accept import require_person

@@ -17,11 +17,11 @@ from passdown.harness.attempt import (
     stored_notes,
     verified,
 )
-from passdown.harness.closing import land, leave, shelve
-from passdown.harness.handover import hand_over
-from passdown.harness.history import correct_result
+from passdown.harness.attempt_log import correct_result
 from passdown.harness.run import Halt, Run, Update, UpdateKind
-from passdown.harness.workspace import Workspace
+from passdown.harness.run_summary import hand_over
+from passdown.harness.tree.commit import land, leave, shelve
+from passdown.harness.tree.workspace import Workspace
 from passdown.store.layout import SETTINGS
 from passdown.system.processes import Cancelled
 from passdown.system.revision import digest

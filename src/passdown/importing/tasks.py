@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from passdown.base.errors import PassdownError
 from passdown.base.redact import redact
 from passdown.base.text import listing, one_line, printable
-from passdown.harness.claims import only_run
-from passdown.harness.manage import DETAILS_LIMIT
+from passdown.harness.task_actions import DETAILS_LIMIT
+from passdown.harness.tree.claims import only_run
 from passdown.importing.task_lists import read_list
 from passdown.importing.task_lists.identity import Ids, match_rows, row_key, short_digest
 from passdown.importing.task_lists.items import Item, TaskList

@@ -17,7 +17,7 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural
 from passdown.contract.fields import Prose, texts
 from passdown.contract.findings import Finding, stops
-from passdown.harness.history import SessionLog
+from passdown.harness.attempt_log import SessionLog
 from passdown.records.record import Record
 from passdown.records.tokens import tallied
 from passdown.sealing.rewrite import Rewrite

@@ -19,9 +19,9 @@ from passdown.guard.decide import decide
 from passdown.project import Project
 from passdown.records.checkpoints import stored_message
 from passdown.records.record import Context, Record, records_of, save_record, session_folder
-from passdown.sdks.account import handoff_from, handoff_prompt
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations
+from passdown.sdks.handoff_prompt import handoff_from, handoff_prompt
 from passdown.sdks.options import Options
 from passdown.sealing.draft import Source
 from passdown.sealing.write import Sealed

@@ -15,8 +15,8 @@ import msgspec
 from passdown.base.version import __version__
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
-from passdown.transfer.artifacts import IN_PROGRESS, prepare_folder, write_artifacts
 from passdown.transfer.job import Job, Plan
+from passdown.transfer.output import IN_PROGRESS, prepare_folder, write_artifacts
 from passdown.transfer.results import Results, Trial
 from passdown.transfer.scorecard import summarise
 from passdown.transfer.scratch import Tree, read_tree

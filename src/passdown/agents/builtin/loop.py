@@ -15,10 +15,10 @@ from pydantic_ai.messages import ModelRequest, ModelResponse, ToolReturnPart
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.tools import ToolDefinition
 
-from passdown.agents.builtin_history import History
-from passdown.agents.builtin_tools import TOOLS, Tools, schema_of
+from passdown.agents.builtin.messages import History
+from passdown.agents.builtin.tools import TOOLS, Tools, schema_of
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
-from passdown.agents.trouble import ending_for, retry_after
+from passdown.agents.provider_errors import ending_for, retry_after
 from passdown.base.errors import PassdownError
 from passdown.base.redact import redact
 from passdown.base.text import one_line

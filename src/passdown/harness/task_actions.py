@@ -10,7 +10,7 @@ from passdown.base.errors import PassdownError, Refused
 from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
-from passdown.harness.claims import RunInProgress, load_claims, only_run
+from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
 from passdown.sealing.accept import require_person
 from passdown.tasks.checks import Checker, refuse_unsafe_check
@@ -117,9 +117,9 @@ def retry_task(project: Project, task_id: str) -> tuple[Task, list[str]]:
 
 
 def _restore(project: Project, task: Task) -> list[str]:
-    from passdown.harness.handover import hand_over
+    from passdown.harness.run_summary import hand_over
+    from passdown.harness.tree.workspace import Workspace
     from passdown.harness.worker import bring_back, conflict_note
-    from passdown.harness.workspace import Workspace
     from passdown.verifier.state import State
     from passdown.verifier.verify import verify
 

@@ -11,7 +11,7 @@ from itertools import accumulate
 from passdown.base.errors import PassdownError, Refused
 from passdown.base.text import listing
 from passdown.handoff.seal import short_hash
-from passdown.harness.claims import Claim, drop_claim, save_claim
+from passdown.harness.tree.claims import Claim, drop_claim, save_claim
 from passdown.project import Project
 from passdown.store.store import Store
 from passdown.system.git import Git, GitError, join_names, split_names

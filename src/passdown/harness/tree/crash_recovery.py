@@ -7,12 +7,12 @@ from pathlib import Path
 
 from passdown.base.errors import Refused
 from passdown.base.text import listing, now, printable
-from passdown.harness.claims import Claim, drop_claim, load_claims
-from passdown.harness.closing import land, leave
-from passdown.harness.guarded import restore_guarded
-from passdown.harness.trees import remove_tree
+from passdown.harness.tree.claims import Claim, drop_claim, load_claims
+from passdown.harness.tree.commit import land, leave
+from passdown.harness.tree.protected_files import restore_guarded
+from passdown.harness.tree.workspace import Workspace, git_mark, refuse_own_changes, steady_git
+from passdown.harness.tree.worktrees import remove_tree
 from passdown.harness.watchdog import forget_runs, last_alive
-from passdown.harness.workspace import Workspace, git_mark, refuse_own_changes, steady_git
 from passdown.project import Project
 from passdown.settings import Settings
 from passdown.system.files import sweep_temporaries

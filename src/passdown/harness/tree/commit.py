@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from passdown.base.text import one_line
-from passdown.harness.handover import hand_over
-from passdown.harness.workspace import Workspace
+from passdown.harness.run_summary import hand_over
+from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.sealing.commit import commit_paths, uncommitted_under
 from passdown.store.layout import DATA_DIR

@@ -51,7 +51,7 @@ def import_(
         text = read_text(path, 20 * MEGABYTE).text
         kind = "tasks" if check or tag or _is_task_list(text, file) else "handoff"
     if kind == "tasks":
-        from passdown.cli.adopt_tasks import import_tasks
+        from passdown.cli.import_tasks import import_tasks
 
         if handoff:
             fix = "Leave it out, or add `--as handoff`."

@@ -12,7 +12,7 @@ from passdown.base.errors import PassdownError
 from passdown.contract.action import Action
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
-from passdown.harness.workspace import Workspace
+from passdown.harness.tree.workspace import Workspace
 from passdown.store.layout import HOST_FILES, SETTINGS
 from passdown.system.files import MEGABYTE, decode, write_atomic
 from passdown.system.revision import DEBRIS

@@ -9,7 +9,7 @@ import msgspec
 
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.base.text import listing, one_line
-from passdown.harness.history import SessionLog
+from passdown.harness.attempt_log import SessionLog
 from passdown.harness.run import Run, Update
 from passdown.sessions.session import Session
 from passdown.store import journal

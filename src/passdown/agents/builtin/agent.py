@@ -12,7 +12,7 @@ from passdown.base.errors import PassdownError
 from passdown.system.extras import import_extra
 
 if TYPE_CHECKING:
-    from passdown.agents.builtin_history import History
+    from passdown.agents.builtin.messages import History
 
 WINDOW_VARIABLE = "PASSDOWN_CONTEXT_TOKENS"
 _SMALLEST_WINDOW = 1000
@@ -40,7 +40,7 @@ class BuiltinAgent:
                 "Give --model PROVIDER:NAME, such as anthropic:NAME, openai:NAME or ollama:NAME.",
             )
         import_extra("pydantic_ai", "agent")
-        from passdown.agents.builtin_loop import connect
+        from passdown.agents.builtin.loop import connect
 
         connect(model)  # so that a wrong name or a missing key is one error, before any work
         self._model, self._window = model, _stated_window()
@@ -48,8 +48,8 @@ class BuiltinAgent:
         self._lock = threading.Lock()
 
     def run(self, request: Request) -> Outcome:
-        from passdown.agents.builtin_history import History
-        from passdown.agents.builtin_loop import Loop
+        from passdown.agents.builtin.loop import Loop
+        from passdown.agents.builtin.messages import History
 
         with self._lock:
             # Another process's conversation is gone, so its prompt starts a new one.
