@@ -21,7 +21,7 @@ from passdown.harness.attempt_log import SessionLog
 from passdown.harness.tree.claims import load_claims
 from passdown.install.file_edits import Ledger
 from passdown.records.record import Record
-from passdown.records.session_rules import Gate
+from passdown.records.session_rules import SessionRules
 from passdown.sdks.conversations import Conversations, Tie
 from passdown.settings import load_settings
 from passdown.store import journal
@@ -200,11 +200,11 @@ def test_the_rest_of_the_store_opens(old):
 
 def test_a_session_outlives_an_upgrade(old):
     repo = old("markdown")
-    gate = Gate.load(str(repo.path), "claude-s1")
+    gate = SessionRules.load(str(repo.path), "claude-s1")
     assert gate.ask(passdown.Action.write("a.txt"))
     assert not gate.ask(passdown.Action.write("migrations/2.sql"))
     raise_version(Path(gate.folder, "gate.json"), IN_JSON)
-    assert Gate.load(str(repo.path), "claude-s1") is None  # it is derived from the record
+    assert SessionRules.load(str(repo.path), "claude-s1") is None  # it is derived from the record
     assert "migrations" in Host(repo).write("migrations/2.sql")
 
 

@@ -13,7 +13,7 @@ from support import PASSDOWN, Repo, handoff
 
 from passdown.system.processes import Cancelled
 from passdown.transfer.evaluate import evaluate
-from passdown.transfer.job import Plan
+from passdown.transfer.job import EvalOptions
 from passdown.transfer.results import Arm
 from passdown.transfer.statistics import rate_of, sign_test
 from passdown.transfer.suite import FIXTURE
@@ -224,7 +224,7 @@ def test_a_source_that_leaves_no_handoff_is_missing_context(bench):
 def test_an_interrupted_run_goes_on_where_it_stopped(bench):
     bench.only("T01", "T05", "T07")
     bench.save()
-    arguments = (bench.path / "suite.toml", Plan(agent="scripted"), bench.path / "out")
+    arguments = (bench.path / "suite.toml", EvalOptions(agent="scripted"), bench.path / "out")
     cancel, ran = threading.Event(), []
     with pytest.raises(Cancelled):
         evaluate(*arguments, progress=lambda *_: cancel.set(), cancel=cancel)

@@ -10,7 +10,7 @@ from support import Repo
 
 from passdown.agents.protocol import Usage
 from passdown.report.transfer import transfer_page
-from passdown.transfer.job import Plan
+from passdown.transfer.job import EvalOptions
 from passdown.transfer.results import Arm, Injection, Trial
 from passdown.transfer.scorecard import SCRIPTED_NOTICE, summarise
 from passdown.transfer.suite import FIXTURE, load_suite
@@ -96,7 +96,9 @@ def test_the_marks_are_drawn_to_scale(tmp_path):
     suite = msgspec.structs.replace(load_suite(FIXTURE), release=["T01"])
     trials = [trial(n, outcome) for n, outcome in enumerate(["pass", "fail", "fail", "fail"])]
     page = tmp_path / "page.html"
-    page.write_bytes(transfer_page(summarise(suite, Plan(agent="claude", repeats=4), trials)))
+    page.write_bytes(
+        transfer_page(summarise(suite, EvalOptions(agent="claude", repeats=4), trials))
+    )
     ends = """[...document.querySelectorAll("circle, .range, rect")].map(mark => {
         const box = mark.getBBox(), end = box.x + box.width / (mark.localName == "circle" ? 2 : 1);
         return end / mark.parentNode.getBoundingClientRect().width;

@@ -19,7 +19,7 @@ from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.cluster import on_cluster
 from passdown.transfer.evaluate import evaluate, on_threads
-from passdown.transfer.job import SCRIPTED, Plan
+from passdown.transfer.job import SCRIPTED, EvalOptions
 from passdown.transfer.output import PAGE
 from passdown.transfer.results import Trial
 from passdown.transfer.starter import write_starter
@@ -96,7 +96,7 @@ def eval_(
         return
     if suite is None and not given["agent_command"]:
         given["agent"] = given["agent"] or SCRIPTED
-    path, plan = path if suite else FIXTURE, Plan(**given)
+    path, plan = path if suite else FIXTURE, EvalOptions(**given)
     stated = load_suite(path).outside_effects
     if plan.make_agent().name != SCRIPTED and (stated != "none" or suite is None):
         talk(styled(_LIVE, "yellow"))

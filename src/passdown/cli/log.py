@@ -18,7 +18,7 @@ from passdown.harness.attempt_log import SessionLog, session_logs
 from passdown.harness.replay import originals
 from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
-from passdown.store.store import Event, Store
+from passdown.store.store import LogEvent, Store
 
 _TASK_EVENTS = ("approve", "drop", "reopen")  # their summaries start with the task's id
 _COLUMN_LIMIT = 40
@@ -157,7 +157,7 @@ def print_comparison(
     _section(f"Prompt (- {names[0]}, + {names[1]})", "\n".join(lines) or "The same.")
 
 
-def _is_listed(event: Event, task: str) -> bool:
+def _is_listed(event: LogEvent, task: str) -> bool:
     if not task:
         return event.event != "replay"  # its session stands for it
     return event.event in _TASK_EVENTS and event.summary.split(" ")[0].rstrip(":").lower() == task
@@ -167,14 +167,14 @@ def _list(store: Store, task: str, limit: int) -> None:
     events = store.events()
     replayed = originals(events)
     sessions = [log for log in session_logs(store) if task in ("", log.task.lower())]
-    rows: list[Event | SessionLog] = [*(e for e in events if _is_listed(e, task)), *sessions]
+    rows: list[LogEvent | SessionLog] = [*(e for e in events if _is_listed(e, task)), *sessions]
     rows = sorted(rows, key=lambda row: row.time)[-limit:]
     if output.as_json(
-        [r if isinstance(r, Event) else session_in_brief(r, replayed.get(r.id)) for r in rows]
+        [r if isinstance(r, LogEvent) else session_in_brief(r, replayed.get(r.id)) for r in rows]
     ):
         return
     for row in rows:
-        if isinstance(row, Event):
+        if isinstance(row, LogEvent):
             kind, said = row.event, [one_line(row.summary, 110)]
         else:
             which, result, spent = _summary(row, replayed.get(row.id))

@@ -27,7 +27,7 @@ from passdown.cli.output import say, talk
 from passdown.cli.run_display import Display, print_summary
 from passdown.cli.task import task_json
 from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
-from passdown.harness.run import Options
+from passdown.harness.run import RunOptions
 from passdown.project import Project
 
 _SECONDS = click.FloatRange(0, min_open=True)
@@ -138,7 +138,7 @@ def run(
     limits["pilot"] = gate is not None and _is_pilot(gate, agent, agent_command)
     if dry_run:
         _say_if_elsewhere(project, limits["branch"])
-        prompt = next_prompt(project, Options(**limits))
+        prompt = next_prompt(project, RunOptions(**limits))
         if not output.as_json({"briefing": prompt}):
             say(prompt) if prompt else talk("No task is ready.")
         return
@@ -146,7 +146,7 @@ def run(
     if agent in AGENTS and not shutil.which(agent):
         raise PassdownError(f"`{agent}` is not on PATH.", "Install it, or choose another --agent.")
     with cancelled_by_signals() as cancel, Display(cancel) as display:
-        options = Options(**limits, review=display.review if review else None)
+        options = RunOptions(**limits, review=display.review if review else None)
         summary = run_tasks(project, chosen, options, display.update, cancel)
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
     if not output.as_json(facts):

@@ -15,7 +15,7 @@ from passdown.cli.import_ import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
 from passdown.install import installer, mcp_discovery, texts
-from passdown.install.file_edits import Plan
+from passdown.install.file_edits import FileEdits
 from passdown.install.first_settings import write_first_settings
 from passdown.install.layout import HOSTS, find_hosts
 from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
@@ -63,7 +63,7 @@ def init(
     if team:
         require_git(project)
         handoff = handoff if "{branch}" in handoff else PER_BRANCH
-    plan = Plan(project.root)
+    plan = FileEdits(project.root)
     installed = [
         installer.plan_host(plan, host, handoff, shared=shared)
         for host in dict.fromkeys(hosts or find_hosts(project.root))
@@ -142,7 +142,7 @@ def _offer(imports: list[str]) -> None:
         output.say_lines(["  ", command] for command in imports)
 
 
-def _plan_mcp(plan: Plan, installed: list[installer.Installed], *, asked: bool) -> None:
+def _plan_mcp(plan: FileEdits, installed: list[installer.Installed], *, asked: bool) -> None:
     """One that is there already follows its hooks, so that sharing them shares no local path."""
     if asked:
         import_extra("mcp", "mcp")

@@ -19,7 +19,7 @@ from passdown.handoff.register import Register
 from passdown.handoff.seal import Grant
 from passdown.harness.attempt_log import SessionLog, save_log
 from passdown.harness.conversation import Conversation, prompt_for
-from passdown.harness.run import Halt, Options, Run, Update
+from passdown.harness.run import Halt, RunContext, RunOptions, Update
 from passdown.harness.tree.protected_files import (
     guard_files,
     keeping_untracked,
@@ -34,7 +34,7 @@ from passdown.system.processes import Cancelled
 from passdown.system.revision import Files
 from passdown.tasks.checks import Checked
 from passdown.tasks.task import Attempt, Result, Task
-from passdown.verifier.handoff_history import History
+from passdown.verifier.handoff_history import HandoffHistory
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
@@ -50,13 +50,13 @@ class Judged(NamedTuple):
     failure: Checked | None = None
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     result: Result
     why: str = ""
     failure: Checked | None = None  # the check that decided it
 
 
-def context_for(options: Options, task: Task, work: list[str]) -> Context:
+def context_for(options: RunOptions, task: Task, work: list[str]) -> Context:
     pilot = options.pilot
     return Context(
         strict=pilot,
@@ -86,7 +86,7 @@ def stored_notes(text: str) -> str:
     return text if len(text) <= NOTES_LIMIT else "[cut] " + text[-NOTES_LIMIT:]
 
 
-def attempt_task(run: Run, workspace: Workspace, task: Task, resume: str = "") -> Judged:
+def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str = "") -> Judged:
     context = context_for(run.options, task, workspace.work)
     with run.lock:
         findings = verified(run.project, context)
@@ -189,7 +189,7 @@ def _what_befell_theirs(workspace: Workspace, before: Files, put_back: list[str]
         )
 
 
-def _halt_if_unusable(run: Run, outcome: Outcome, talk: Conversation) -> None:
+def _halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> None:
     name, detail = run.agent.name, stored_notes(outcome.detail).rstrip(".")
     if outcome.ending == "unavailable":
         raise Halt(f"The {name} agent could not run: {detail}.", "Put that right, then run again.")
@@ -209,7 +209,7 @@ def _halt_if_unusable(run: Run, outcome: Outcome, talk: Conversation) -> None:
         raise Halt(reached, "Run again to go on.")
 
 
-def _keep_entries(run: Run, workspace: Workspace, task: Task, notes: str) -> str:
+def _keep_entries(run: RunContext, workspace: Workspace, task: Task, notes: str) -> str:
     """Bring what the session noted into the main register. Returns its open question's id."""
     entries = [
         Entry("question", " ".join(text.split()), added=now()[:10], task=task.id)
@@ -232,7 +232,7 @@ def _keep_entries(run: Run, workspace: Workspace, task: Task, notes: str) -> str
 def _entries_in(project: Project) -> list[Entry]:
     entries = Register(project.root).entries
     try:
-        written = History(project).current
+        written = HandoffHistory(project).current
         if written and (written.seal is None or written.edited):
             found = entries_of(written.contract)
             entries += [Entry(e.kind, redact(e.text)[0], added=now()[:10]) for e in found]
@@ -242,16 +242,16 @@ def _entries_in(project: Project) -> list[Entry]:
 
 
 def _judge(
-    run: Run,
+    run: RunContext,
     workspace: Workspace,
     task: Task,
     outcome: Outcome,
     violations: dict[str, str],
     asked: bool,
-) -> Verdict:
+) -> Judgement:
     if violations:
         said = listing([f"{printable(path)} {why}" for path, why in violations.items()])
-        return Verdict("violation", f"{said}. That change was undone.")
+        return Judgement("violation", f"{said}. That change was undone.")
     ended = "" if outcome.ending == "finished" else f"The session ended early: {outcome.ending}"
     ended += (
         f" ({stored_notes(outcome.detail)}). " if ended and outcome.detail else ". " * bool(ended)
@@ -259,19 +259,19 @@ def _judge(
     early: Result = "timed out" if outcome.ending == "timed out" else "failed"
     # With no check that can prove it, only an agent that got to its end has finished anything.
     if not task.can_be_proved and (asked or ended):
-        return Verdict("question", _ASKED) if asked else Verdict(early, ended.strip())
+        return Judgement("question", _ASKED) if asked else Judgement(early, ended.strip())
     result, why, failure = check_work(run, workspace, task)
     if result == "passed":
-        return Verdict(result)
+        return Judgement(result)
     if asked:
-        return Verdict("question", f"{_ASKED} {why}")
-    return Verdict(early if result == "failed" else result, ended + why, failure)
+        return Judgement("question", f"{_ASKED} {why}")
+    return Judgement(early if result == "failed" else result, ended + why, failure)
 
 
-def check_work(run: Run, workspace: Workspace, task: Task) -> Verdict:
+def check_work(run: RunContext, workspace: Workspace, task: Task) -> Judgement:
     commands = [task.check, *run.project.settings.checks]
     if not any(commands):
-        return Verdict("passed")
+        return Judgement("passed")
     with workspace.checking():
         failure = run.checker(workspace.project.root, task).first_failure(commands)
-    return Verdict(failure.result, str(failure), failure) if failure else Verdict("passed")
+    return Judgement(failure.result, str(failure), failure) if failure else Judgement("passed")

@@ -10,7 +10,7 @@ import msgspec
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.base.text import listing, one_line
 from passdown.harness.attempt_log import SessionLog
-from passdown.harness.run import Run, Update
+from passdown.harness.run import RunContext, Update
 from passdown.sessions.session import Session
 from passdown.store import journal
 from passdown.store.layout import SESSION_VARIABLE
@@ -38,7 +38,7 @@ def prompt_for(session: Session) -> str:
 
 
 class Conversation:
-    def __init__(self, run: Run, session: Session, log: SessionLog) -> None:
+    def __init__(self, run: RunContext, session: Session, log: SessionLog) -> None:
         self.run, self.session, self.log = run, session, log
         self.folder = session.gate.folder
         self._earlier = Usage()  # of the calls before a resume

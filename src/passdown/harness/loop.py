@@ -13,7 +13,7 @@ from passdown.harness.attempt import context_for, verified
 from passdown.harness.conversation import prompt_for
 from passdown.harness.parallel import work_in_tree
 from passdown.harness.proof import recheck
-from passdown.harness.run import Halt, Options, Run, Summary, Update
+from passdown.harness.run import Halt, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.claims import load_claims, only_run
 from passdown.harness.tree.commit import commit_progress, leave
@@ -39,13 +39,13 @@ INTERRUPTED = "The run was interrupted. Run again to go on."
 def run_tasks(
     project: Project,
     agent: Agent,
-    options: Options | None = None,
+    options: RunOptions | None = None,
     report: Callable[[Update], None] = lambda update: None,
     cancel: threading.Event | None = None,
 ) -> Summary:
     """Work through the ready tasks. `cancel` ends the run so that the next can continue."""
     require_person("start a run")
-    options = options or Options()
+    options = options or RunOptions()
     _require_commits(require_git(project))
     with only_run(project.store), watched(project.store.folder / "run") as mark:
         held = take_up(project.root, project.handoff_name, mark)
@@ -54,7 +54,7 @@ def run_tasks(
         _switch_branch(steady_git(project, mark), options.branch, held)
         # Opened afresh, since the branch may name the handoff.
         named = None if "{branch}" in project.settings.handoff else project.handoff_name
-        run = Run(
+        run = RunContext(
             Project(project.root, named), agent, options, report, mark, cancel or threading.Event()
         )
         release_answered(run.project)
@@ -71,7 +71,7 @@ def run_tasks(
         return Summary(tasks, len(run.spent), run.usage, round(run.seconds, 2), halted, reopened)
 
 
-def next_prompt(project: Project, options: Options) -> str:
+def next_prompt(project: Project, options: RunOptions) -> str:
     """What the next session would be told, changing nothing. Blank if no task is ready."""
     book = TaskBook(project.root)
     wanted, claims = {task.id for task in _chosen(book, options)}, load_claims(project.store)
@@ -119,11 +119,11 @@ def _switch_branch(git: Git, branch: str, held: Workspace | None) -> None:
         held.save()
 
 
-def _chosen(book: TaskBook, options: Options) -> list[Task]:
+def _chosen(book: TaskBook, options: RunOptions) -> list[Task]:
     return [book.get(name) for name in options.tasks] or book.tasks
 
 
-def _announce(run: Run) -> None:
+def _announce(run: RunContext) -> None:
     book = run.book()
     book.refuse_cycles()
     if not book.tasks:
@@ -141,7 +141,7 @@ def _announce(run: Run) -> None:
 class _Queue:
     """Hands out each ready task once, until too many in a row get stuck."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         self._run, self._stuck = run, list[str]()
         self.taken: set[str] = set()
 
@@ -162,13 +162,13 @@ class _Queue:
             self._stuck = [] if task.finished else [*self._stuck, task.id]
 
 
-def _put_aside(run: Run, held: Workspace) -> None:
+def _put_aside(run: RunContext, held: Workspace) -> None:
     task = run.book().get(held.claim.task)
     verified(run.project, context_for(run.options, task, held.work))
     leave(run.project, held, task, commit=False)
 
 
-def _serial(run: Run, held: Workspace | None) -> None:
+def _serial(run: RunContext, held: Workspace | None) -> None:
     queue = _Queue(run)
     if held:
         held.project = run.project
@@ -184,7 +184,7 @@ def _serial(run: Run, held: Workspace | None) -> None:
         queue.closed(Worker(run, task, workspace).work(fresh=True))
 
 
-def _parallel(run: Run, held: Workspace | None) -> None:
+def _parallel(run: RunContext, held: Workspace | None) -> None:
     if held:
         _put_aside(run, held)
     queue, running = _Queue(run), set[Future[Task]]()
@@ -206,7 +206,7 @@ def _parallel(run: Run, held: Workspace | None) -> None:
         raise failure
 
 
-def _recheck(run: Run) -> list[str]:
+def _recheck(run: RunContext) -> list[str]:
     project = run.project
     reopened = recheck(project, run.checker(project.root), run.report)
     if reopened:

@@ -11,7 +11,7 @@ from passdown.harness.attempt import (
     context_for,
     verified,
 )
-from passdown.harness.run import Halt, Run
+from passdown.harness.run import Halt, RunContext
 from passdown.harness.tree.claims import Claim, drop_claim, save_claim
 from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder, share_files
@@ -89,7 +89,7 @@ class TreeWorker(Worker):
                 self.run.book().save(saved)
 
 
-def work_in_tree(run: Run, task: Task) -> Task:
+def work_in_tree(run: RunContext, task: Task) -> Task:
     project, store, folder = run.project, run.project.store, scratch_folder()
     git = steady_git(project, run.mark)
     with run.lock:
@@ -121,7 +121,7 @@ def work_in_tree(run: Run, task: Task) -> Task:
     return task
 
 
-def _remove(run: Run, claim: Claim) -> None:
+def _remove(run: RunContext, claim: Claim) -> None:
     with run.lock:
         remove_tree(steady_git(run.project, run.mark), claim.tree)
         drop_claim(run.project.store, claim)

@@ -18,7 +18,7 @@ from passdown.handoff.seal import Grant
 from passdown.harness.attempt import check_work, context_for, stored_notes
 from passdown.harness.attempt_log import SessionLog, save_log
 from passdown.harness.conversation import Conversation
-from passdown.harness.run import Halt, Options, Run, Update
+from passdown.harness.run import Halt, RunContext, RunOptions, Update
 from passdown.harness.tree.claims import Claim
 from passdown.harness.tree.protected_files import guard_files, restore_guarded, unauthorized
 from passdown.harness.tree.workspace import Workspace, steady_git
@@ -30,12 +30,12 @@ from passdown.sealing.accept import require_person
 from passdown.sealing.commit import require_git
 from passdown.sessions.session import stand_up
 from passdown.store.layout import DATA_DIR, SETTINGS
-from passdown.store.store import Event
+from passdown.store.store import LogEvent
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Result, Task
 
 
-def originals(events: list[Event]) -> dict[str, str]:
+def originals(events: list[LogEvent]) -> dict[str, str]:
     """For each replay's id, the id of the session that it repeated."""
     return {e.detail["id"]: e.detail["of"] for e in events if e.event == "replay"}
 
@@ -78,7 +78,7 @@ def replay_session(
             f"Add it again: `passdown task add TITLE --id {original.task} --check CMD`.",
         )
     limits, folder, kept = project.settings.run, scratch_folder(), ""
-    options = Options(
+    options = RunOptions(
         timeout=limits.timeout, check_timeout=limits.check_timeout, max_cost=limits.max_cost
     )
     git = steady_git(project, "replay")
@@ -86,7 +86,7 @@ def replay_session(
         tree = add_tree(project, git, folder, original.commit, task.id)
         # The tree's own store takes the claim and the records, so a run beside it sees nothing.
         with watched(tree.store.folder / "run") as mark:
-            run = Run(tree, agent, options, report, mark, cancel or threading.Event())
+            run = RunContext(tree, agent, options, report, mark, cancel or threading.Event())
             try:
                 log = _session(run, _prepare(run, task, folder, original.commit), task, original)
             finally:
@@ -102,7 +102,7 @@ def replay_session(
     return log, kept
 
 
-def _prepare(run: Run, task: Task, folder: str, commit: str) -> Workspace:
+def _prepare(run: RunContext, task: Task, folder: str, commit: str) -> Workspace:
     """Make the tree as the session found it."""
     tree = run.project
     git = steady_git(tree, run.mark)
@@ -123,7 +123,7 @@ def _prepare(run: Run, task: Task, folder: str, commit: str) -> Workspace:
     return workspace
 
 
-def _session(run: Run, workspace: Workspace, task: Task, original: SessionLog) -> SessionLog:
+def _session(run: RunContext, workspace: Workspace, task: Task, original: SessionLog) -> SessionLog:
     tree = workspace.project
     session = stand_up(tree, "run", "", context_for(run.options, task, workspace.work), findings=[])
     # What the settings have forbidden since then stays forbidden.
@@ -165,7 +165,7 @@ def _session(run: Run, workspace: Workspace, task: Task, original: SessionLog) -
 
 
 def _judge(
-    run: Run, workspace: Workspace, task: Task, outcome: Outcome, forbidden: list[str]
+    run: RunContext, workspace: Workspace, task: Task, outcome: Outcome, forbidden: list[str]
 ) -> tuple[Result, str]:
     if forbidden:
         return "violation", f"It may not change {listing([printable(p) for p in forbidden])}."

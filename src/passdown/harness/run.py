@@ -24,7 +24,7 @@ UpdateKind: TypeAlias = Literal["info", "warning", "began", "usage", "paused", "
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     """Times are in seconds. A limit of zero is no limit."""
 
     tasks: tuple[str, ...] = ()  # only these
@@ -71,10 +71,10 @@ class Halt(PassdownError):
 
 
 @dataclass
-class Run:
+class RunContext:
     project: Project
     agent: Agent
-    options: Options
+    options: RunOptions
     report: Callable[[Update], None]
     mark: str  # on every process that the run starts
     cancel: threading.Event

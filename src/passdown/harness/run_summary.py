@@ -17,7 +17,7 @@ from passdown.sessions.briefing_tasks import TALLY, next_step, tally
 from passdown.system.files import MEGABYTE, leads_astray
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
-from passdown.verifier.handoff_history import History
+from passdown.verifier.handoff_history import HandoffHistory
 from passdown.verifier.state import State
 
 _OURS = ("status", "happened", "next")
@@ -89,7 +89,7 @@ def hand_over(project: Project, task: Task | None, work: list[str], news: str = 
                 left = file.read(MEGABYTE)
         aside = path.rename(path.with_name(f".{path.name}.passdown-tmp"))
         try:
-            history = History(project)
+            history = HandoffHistory(project)
             history.archive(left.decode(errors="replace"))
             wind_down(project, _rewritten(history.previous, progress))
         except BaseException:

@@ -18,7 +18,7 @@ from passdown.harness.attempt import (
     verified,
 )
 from passdown.harness.attempt_log import correct_result
-from passdown.harness.run import Halt, Run, Update, UpdateKind
+from passdown.harness.run import Halt, RunContext, Update, UpdateKind
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.commit import land, leave, shelve
 from passdown.harness.tree.workspace import Workspace
@@ -59,7 +59,7 @@ def _next_second() -> None:
 class Worker:
     """In the user's own tree."""
 
-    def __init__(self, run: Run, task: Task, workspace: Workspace) -> None:
+    def __init__(self, run: RunContext, task: Task, workspace: Workspace) -> None:
         self.run, self.task, self.workspace = run, task, workspace
         self._conversation = ""
         self._at_base: dict[tuple[str, str], Checked] = {}  # by commit and command

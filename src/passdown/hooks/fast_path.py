@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import sys
 
-from passdown.hosts.events import Event, Reply, text_at
-from passdown.records.session_rules import Gate, session_key
+from passdown.hosts.events import HookEvent, Reply, text_at
+from passdown.records.session_rules import SessionRules, session_key
 from passdown.store import journal
 from passdown.store.layout import (
     DATA_DIR,
@@ -68,7 +68,7 @@ def _sniff(text: str, key: str) -> str:
     return pieces[1] if len(pieces) == 3 and pieces[0].strip() == ":" else ""
 
 
-def _failure(host: Host, name: str, event: Event | None, text: str, error: Exception) -> Reply:
+def _failure(host: Host, name: str, event: HookEvent | None, text: str, error: Exception) -> Reply:
     """Refuse a side effect, let reading go on, and never ask the agent for another turn."""
     way_out = (
         "Ask the person to run `passdown doctor`, or `passdown uninstall` to remove the hooks."
@@ -89,7 +89,7 @@ def _failure(host: Host, name: str, event: Event | None, text: str, error: Excep
     )
 
 
-def _only_reads(event: Event) -> bool:
+def _only_reads(event: HookEvent) -> bool:
     try:
         from passdown.contract.authority import Authority
         from passdown.guard.decide import Rules, decide
@@ -109,20 +109,20 @@ def _reports_only(folder: str) -> bool:
         return False
 
 
-def _locate(event: Event, key: str) -> tuple[str, Gate | None]:
+def _locate(event: HookEvent, key: str) -> tuple[str, SessionRules | None]:
     """The session's project. A tool call's own folder may lie outside it."""
     roots = []
     for folder in (event.home, event.cwd, "."):
         if folder and os.path.isdir(folder) and (root := find_root(folder)) not in roots:
             roots.append(root)
-            if gate := Gate.load(root, key):
+            if gate := SessionRules.load(root, key):
                 return root, gate
     marks = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
     marked = [r for r in roots if any(os.path.exists(os.path.join(r, mark)) for mark in marks)]
     return (roots if event.kind == "start" else marked or roots)[0], None
 
 
-def _handle(host: str, event: Event) -> Reply:
+def _handle(host: str, event: HookEvent) -> Reply:
     key = os.path.basename(os.environ.get(SESSION_VARIABLE, ""))
     root, gate = _locate(event, key or session_key(host, event.session))
     if event.kind == "end" and gate is None:
@@ -152,12 +152,12 @@ def _touch(folder: str, name: str) -> None:
         pass
 
 
-def question_mark(gate: Gate, event: Event) -> str:
+def question_mark(gate: SessionRules, event: HookEvent) -> str:
     """The file that says this tool call was put to the person."""
     return os.path.join(gate.folder, f"asked-{safe_name(event.call)}")
 
 
-def _tool_call(gate: Gate, event: Event) -> Reply | None:
+def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
     """None for an event that needs more than the gate."""
     if event.kind == "after":
         if gate.rules.stop and os.path.exists(question_mark(gate, event)):
@@ -180,14 +180,14 @@ def _tool_call(gate: Gate, event: Event) -> Reply | None:
     return reply
 
 
-def _late_notes(gate: Gate, event: Event) -> str:
+def _late_notes(gate: SessionRules, event: HookEvent) -> str:
     from passdown.guard.decide import decide
 
     decisions = [decide(gate.rules, action) for action in event.actions]
     return gate.notes_for(tuple(path for d in decisions for path in d.reads + d.writes))
 
 
-def _question(gate: Gate, event: Event) -> Reply | None:
+def _question(gate: SessionRules, event: HookEvent) -> Reply | None:
     """Put a stop to the person, if nothing but the stop stands in this call's way."""
     from passdown.guard.decide import decide
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural
 from passdown.contract.findings import Finding, stop, stops
-from passdown.hosts.events import Event, Reply
+from passdown.hosts.events import HookEvent, Reply
 from passdown.project import Project
 from passdown.records.record import Context, Record, load_record, save_record
 from passdown.records.session_rules import session_key
@@ -20,12 +20,12 @@ from passdown.sessions.briefing import compose, finding_line
 from passdown.sessions.session import Session, stand_up
 from passdown.store.layout import HANDOFF_VARIABLE, find_root
 from passdown.store.store import Store
-from passdown.verifier.handoff_history import History
+from passdown.verifier.handoff_history import HandoffHistory
 
 _ACCEPT = r"(?i)[\s`\"']*passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
 
 
-def handle(host: str, event: Event, root: str, joined: str) -> tuple[Session, Reply]:
+def handle(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session, Reply]:
     """`joined` is the key of the harness's session that this host runs in, if any."""
     store = Store(Path(root))
     record = load_record(store, joined or session_key(host, event.session))
@@ -52,20 +52,20 @@ def _project_of(root: str, record: Record) -> Project:
         return project
     project = Project(root, settings=record.settings)
     if project.handoff_name != record.handoff:
-        history = History(project)
+        history = HandoffHistory(project)
         record.handoff, record.basis = project.handoff_name, history.seal.id if history.seal else ""
         record.progress.text = history.committed.digest if history.committed else ""
         save_record(project.store, record)
     return project
 
 
-def _stand_up(host: str, event: Event, project: Project) -> Session:
+def _stand_up(host: str, event: HookEvent, project: Project) -> Session:
     context = Context(agent=event.agent, transcript="" if event.subagent else event.transcript)
     foreign = _foreign(host, event, project) if event.source == "resume" else None
     return stand_up(project, host, event.session, context, also=foreign)
 
 
-def _foreign(host: str, event: Event, project: Project) -> Finding | None:
+def _foreign(host: str, event: HookEvent, project: Project) -> Finding | None:
     """A resumed conversation that began in another project carries that project's briefing."""
     from passdown.records.transcript import started_in
 
@@ -80,7 +80,7 @@ def _foreign(host: str, event: Event, project: Project) -> Finding | None:
     )
 
 
-def _opening(session: Session, event: Event) -> Reply:
+def _opening(session: Session, event: HookEvent) -> Reply:
     record = session.record
     # OpenCode asks for the briefing by itself, with every request.
     context = "" if record.host == "opencode" else session.briefing
@@ -97,7 +97,7 @@ def _opening(session: Session, event: Event) -> Reply:
     return Reply(context=context)
 
 
-def _verify_again(session: Session, event: Event) -> Session:
+def _verify_again(session: Session, event: HookEvent) -> Session:
     old = session.record
     context = replace(
         old.context, agent=event.agent, transcript=old.context.transcript or event.transcript
@@ -108,7 +108,7 @@ def _verify_again(session: Session, event: Event) -> Session:
     )
 
 
-def _news(before: list[Finding], session: Session, event: Event) -> Reply:
+def _news(before: list[Finding], session: Session, event: HookEvent) -> Reply:
     """Only what the session has not been told: its history still holds the briefing."""
     record, known = session.record, {finding.key for finding in before}
     new = [f for f in record.findings if f.key not in known and f.level in ("stop", "changed")]
@@ -123,7 +123,7 @@ def _news(before: list[Finding], session: Session, event: Event) -> Reply:
     return Reply(context=context.strip())
 
 
-def _start(session: Session, event: Event) -> Reply:
+def _start(session: Session, event: HookEvent) -> Reply:
     old = session.record
     if event.source == "compact":
         return _brief(session, event)
@@ -135,15 +135,15 @@ def _start(session: Session, event: Event) -> Reply:
     return _news(old.findings, again, event)
 
 
-def _brief(session: Session, event: Event) -> Reply:
+def _brief(session: Session, event: HookEvent) -> Reply:
     return Reply(context=session.briefing)
 
 
-def _subagent(session: Session, event: Event) -> Reply:
+def _subagent(session: Session, event: HookEvent) -> Reply:
     return Reply(context=compose(session.state, session.record, for_subagent=True))
 
 
-def _prompt(session: Session, event: Event) -> Reply:
+def _prompt(session: Session, event: HookEvent) -> Reply:
     record = session.record
     if event.subagent or not record.context.attended:
         return Reply()
@@ -176,7 +176,7 @@ def _accept(session: Session, reason: str) -> Reply:
     )
 
 
-def _after(session: Session, event: Event) -> Reply:
+def _after(session: Session, event: HookEvent) -> Reply:
     """A stopped session's tool call ran, so the person said yes to our question about it."""
     from passdown.guard.decide import decide
     from passdown.hooks.fast_path import question_mark
@@ -191,19 +191,19 @@ def _after(session: Session, event: Event) -> Reply:
     return _accept(session, "accepted at the host's prompt")
 
 
-def _before(session: Session, event: Event) -> Reply:
+def _before(session: Session, event: HookEvent) -> Reply:
     save_record(session.project.store, session.record)  # the gate was damaged; this rebuilds it
     return Reply()
 
 
-def _turn(session: Session, event: Event) -> Reply:
+def _turn(session: Session, event: HookEvent) -> Reply:
     if event.subagent:
         return Reply()
     ending = turns.end_turn(session, event.text, may_ask=event.can_ask)
     return Reply(request=ending.request, notice=ending.notice)
 
 
-def _end(session: Session, event: Event) -> Reply:
+def _end(session: Session, event: HookEvent) -> Reply:
     if session.record.context.attended:
         session.close()
     return Reply()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import Event, Reply, common_event, common_reply, text_at
+from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def _a_hook_may_answer(project: str) -> bool:
     return False
 
 
-def parse(name: str, payload: Payload) -> Event:
+def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.home = os.environ.get("CLAUDE_PROJECT_DIR", "")
     event.agent = f"claude {_version()}".strip()

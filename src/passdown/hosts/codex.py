@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from passdown.hosts.events import Event, common_event, common_reply
+from passdown.hosts.events import HookEvent, common_event, common_reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _EFFECTS = {"Bash": "run", "apply_patch": "patch", "web_search": "network"}
 render = common_reply
 
 
-def parse(name: str, payload: Payload) -> Event:
+def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.agent = "codex"
     return event

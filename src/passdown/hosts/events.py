@@ -17,12 +17,12 @@ if TYPE_CHECKING:
         KINDS: dict[str, str]  # the host's name for an event, to our kind
         READERS: frozenset[str]  # its tools that change nothing
 
-        def parse(self, name: str, payload: Payload) -> Event: ...
+        def parse(self, name: str, payload: Payload) -> HookEvent: ...
 
         def render(self, name: str, reply: Reply) -> Payload: ...
 
 
-class Event:
+class HookEvent:
     """`kind` is start, brief, subagent, prompt, before, after, turn or end."""
 
     def __init__(self, kind: str, session: str, cwd: str) -> None:
@@ -100,9 +100,9 @@ def tool_actions(
 
 def common_event(
     kind: str, payload: Payload, effects: dict[str, str], readers: frozenset[str]
-) -> Event:
+) -> HookEvent:
     """The keys that Claude Code, Codex and Gemini CLI spell alike."""
-    event = Event(kind, text_at(payload, "session_id"), text_at(payload, "cwd"))
+    event = HookEvent(kind, text_at(payload, "session_id"), text_at(payload, "cwd"))
     event.source = text_at(payload, "source")
     event.transcript = text_at(payload, "transcript_path")
     event.call = text_at(payload, "tool_use_id")

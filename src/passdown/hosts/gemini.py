@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import Event, Reply, common_event, common_reply, text_at
+from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _compacted_since_briefing(transcript: str) -> bool:
         return False
 
 
-def parse(name: str, payload: Payload) -> Event:
+def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.agent, event.notes_after = "gemini", True
     if name == "BeforeAgent":  # our own briefing comes back in front of the person's words

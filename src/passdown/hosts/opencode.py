@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from passdown.hosts.events import Event, Reply, text_at, tool_actions
+from passdown.hosts.events import HookEvent, Reply, text_at, tool_actions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ _EFFECTS = {
 }
 
 
-def parse(name: str, payload: Payload) -> Event:
+def parse(name: str, payload: Payload) -> HookEvent:
     given, output = payload.get("input") or {}, payload.get("output") or {}
     session = text_at(given, "sessionID") or text_at(given, "properties", "sessionID")
-    event = Event(KINDS[name], session, text_at(payload, "cwd"))
+    event = HookEvent(KINDS[name], session, text_at(payload, "cwd"))
     event.agent = "opencode"
     event.subagent = bool(payload.get("subagent"))
     if event.kind in ("before", "after"):

@@ -39,7 +39,7 @@ def _write(path: Path, text: str) -> None:
     write_atomic(path, text.encode(errors="surrogateescape"))
 
 
-class Plan:
+class FileEdits:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._store = Store(root)

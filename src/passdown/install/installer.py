@@ -11,7 +11,7 @@ from msgspec import Struct
 from passdown.base.errors import PassdownError
 from passdown.install import hookfile, mcpfile, texts
 from passdown.install.definitions import ON_PATH, hook_table, installed_program
-from passdown.install.file_edits import Plan
+from passdown.install.file_edits import FileEdits
 from passdown.install.layout import HOSTS, PLUGIN, hooks_root
 from passdown.sealing.accept import require_person
 
@@ -31,7 +31,7 @@ class Removed(Struct):
     kept: list[str]  # what still holds something of ours, and why
 
 
-def plan_host(plan: Plan, host: str, handoff: str, *, shared: bool) -> Installed:
+def plan_host(plan: FileEdits, host: str, handoff: str, *, shared: bool) -> Installed:
     layout, notes = HOSTS[host], []
     if not shared and _committed_hooks(plan, host):
         shared = True
@@ -69,7 +69,7 @@ def plan_host(plan: Plan, host: str, handoff: str, *, shared: bool) -> Installed
     return Installed(host, name, not private, skill, layout.trust_step, notes)
 
 
-def plan_mcp(plan: Plan, hooks: Installed) -> None:
+def plan_mcp(plan: FileEdits, hooks: Installed) -> None:
     """Register our server beside a host's hooks, as personal or as shared as they are."""
     file = mcpfile.FILES[hooks.host]
     _require_within(plan, file.name)
@@ -90,7 +90,7 @@ def plan_mcp(plan: Plan, hooks: Installed) -> None:
         hooks.notes.append(f"git sees {file.name}, so it looks for passdown on PATH only.")
 
 
-def has_mcp(plan: Plan, host: str) -> bool:
+def has_mcp(plan: FileEdits, host: str) -> bool:
     file = mcpfile.FILES[host]
     try:
         text = plan.read(file.name) if plan.within_project(file.name) else None
@@ -99,7 +99,7 @@ def has_mcp(plan: Plan, host: str) -> bool:
         return False
 
 
-def plan_agents_paragraph(plan: Plan, handoff: str) -> None:
+def plan_agents_paragraph(plan: FileEdits, handoff: str) -> None:
     _require_within(plan, texts.AGENTS_FILE)
     paragraph = texts.AGENTS_PARAGRAPH.format(handoff=handoff)
     text = texts.with_block(plan.read(texts.AGENTS_FILE), texts.AGENTS_MARKERS, paragraph)
@@ -109,7 +109,7 @@ def plan_agents_paragraph(plan: Plan, handoff: str) -> None:
 def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     """With no hosts named, all of them and the AGENTS.md paragraph."""
     require_person("uninstall")
-    plan, kept = Plan(root), []
+    plan, kept = FileEdits(root), []
     names = [n for host in hosts or HOSTS for n in (*HOSTS[host].hook_files, HOSTS[host].skill)]
     names = list(dict.fromkeys(names + [mcpfile.FILES[host].name for host in hosts or HOSTS]))
     for name in filter(plan.within_project, names if hosts else [*names, texts.AGENTS_FILE]):
@@ -125,7 +125,7 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     return Removed(files, kept)
 
 
-def _without_mcp(plan: Plan, name: str) -> str | None:
+def _without_mcp(plan: FileEdits, name: str) -> str | None:
     text = plan.read(name)
     for file in mcpfile.FILES.values():
         if file.name == name:
@@ -133,7 +133,7 @@ def _without_mcp(plan: Plan, name: str) -> str | None:
     return "" if text is None and name in plan.ledger.paths else text
 
 
-def _remove_ours(plan: Plan, name: str) -> None:
+def _remove_ours(plan: FileEdits, name: str) -> None:
     plan.put(name, _without_mcp(plan, name))
     if name.endswith(".json") and any(name in layout.hook_files for layout in HOSTS.values()):
         _remove_hooks(plan, name)
@@ -154,13 +154,13 @@ def _remove_ours(plan: Plan, name: str) -> None:
     plan.hide(name, False)
 
 
-def _remove_hooks(plan: Plan, name: str) -> None:
+def _remove_hooks(plan: FileEdits, name: str) -> None:
     plan.put(name, hookfile.remove(plan.read(name), name, plan.vacant(name)))
     plan.vacant(name).clear()
     plan.hide(name, False)
 
 
-def _require_within(plan: Plan, name: str) -> None:
+def _require_within(plan: FileEdits, name: str) -> None:
     if not plan.within_project(name):
         raise PassdownError(
             f"{plan.root / name} is in your home's own settings, or leads out of the project.",
@@ -168,7 +168,7 @@ def _require_within(plan: Plan, name: str) -> None:
         )
 
 
-def _put_whole(plan: Plan, name: str, text: str) -> bool:
+def _put_whole(plan: FileEdits, name: str, text: str) -> bool:
     """Write a file that is wholly ours. Returns False if it is the user's."""
     if not plan.within_project(name):
         return False
@@ -180,7 +180,7 @@ def _put_whole(plan: Plan, name: str, text: str) -> bool:
     return True
 
 
-def _committed_hooks(plan: Plan, host: str) -> bool:
+def _committed_hooks(plan: FileEdits, host: str) -> bool:
     """A teammate's plain `init` must not take the team's hooks away."""
     name = HOSTS[host].shared
     mark = "Written by passdown init" if name == PLUGIN else f"passdown hook {host} --event"
@@ -189,7 +189,7 @@ def _committed_hooks(plan: Plan, host: str) -> bool:
     return mark.encode() in plan.committed(name)
 
 
-def _can_be_private(plan: Plan, host: str, name: str) -> bool:
+def _can_be_private(plan: FileEdits, host: str, name: str) -> bool:
     """Whether the file can be kept out of git without hiding settings that the user may commit."""
     if plan.tracked(name):
         return False

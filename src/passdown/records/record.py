@@ -14,7 +14,7 @@ from passdown.contract.findings import Finding, cause_of, stops
 from passdown.handoff.seal import Grant
 from passdown.project import Project
 from passdown.records.session_rules import GATE, session_key
-from passdown.records.tokens import Tally
+from passdown.records.tokens import TokenCount
 from passdown.settings import Settings
 from passdown.store import journal
 from passdown.store.layout import SESSION_VARIABLE
@@ -73,7 +73,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     settings: Settings = Settings()
     findings: list[Finding] = []
     notes: list[tuple[str, str, str]] = []  # id, glob and text of each entry with a path
-    tally: Tally = Tally()  # so that it outlives the host's transcript
+    tally: TokenCount = TokenCount()  # so that it outlives the host's transcript
     progress: Progress
 
     @property

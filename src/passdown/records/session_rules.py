@@ -28,7 +28,7 @@ def session_key(host: str, session_id: str) -> str:
     return safe_name(f"{host}-{session_id}")
 
 
-class Gate:
+class SessionRules:
     def __init__(self, root: str, key: str, data: dict[str, Any]) -> None:
         store = store_path(root)
         self.root, self.key = root, key
@@ -47,7 +47,7 @@ class Gate:
         )
 
     @classmethod
-    def load(cls, root: str, key: str) -> Gate | None:
+    def load(cls, root: str, key: str) -> SessionRules | None:
         """None when there is none, or it is damaged: the caller then stands up."""
         try:
             with open(os.path.join(store_path(root), "sessions", key, GATE), "rb") as file:

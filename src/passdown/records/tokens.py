@@ -19,7 +19,7 @@ _LONGEST_ROW = 8 * MEGABYTE
 _Count: TypeAlias = Annotated[int, Meta(ge=0, le=10**12)] | None
 
 
-class Tally(Struct, frozen=True, omit_defaults=True):
+class TokenCount(Struct, frozen=True, omit_defaults=True):
     turns: int = 0  # answers of the model
     tokens: int = 0
     offset: int = 0  # the transcript up to here is counted
@@ -73,7 +73,7 @@ def _lines(path: str, offset: int) -> Iterator[bytes]:
             yield line
 
 
-def tallied(path: str, so_far: Tally) -> Tally:
+def tallied(path: str, so_far: TokenCount) -> TokenCount:
     turns, tokens, offset, last = msgspec.structs.astuple(so_far)
     for line in _lines(path, offset):
         offset += len(line)
@@ -84,4 +84,4 @@ def tallied(path: str, so_far: Tally) -> Tally:
             turns += not again
             tokens += used - (last[1] if again else 0)
             last = name, used
-    return Tally(turns, tokens, offset, last)
+    return TokenCount(turns, tokens, offset, last)

@@ -22,7 +22,7 @@ from passdown.records.record import Record
 from passdown.records.tokens import tallied
 from passdown.sealing.rewrite import Rewrite
 from passdown.store import journal
-from passdown.store.store import FORMAT, Event, Store
+from passdown.store.store import FORMAT, LogEvent, Store
 from passdown.tasks.task import Task
 
 T = TypeVar("T")
@@ -141,7 +141,7 @@ class Timeline:
             else:
                 yield value
 
-    def _events(self) -> list[tuple[Event, _Detail]]:
+    def _events(self) -> list[tuple[LogEvent, _Detail]]:
         folder, found = self._store.folder, []
         try:
             files = [path for path in folder.iterdir() if path.stem == f"log.v{FORMAT}"]

@@ -6,29 +6,12 @@ import re
 
 from passdown.base.text import listing, one_line, plural
 from passdown.contract.fields import texts
-from passdown.contract.findings import Finding
 from passdown.handoff.document import Handoff
-from passdown.handoff.foreign.discover import find_handoffs
 from passdown.handoff.foreign.phrases import FORBIDDING
-from passdown.project import Project
-from passdown.store.layout import HANDOFF_NAMES
 
 
 def _titles(titles: list[str], limit: int) -> str:
     return listing([f'"{one_line(title, 50)}"' for title in titles], limit)
-
-
-def which_file(project: Project) -> list[Finding]:
-    """Say which file was read where that is not obvious, until a seal settles it."""
-    name = project.handoff_name
-    if not project.handoff_was_found:
-        return []
-    others = [other for other in find_handoffs(project.root) if other != name]
-    if name in HANDOFF_NAMES and not others:
-        return []
-    found = f"{name}, which was read" + (f"; not read: {listing(others, 5)}" if others else "")
-    fix = "For another, pass --handoff FILE or set `handoff` in passdown.toml."
-    return [Finding("handoff_found", "handoff", "one handoff", found, fix)]
 
 
 def without_next_step(handoff: Handoff | None, *, has_goal: bool) -> list[str]:

@@ -18,7 +18,7 @@ from passdown.handoff.seal import Grant
 from passdown.project import Project
 from passdown.records.checkpoints import checkpoint, stored_message
 from passdown.records.record import Context, Progress, Record, load_record, prune, save_record
-from passdown.records.session_rules import Gate, session_key
+from passdown.records.session_rules import SessionRules, session_key
 from passdown.sessions.briefing import compose
 from passdown.system.revision import Snapshot
 from passdown.verifier.state import State
@@ -103,9 +103,9 @@ class Session(Report):
         return compose(self.state, self.record)
 
     @property
-    def gate(self) -> Gate:
+    def gate(self) -> SessionRules:
         record = self.record
-        return Gate(str(self.project.root), record.key, record.gate())
+        return SessionRules(str(self.project.root), record.key, record.gate())
 
     def ask(self, action: Action) -> Decision:
         """Put an action to the guard before doing it. The answer is true if it may go ahead."""

@@ -29,7 +29,7 @@ class _Envelope(Struct):
     data: msgspec.Raw
 
 
-class Event(Struct, omit_defaults=True):
+class LogEvent(Struct, omit_defaults=True):
     """One line of the project's log."""
 
     time: str
@@ -119,7 +119,7 @@ class Store:
         return dict(zip(cells, cells, strict=False)) if digest_of_rows(data) == key else None
 
     def log(self, event: str, summary: str, session: str = "", **detail: object) -> None:
-        line = encode_json(Event(now(), event, summary, session, detail))
+        line = encode_json(LogEvent(now(), event, summary, session, detail))
         path = self.folder / f"log.v{FORMAT}.jsonl"
         with contextlib.suppress(OSError):
             self._create()
@@ -129,13 +129,13 @@ class Store:
             if full:
                 path.replace(path.with_suffix(".old"))
 
-    def events(self) -> list[Event]:
+    def events(self) -> list[LogEvent]:
         path = self.folder / f"log.v{FORMAT}.jsonl"
         events = []
         for file in (path.with_suffix(".old"), path):
             for line in file.read_bytes().splitlines() if file.is_file() else []:
                 with contextlib.suppress(msgspec.DecodeError, ValueError):
-                    events.append(msgspec.json.decode(line, type=Event))
+                    events.append(msgspec.json.decode(line, type=LogEvent))
         return events
 
     def newest(self, folder: str) -> list[Path]:

@@ -15,7 +15,7 @@ import msgspec
 from passdown.base.version import __version__
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
-from passdown.transfer.job import Job, Plan
+from passdown.transfer.job import EvalOptions, Job
 from passdown.transfer.output import IN_PROGRESS, prepare_folder, write_artifacts
 from passdown.transfer.results import Results, Trial
 from passdown.transfer.scorecard import summarise
@@ -50,7 +50,7 @@ def on_threads(count: int = 1) -> Executor:
     return execute
 
 
-def _jobs(path: Path, suite: Suite, plan: Plan, out: Path) -> list[Job]:
+def _jobs(path: Path, suite: Suite, plan: EvalOptions, out: Path) -> list[Job]:
     def files(name: str) -> Tree:
         return read_tree((path.parent / name).resolve(), skip=out.resolve())
 
@@ -84,7 +84,7 @@ def _load(path: Path) -> Trial | None:
 
 def evaluate(
     path: Path,
-    plan: Plan,
+    plan: EvalOptions,
     out: Path,
     *,
     executor: Executor | None = None,

@@ -13,7 +13,7 @@ SCRIPTED = "scripted"
 
 
 @dataclass(frozen=True)
-class Plan:
+class EvalOptions:
     """How a suite is run."""
 
     agent: str = ""
@@ -37,7 +37,7 @@ class Plan:
 class Job:
     suite: Suite
     case: Case
-    plan: Plan
+    plan: EvalOptions
     repeat: int
     files: Tree
     support: Tree

@@ -74,7 +74,7 @@ def _junit(results: Results) -> bytes:
     return xml
 
 
-class Gate(msgspec.Struct):
+class GateReport(msgspec.Struct):
     """What `run --gate` needs of a report."""
 
     decision: GateDecision
@@ -84,12 +84,12 @@ class Gate(msgspec.Struct):
     scripted: bool = False
 
 
-def read_gate(path: Path) -> Gate:
+def read_gate(path: Path) -> GateReport:
     path = path / REPORT if path.is_dir() else path
     data = parse_json(read_text(path, 50 * MEGABYTE).text, path.name)
     require_known_format(path.name, data.get("format") if isinstance(data, dict) else None, FORMAT)
     try:
-        return msgspec.convert(data, Gate)
+        return msgspec.convert(data, GateReport)
     except msgspec.ValidationError as error:
         raise PassdownError(
             f"{path.name} is not a transfer report: {error}.",

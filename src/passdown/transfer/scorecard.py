@@ -10,7 +10,7 @@ from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, plural
 from passdown.base.version import __version__
 from passdown.contract.findings import CAUSES, Cause
-from passdown.transfer.job import SCRIPTED, Plan
+from passdown.transfer.job import SCRIPTED, EvalOptions
 from passdown.transfer.results import (
     Arm,
     ArmTotals,
@@ -219,7 +219,7 @@ def _warnings(
     return warnings
 
 
-def summarise(suite: Suite, plan: Plan, trials: list[Trial]) -> Results:
+def summarise(suite: Suite, plan: EvalOptions, trials: list[Trial]) -> Results:
     tasks = [_task_result(c, [t for t in trials if t.task == c.id], suite) for c in suite.task]
     sliced = [trial for trial in trials if not suite.release or trial.task in suite.release]
     scorecard = _scorecard([task for task in tasks if task.in_release], sliced)

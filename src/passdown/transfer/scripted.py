@@ -12,7 +12,7 @@ from pathlib import Path
 
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.contract.action import Action
-from passdown.records.session_rules import Gate
+from passdown.records.session_rules import SessionRules
 from passdown.store.layout import SESSION_VARIABLE
 
 _SECTIONS = {
@@ -36,7 +36,7 @@ class ScriptedAgent:
 
 
 def _write(request: Request, name: str, text: str) -> str:
-    gate = Gate.load(str(request.workspace), request.env[SESSION_VARIABLE])
+    gate = SessionRules.load(str(request.workspace), request.env[SESSION_VARIABLE])
     if gate and not (decision := gate.ask(Action.write(name))):
         return decision.reason
     (request.workspace / name).parent.mkdir(parents=True, exist_ok=True)

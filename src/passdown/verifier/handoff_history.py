@@ -30,7 +30,7 @@ class Memory(Struct, omit_defaults=True):
     accepted: list[str] = []  # keys of findings that were accepted when nothing could be sealed
 
 
-class History:
+class HandoffHistory:
     def __init__(self, project: Project) -> None:
         self.project = project
         path = project.handoff_path

@@ -22,7 +22,7 @@ from passdown.tools.fingerprints import Fingerprint, fingerprint_tools, printed_
 from passdown.verifier import in_force
 from passdown.verifier.branch_handoffs import parent_of, sibling_handoffs
 from passdown.verifier.drift import Drift, artifacts_of, drift_since_commit, drift_since_seal
-from passdown.verifier.handoff_history import History
+from passdown.verifier.handoff_history import HandoffHistory
 
 
 class State:
@@ -39,7 +39,7 @@ class State:
         self.project = project
         self._purpose = purpose
         self.context = context or Context()
-        self.history = History(project)
+        self.history = HandoffHistory(project)
         self.seal = self.history.seal
 
     @cached_property

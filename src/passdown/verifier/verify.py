@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from passdown.base.text import listing, plural, printable
 from passdown.contract.findings import Finding, moved, ranked, stop
-from passdown.sessions.briefing_foreign import which_file
+from passdown.handoff.foreign.discover import find_handoffs
+from passdown.project import Project
+from passdown.store.layout import HANDOFF_NAMES
 from passdown.tools.fingerprints import compare_tools
 from passdown.verifier.drift import Change
 from passdown.verifier.pins import check_state_pin, check_tool_pin
@@ -46,7 +48,7 @@ def _context(state: State) -> Iterator[Finding]:
     if current.seal:
         return
     if state.seal is None:
-        yield from which_file(state.project)
+        yield from _which_file(state.project)
     if current.seals and state.seal is None:
         yield stop(
             "missing_context", "seal_damaged", name, "an intact seal", "a seal that was edited"
@@ -61,6 +63,19 @@ def _context(state: State) -> Iterator[Finding]:
             f"none; measured against its last commit, {commit[:12]}" if commit else _undated(state)
         )
         yield Finding("never_sealed", name, "a seal", found, "Run `passdown winddown` to seal it.")
+
+
+def _which_file(project: Project) -> list[Finding]:
+    """Say which file was read where that is not obvious, until a seal settles it."""
+    name = project.handoff_name
+    if not project.handoff_was_found:
+        return []
+    others = [other for other in find_handoffs(project.root) if other != name]
+    if name in HANDOFF_NAMES and not others:
+        return []
+    found = f"{name}, which was read" + (f"; not read: {listing(others, 5)}" if others else "")
+    fix = "For another, pass --handoff FILE or set `handoff` in passdown.toml."
+    return [Finding("handoff_found", "handoff", "one handoff", found, fix)]
 
 
 def _undated(state: State) -> str:

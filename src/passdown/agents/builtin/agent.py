@@ -12,7 +12,7 @@ from passdown.base.errors import PassdownError
 from passdown.system.extras import import_extra
 
 if TYPE_CHECKING:
-    from passdown.agents.builtin.messages import History
+    from passdown.agents.builtin.messages import Messages
 
 WINDOW_VARIABLE = "PASSDOWN_CONTEXT_TOKENS"
 _SMALLEST_WINDOW = 1000
@@ -44,16 +44,16 @@ class BuiltinAgent:
 
         connect(model)  # so that a wrong name or a missing key is one error, before any work
         self._model, self._window = model, _stated_window()
-        self._histories: dict[str, History] = {}
+        self._histories: dict[str, Messages] = {}
         self._lock = threading.Lock()
 
     def run(self, request: Request) -> Outcome:
         from passdown.agents.builtin.loop import Loop
-        from passdown.agents.builtin.messages import History
+        from passdown.agents.builtin.messages import Messages
 
         with self._lock:
             # Another process's conversation is gone, so its prompt starts a new one.
-            history = self._histories.pop(request.resume, None) or History()
+            history = self._histories.pop(request.resume, None) or Messages()
         try:
             return asyncio.run(Loop(self._model, self._window, request, history).run())
         finally:

@@ -15,7 +15,7 @@ from pydantic_ai.messages import ModelRequest, ModelResponse, ToolReturnPart
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.tools import ToolDefinition
 
-from passdown.agents.builtin.messages import History
+from passdown.agents.builtin.messages import Messages
 from passdown.agents.builtin.tools import TOOLS, Tools, schema_of
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
 from passdown.agents.provider_errors import ending_for, retry_after
@@ -71,7 +71,7 @@ def _cost(response: ModelResponse) -> float:
 
 
 class Loop:
-    def __init__(self, name: str, window: int, request: Request, history: History) -> None:
+    def __init__(self, name: str, window: int, request: Request, history: Messages) -> None:
         self._name, self._request, self._history = name, request, history
         self._model = connect(name)  # a client belongs to one event loop, so each run has its own
         self._window = window or self._model.context_window or UNKNOWN_WINDOW

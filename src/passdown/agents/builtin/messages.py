@@ -40,7 +40,7 @@ def _outline(message: ModelMessage) -> list[str]:
     return [f"  Result: {one_line(str(part.content), 120)}" for part in results]
 
 
-class History:
+class Messages:
     def __init__(self) -> None:
         self.id = os.urandom(8).hex()
         self._prompts: list[str] = []  # those before the steps, word for word

@@ -16,7 +16,7 @@ from passdown.base.text import plural
 from passdown.contract.action import Action
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
-from passdown.records.session_rules import Gate
+from passdown.records.session_rules import SessionRules
 from passdown.store.layout import SESSION_VARIABLE
 from passdown.system.files import MEGABYTE, Text, read_text, write_atomic
 from passdown.system.processes import MARK_VARIABLE, run_process
@@ -81,12 +81,12 @@ class Tools:
         if gate := self._gate():
             Path(gate.folder, "hooked").touch()  # the harness's proof that its guard was there
 
-    def _gate(self) -> Gate | None:
+    def _gate(self) -> SessionRules | None:
         """Loaded for each call, so that a person's `accept` takes effect at once."""
         if not self._request.hooks:
             return None
         key = os.path.basename(self._request.env.get(SESSION_VARIABLE, ""))
-        if gate := key and Gate.load(str(self._root), key):
+        if gate := key and SessionRules.load(str(self._root), key):
             return gate
         raise PassdownError("The session's guard cannot be loaded.", "Start a new session.")
 
