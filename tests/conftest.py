@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Repo
+from support.repo import Repo
 
 settings.register_profile(
     "seeded",

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from compat.story import Story, stage
-from support import Repo
+from support.repo import Repo
 
 from passdown import __version__
 from passdown.install.definitions import installed_program

@@ -9,10 +9,10 @@ from collections import defaultdict
 from pathlib import Path
 from unittest import mock
 
-from hook_support import Host
-from mcp_support import PAGED
-from shell_support import bare_path, script
-from support import Repo, handoff
+from support.host_events import Host
+from support.mcp_peers import PAGED
+from support.repo import Repo, handoff
+from support.shell import bare_path, script
 
 from passdown.sdks import Passdown
 

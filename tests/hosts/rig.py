@@ -23,7 +23,7 @@ from pathlib import Path
 
 import pytest
 from hosts import programs
-from model_server import ModelServer, Step
+from support.model_server import ModelServer, Step
 
 TIMEOUT = 240
 KEY = "dummy-key-for-a-scripted-model"

@@ -6,9 +6,9 @@ import shlex
 import threading
 
 import pytest
-from cluster_support import EXPECTED, HANDOFF, Cluster, outcomes, undated, write_suite
 from hosts.rig import HOSTS, TIMEOUT, OpenCode, on
-from model_server import ASIDE, Step
+from support.cluster import EXPECTED, HANDOFF, Cluster, outcomes, undated, write_suite
+from support.model_server import ASIDE, Step
 
 pytestmark = pytest.mark.hosts
 

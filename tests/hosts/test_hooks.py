@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 from hosts.rig import Claude, Codex, on, wait_until
-from model_server import ASIDE, OUTPUT_TOKENS, Request, Step
-from support import READY, STALE, handoff
+from support.model_server import ASIDE, OUTPUT_TOKENS, Request, Step
+from support.repo import READY, STALE, handoff
 
 pytestmark = pytest.mark.hosts
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 from hosts.rig import Claude, OpenCode2, on
-from model_server import Step
-from support import READY, STALE, handoff
+from support.model_server import Step
+from support.repo import READY, STALE, handoff
 
 pytestmark = pytest.mark.hosts
 

@@ -3,9 +3,9 @@
 import os
 
 import pytest
-from harness_support import add, results, statuses
 from hosts.rig import HOSTS, TIMEOUT, on
-from model_server import Step
+from support.model_server import Step
+from support.scripted_agents import add, results, statuses
 
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Request

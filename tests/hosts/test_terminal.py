@@ -6,7 +6,7 @@ import shutil
 import pytest
 from hosts.rig import on
 from hosts.terminal import Terminal
-from support import READY, STALE, handoff
+from support.repo import READY, STALE, handoff
 
 pytestmark = [
     pytest.mark.hosts,

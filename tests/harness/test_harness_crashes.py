@@ -1,0 +1,170 @@
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from support.repo import PASSDOWN
+from support.scripted_agents import SOLVES, Script, add, results, statuses
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals")
+# The first session leaves work and a child that has left its process group, then hangs.
+HANGS = f"""
+if call == 1:
+    write("half.txt")
+    child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+    (here / "pids.new").write_text(f"{{os.getpid()}} {{child.pid}}")
+    (here / "pids.new").rename(here / "pids")
+    while not (here / "go").exists(): time.sleep(0.02)
+if os.path.exists("half.txt"): {SOLVES}
+"""
+
+
+def launch(agent, *args):
+    command = [*PASSDOWN, "run", "--agent-command", agent.command, *args]
+    return subprocess.Popen(
+        command,
+        cwd=agent.repo.path,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def alive(agent):
+    pids = set(map(int, (agent.folder / "pids").read_text().split()))
+    return [
+        p for p in psutil.process_iter(["status"]) if p.pid in pids and p.info["status"] != "zombie"
+    ]
+
+
+@pytest.fixture
+def agent(sealed):
+    add(sealed, "A")
+    return Script(sealed, HANGS)
+
+
+def test_no_child_outlives_a_timeout(agent):
+    agent.run("--timeout", "2")
+    assert results(agent.repo, "A") == ["timed out", "passed"]
+    assert not alive(agent)
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_ended_run_leaves_no_child_and_the_next_continues(agent, name, jobs):
+    with launch(agent, "--jobs", jobs) as run:
+        eventually((agent.folder / "pids").exists)
+        assert "Another `passdown run`" in agent.run(code=1).stderr
+        os.killpg(run.pid, getattr(signal, name))
+        assert "Traceback" not in run.stderr.read()
+    eventually(lambda: not alive(agent))
+    agent.run("--attempts", "1")
+    assert "half.txt" in agent.repo.git("ls-files")
+    assert len(agent.repo.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_users_edit_after_an_ended_run_is_not_taken_for_the_agents(agent, name):
+    with launch(agent) as run:
+        eventually((agent.folder / "pids").exists)
+        run.send_signal(getattr(signal, name))
+    agent.repo.write("README.md", "mine\n")
+    os.utime(agent.repo.path / "README.md", (time.time() + 60,) * 2)
+    assert "README.md" in agent.run(code=1).stderr
+    agent.repo.git("restore", "README.md")
+    agent.run()
+
+
+def test_a_person_may_add_a_task_while_a_session_runs(agent):
+    with launch(agent) as run:
+        eventually((agent.folder / "pids").exists)
+        add(agent.repo, "B", check="")
+        agent.repo.run("task", "drop", "A", code=1)
+        (agent.folder / "go").touch()
+        run.stderr.read()
+    assert statuses(agent.repo) == {"A": "done", "B": "claimed"}
+    assert results(agent.repo, "A") == ["passed"]
+
+
+@pytest.mark.parametrize("jobs", ["1", "3"])
+def test_thirty_tasks_survive_rate_limits_hangs_and_kills(sealed, jobs):
+    names = [f"T{n:02}" for n in range(30)]
+    add(sealed, *names)
+    agent = Script(
+        sealed,
+        f"""
+number = int(task[1:])
+if call == 1 and number % 10 == 3: sys.exit("rate limit exceeded")
+write(f"work/{{task}}.{{call}}")
+(here / f"{{task}}.{{call}}.wrote").touch()
+if call == 1 and number % 15 == 7: time.sleep(600)
+if call > 1 or number % 5: {SOLVES}""",
+    )
+    dice = random.Random(int(os.environ.get("KILL_SEED", "4")))
+    for _ in range(14):
+        with launch(agent, "--jobs", jobs, "--timeout", "3") as run:
+            time.sleep(dice.uniform(0.3, 1.3))
+            if run.poll() is None:
+                os.killpg(run.pid, signal.SIGKILL)
+            assert "passdown:" not in (said := run.stderr.read()), said
+            assert "Traceback" not in said, said
+    agent.run("--jobs", jobs, "--timeout", "3")
+    assert statuses(sealed) == dict.fromkeys(names, "done")
+    assert all(results(sealed, name).count("passed") == 1 for name in names)
+    assert sorted(sealed.git("log", "--format=%s").splitlines()[:-2]) == [
+        f"Make {n}" for n in names
+    ]
+    written = {f"work/{file.stem}" for file in agent.folder.glob("*.wrote")}
+    assert written <= set(sealed.git("ls-files").split())
+    assert sealed.git("status", "--porcelain") == ""
+    assert len(sealed.git("worktree", "list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_work_set_aside_for_a_standard_check_outlasts_an_ended_run(sealed, name, jobs):
+    asked = sealed.path.parent / "asked"
+    check = f"test -f A.txt || {{ touch {asked}; sleep 600; }}; test -f more.txt"
+    sealed.write("passdown.toml", f"checks = [{check!r}]\n")
+    add(sealed, "A")
+    agent = Script(sealed, 'write(["half.txt", "A.txt", "more.txt"][call - 1])')
+    with launch(agent, "--jobs", jobs) as run:
+        eventually(asked.exists)
+        os.killpg(run.pid, getattr(signal, name))
+        assert "Traceback" not in run.stderr.read()
+    agent.run()
+    assert {"half.txt", "A.txt", "more.txt"} <= set(sealed.git("ls-files").split())
+    assert sealed.git("status", "--porcelain", "-uno") == ""
+
+
+KILLED_SAVING_A_TASK = """
+import os, pathlib, runpy, signal
+replace = pathlib.Path.replace
+def dying(self, target):
+    if target.parent.name == "tasks":
+        os.kill(os.getpid(), signal.SIGKILL)
+    return replace(self, target)
+pathlib.Path.replace = dying
+runpy.run_module("passdown", run_name="__main__")
+"""
+
+
+def test_a_kill_while_a_task_is_saved_leaves_no_stray_file(sealed):
+    add(sealed, "A")
+    agent = Script(sealed)
+    command = [sys.executable, "-c", KILLED_SAVING_A_TASK, "run", "--agent-command", agent.command]
+    assert subprocess.run(command, cwd=sealed.path).returncode == -signal.SIGKILL
+    agent.run()
+    assert sealed.git("status", "--porcelain") == ""
