@@ -85,6 +85,11 @@ def redact(text: str) -> tuple[str, list[str]]:
     return text, kinds
 
 
+def scrub(text: str) -> str:
+    """Remove doubtful secrets too: for text that passdown keeps or shows by itself."""
+    return redact(text)[0]
+
+
 @cache
 def _rules() -> list[tuple[str, re.Pattern[str], _Judge]]:
     """The most specific first, so that a secret is reported under its provider's name."""
