@@ -13,7 +13,7 @@ from compat.story import Story, stage
 import passdown
 from passdown import sdks
 from passdown.cli.app import cli
-from passdown.sdks.options import Keywords
+from passdown.sdks.adapter import Keywords
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 ADAPTERS = ("openai_agents", "langchain", "agent_framework", "pydantic_ai")

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from passdown.sdks.options import Adapter
+from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Run
 from passdown.system.extras import import_extra
 

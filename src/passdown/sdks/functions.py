@@ -12,7 +12,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from passdown.base.errors import PassdownError, Refused, Stopped
 from passdown.sdks.actions import Does
-from passdown.sdks.options import Adapter
+from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Call, Run, Schemas
 
 P = ParamSpec("P")

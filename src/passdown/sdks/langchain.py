@@ -8,7 +8,7 @@ import contextlib
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Annotated, Any, NotRequired
 
-from passdown.sdks.options import Adapter
+from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Call, Run
 from passdown.system.extras import import_extra
 

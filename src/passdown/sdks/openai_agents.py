@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from passdown.base.errors import Refused
-from passdown.sdks.options import Adapter
+from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Call, Run
 from passdown.system.extras import import_extra
 

@@ -2,46 +2,31 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypedDict, Unpack
+from typing import Generic, Literal, TypeVar
 
 from passdown.base.errors import PassdownError
 from passdown.contract.action import Action
-from passdown.project import Project, StrPath
+from passdown.project import StrPath
 from passdown.sdks.actions import Does
-from passdown.sdks.conversations import Conversations
 from passdown.sealing.draft import Source
 
-if TYPE_CHECKING:
-    from passdown.sdks.run import Run
-
-
-class Keywords(TypedDict, total=False):
-    actions: Mapping[str, Does]
-    on_stop: Literal["read-only", "raise"]
-    winddown: bool | Callable[[Run], Source]
-    revision: str | Callable[[], str]
-    owner: str | Callable[[], str]
-    name: str
-    handoff: StrPath | None
-    strict: bool
-    on_end: Callable[[Run], object] | None
+RunT = TypeVar("RunT")  # the run that a callback is given
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Generic[RunT]):
     path: str
     actions: Mapping[str, Does] = field(default_factory=dict)
     on_stop: Literal["read-only", "raise"] = "read-only"
-    winddown: bool | Callable[[Run], Source] = True
+    winddown: bool | Callable[[RunT], Source] = True
     revision: str | Callable[[], str] = ""
     owner: str | Callable[[], str] = ""
     name: str = "agent"
     handoff: StrPath | None = None
     strict: bool = False
-    on_end: Callable[[Run], object] | None = None
+    on_end: Callable[[RunT], object] | None = None
 
     def __post_init__(self) -> None:
         if self.on_stop not in ("read-only", "raise"):
@@ -63,15 +48,3 @@ class Options:
 
     def current_owner(self) -> str:
         return str(self.owner() if callable(self.owner) else self.owner)
-
-
-class Adapter:
-    """Holds options only, so that one adapter serves any number of runs at once."""
-
-    def __init__(self, path: StrPath = ".", **options: Unpack[Keywords]) -> None:
-        self.options = Options(os.path.abspath(path), **options)
-
-    def adopt(self, conversation: str) -> None:
-        """Vouch that a conversation begun elsewhere is this project's and the current owner's."""
-        store = Project(self.options.path).store
-        Conversations(store, self.options.current_owner()).claim([conversation])

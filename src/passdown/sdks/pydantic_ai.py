@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-from passdown.sdks.options import Adapter
+from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Run
 from passdown.system.extras import import_extra
 

@@ -59,7 +59,7 @@ class Run:
     session: Session
 
     def __init__(
-        self, options: Options, ids: Sequence[str] = (), resumed: Sequence[str] = ()
+        self, options: Options[Run], ids: Sequence[str] = (), resumed: Sequence[str] = ()
     ) -> None:
         self.options = options
         self.request = self.answer = ""
