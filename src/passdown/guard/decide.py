@@ -127,11 +127,11 @@ def _conclude(rules: Rules, what: str, objections: Objections) -> Decision:
 
 
 def _against_writes(rules: Rules, writes: list[Write]) -> Objections:
-    writes = [write for write in writes if not write.is_handoff(rules)]
-    files = persons_files(rules) if writes else []
+    writes = [write for write in writes if not write.is_handoff(rules.handoff)]
+    files = persons_files(rules.root, rules.store) if writes else []
     for write in writes:
         what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(write.name)}"
-        if is_persons(write, files, rules):
+        if is_persons(write, files, rules.root):
             yield "person_only", what, ""
         for glob in rules.protected:
             if write.touches(glob, rules.root):
@@ -172,7 +172,7 @@ def _against_line(rules: Rules, effects: Effects, writes: list[Write]) -> Object
         yield from _against_use(rules, "network", "", what)
     if effects.doubt:
         yield from _against_use(rules, "run", "", f"this command, since {effects.doubt}")
-    only_handoff = bool(writes) and not unnamed and all(w.is_handoff(rules) for w in writes)
+    only_handoff = bool(writes) and not unnamed and all(w.is_handoff(rules.handoff) for w in writes)
     for command in effects.commands:
         if command.kind != READS:
             needed = command.kind == CLOSES or (command.kind == EDITS and only_handoff)

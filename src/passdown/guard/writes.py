@@ -8,10 +8,6 @@ from passdown.contract.authority import split_rule
 from passdown.guard import paths
 from passdown.guard.effects import FILE, INSIDE, TREE
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from passdown.guard.decide import Rules
-
 HOOK_FILES = (
     ".claude/settings.json",
     ".claude/settings.local.json",
@@ -33,8 +29,8 @@ class Write:
         self.reach = reach
         self.wild = wild  # the shell may take it for a glob
 
-    def is_handoff(self, rules: Rules) -> bool:
-        same = os.path.normcase(self.name) == os.path.normcase(os.path.normpath(rules.handoff))
+    def is_handoff(self, handoff: str) -> bool:
+        same = os.path.normcase(self.name) == os.path.normcase(os.path.normpath(handoff))
         return same and self.reach != TREE
 
     def touches(self, glob: str, root: str) -> bool:
@@ -56,18 +52,19 @@ class Write:
         )
 
 
-def persons_files(rules: Rules) -> list[str]:
+def persons_files(root: str, store: str) -> list[str]:
     """The absolute, folded paths of what only a person may change."""
     home = os.path.expanduser("~")
-    files = [os.path.join(rules.root, name) for name in ("passdown.toml", ".passdown")]
-    files += [os.path.join(top, name) for top in (rules.root, home) for name in HOOK_FILES]
-    files += [rules.store] if rules.store else []
+    files = [os.path.join(root, name) for name in ("passdown.toml", ".passdown")]
+    files += [os.path.join(top, name) for top in (root, home) for name in HOOK_FILES]
+    if store:
+        files.append(store)
     files += [os.path.realpath(path) for path in files]  # dotfiles are often links
     return list(dict.fromkeys(paths.folded(paths.slashed(path)) for path in files))
 
 
-def is_persons(write: Write, files: list[str], rules: Rules) -> bool:
-    path = paths.folded(paths.in_full(write.name, rules.root))
+def is_persons(write: Write, files: list[str], root: str) -> bool:
+    path = paths.folded(paths.in_full(write.name, root))
     # `git restore .` is everyday work, and seldom touches these files.
     parent = write.reach == TREE or (write.reach == INSIDE and write.name != ".")
     for file in files:

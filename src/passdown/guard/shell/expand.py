@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-    from passdown.guard.shell.walk import Shell
+    from passdown.guard.shell.protocol import Shell
 
 
 def arguments(shell: Shell, nodes: list[Node]) -> list[str]:

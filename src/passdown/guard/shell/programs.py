@@ -9,7 +9,7 @@ from passdown.guard.shell.options import Options
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passdown.guard.shell.walk import Shell
+    from passdown.guard.shell.protocol import Shell
 
 SHELLS = ("bash", "sh", "zsh", "dash", "ksh")
 
