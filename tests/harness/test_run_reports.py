@@ -12,7 +12,7 @@ from support.repo import PASSDOWN, Repo
 from support.scripted_agents import SOLVES, Script, add, results, statuses
 
 from passdown.agents.protocol import Outcome, Usage
-from passdown.cli.demo_agent import work
+from passdown.cli.demo.agent import work
 from passdown.harness.loop import run_tasks
 from passdown.project import Project
 from passdown.report.figures import duration

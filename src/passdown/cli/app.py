@@ -45,7 +45,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "uninstall": "setup:uninstall",
         "hook": "hook:hook",
         "mcp": "mcp:mcp",
-        "demo": "demo:demo",
+        "demo": "demo.command:demo",
         "completion": "setup:completion",
     },
 }

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from passdown.base.errors import Refused
-from passdown.cli.demo_agent import TEST
+from passdown.cli.demo.agent import TEST
 from passdown.cli.options import directory_option
 from passdown.cli.output import say, styled
 from passdown.store.layout import SESSION_VARIABLE
@@ -142,7 +142,7 @@ def _harness_story(stage: Stage) -> None:
 
     scene("The agent is scripted: no model runs. The loop, the briefings and the check are real.")
     say("It counts its own turns; passdown sees any command as one.")
-    stage.passdown("run", "--agent-command", f"{python} -m passdown.cli.demo_agent")
+    stage.passdown("run", "--agent-command", f"{python} -m passdown.cli.demo.agent")
 
     scene("The first session ran out of turns on a dead end. The second was told, and finished.")
     stage.passdown("task", "show", "fee")

@@ -1,0 +1,1 @@
+"""`passdown demo`, and the scripted agent that it runs."""
