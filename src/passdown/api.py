@@ -12,14 +12,14 @@ from passdown.contract.fields import Contract, json_schema
 from passdown.contract.findings import ranked
 from passdown.handoff.lint import lint
 from passdown.project import Project, StrPath
-from passdown.records.record import Context, calling_record, stopped_application
+from passdown.records.record import LIBRARY, Context, calling_record, stopped_application
 from passdown.sealing import accept as acceptance
 from passdown.sealing import entries
 from passdown.sealing.accept import Accepted
 from passdown.sealing.draft import Source
 from passdown.sealing.winddown import wind_down
 from passdown.sealing.write import Sealed
-from passdown.sessions.session import Report, Session, scoped, stand_up
+from passdown.sessions.session import Report, Session, stand_up
 from passdown.tools.fingerprints import Fingerprint, fingerprint_manifest
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
@@ -50,7 +50,7 @@ def standup(
     of a project that is not its files.
     """
     context = _context(strict, agent, tools, revision)
-    return stand_up(scoped(Project(path, handoff), context), "library", "", context)
+    return stand_up(Project(path, handoff), LIBRARY, "", context)
 
 
 def check(path: StrPath = ".", *, handoff: StrPath | None = None, strict: bool = False) -> Report:
@@ -77,8 +77,7 @@ def accept(
 ) -> Accepted:
     """Clear a stop. This is a person's decision: never offer it to a model as a tool."""
     project = Project(path, handoff)
-    if shown_to := stopped_application(project):
-        project = scoped(project, shown_to.context)
+    shown_to = stopped_application(project)
     return acceptance.accept(
         project, reason, restore_permissions=restore_permissions, shown_to=shown_to
     )

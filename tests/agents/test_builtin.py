@@ -139,7 +139,7 @@ def test_the_guard_is_asked_and_the_journal_kept(repo, server):
     run(request)
     assert ["passdown refused" in text for text in results(server)] == [True] * 3 + [False] * 2
     assert repo.git("status", "--porcelain", "billing") == ""
-    rows = [row[1:] for row in journal.read(session.gate.folder)[0]]
+    rows = [[row.kind, row.target, row.detail] for row in journal.read(session.gate.folder)]
     assert ["write", "notes.txt", ""] in rows
     assert ["failed", "run echo broken; exit 4", "exit 4: broken"] in rows
     assert Path(session.gate.folder, "hooked").exists()

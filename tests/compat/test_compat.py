@@ -46,7 +46,7 @@ FORMATS = {
     "transfer/results.py": ("transfer/passdown-eval/report.json", IN_JSON),
     "store/store.py": ("markdown/dot-git/passdown/sessions/*/record.json", IN_JSON),
     "records/session_rules.py": ("markdown/dot-git/passdown/sessions/*/gate.json", IN_JSON),
-    "store/journal.py": ("markdown/dot-git/passdown/sessions/*/journal.*", r"journal\.v(\d+)"),
+    "store/layout.py": ("markdown/dot-git/passdown/sessions/*/journal.*", r"journal\.v(\d+)"),
     "harness/tree/claims.py": ("claimed/dot-git/passdown/run/claims/*", IN_JSON),
 }
 ENTRY_IDS = {
@@ -187,8 +187,8 @@ def test_the_rest_of_the_store_opens(old):
     store = Store(repo.path)
     lines = repo.read(f"{STORE}/log.v1.jsonl").split("\n")[1:]
     assert_whole(store.events(), [json.loads(line) for line in lines])
-    rows, _ = journal.read(str(store.folder / "sessions/claude-s1"))
-    assert [row[1] for row in rows] == ["write", "wrote", "refused"]
+    rows = journal.read(str(store.folder / "sessions/claude-s1"))
+    assert [row.kind for row in rows] == ["write", "wrote", "refused"]
     seal = Handoff(repo.read("SESSION.md"), "SESSION.md").seal
     assert set(store.load_files(seal.revision)) > {"fee.txt", "templates/reminder.txt"}
     earlier = [Handoff(file.read_text("utf-8"), "SESSION.md") for file in store.newest("earlier")]

@@ -318,7 +318,7 @@ def test_opencode_events(sealed):
 
 
 def test_the_store_is_pruned(sealed, monkeypatch):
-    monkeypatch.setitem(passdown.records.record.KEPT, "sessions", 3)
+    monkeypatch.setitem(passdown.store.layout.KEPT, "sessions", 3)
     for n in range(5):
         Host(sealed, session=f"s{n}").start()
     kept = sorted(path.name for path in (sealed.path / ".git/passdown/sessions").iterdir())

@@ -13,8 +13,8 @@ from passdown.cli.eval_table import print_results
 from passdown.cli.options import agent_options, directory, directory_option, json_option
 from passdown.cli.output import styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
+from passdown.records.caller import require_person
 from passdown.report.transfer import transfer_page
-from passdown.sealing.accept import require_person
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.cluster import on_cluster
@@ -86,7 +86,7 @@ def eval_(
       passdown eval transfer/suite.toml --agent claude --repeats 3
       passdown eval transfer/suite.toml --agent claude --cluster tcp://HOST:8786
     """
-    require_person("run the transfer test")
+    require_person("eval")
     path = directory() / (suite or "transfer")
     path = path if path.suffix or path.is_file() else path / "suite.toml"
     if init:

@@ -16,7 +16,7 @@ from passdown.handoff.foreign.discover import find_handoffs
 from passdown.importing.handoff import Imported, import_handoff
 from passdown.importing.task_lists import find_lists, recognise
 from passdown.project import Project
-from passdown.sealing.accept import require_person
+from passdown.records.caller import require_person
 from passdown.system.files import MEGABYTE, read_text
 
 _ROWS = 40

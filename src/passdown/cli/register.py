@@ -11,6 +11,7 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.contract.entries import Entry
 from passdown.project import Project
+from passdown.records.caller import caller
 from passdown.sealing import entries
 
 
@@ -37,7 +38,7 @@ def note(kind: str, text: str, path: str, handoff: str | None) -> None:
       passdown note risk "The PDF invoice has no test" --path "pdf/**"
     """
     project = Project(directory(), handoff)
-    origin, task = entries.caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
+    origin, task = caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
     _report("Noted", entries.note(project, kind, text, origin, path, task))
 
 

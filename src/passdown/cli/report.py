@@ -13,18 +13,15 @@ from passdown.cli.output import say, styled, talk
 from passdown.project import Project
 from passdown.report.overview import Overview
 from passdown.report.project import project_page
-from passdown.store.layout import DATA_DIR
-from passdown.store.store import Store
+from passdown.store.layout import REPORT_PAGE
 from passdown.system.files import write_atomic
-
-_NAME = "report.html"
 
 
 def _keep(project: Project, page: bytes) -> Path:
     """In the store, or else in the ignored folder that stands in for it."""
-    for store in (project.store, Store(project.root, project.root / DATA_DIR / "store")):
-        if store.write_bytes(_NAME, page):
-            return store.folder / _NAME
+    for store in (project.store, project.store.spare):
+        if store.write_bytes(REPORT_PAGE, page):
+            return store.path(REPORT_PAGE)
     raise PassdownError(
         f"Cannot write to {project.store.folder}.", "Name another place with `--out FILE`."
     )

@@ -23,7 +23,7 @@ from passdown.cli.output import say, styled, talk
 from passdown.handoff.document import looks_like_json
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
-from passdown.records.record import Context
+from passdown.records.record import TERMINAL, Context
 from passdown.sealing.commit import commit_handoff, files_to_commit, handoff_diff, require_git
 from passdown.sealing.write import Sealed
 from passdown.sessions.session import stand_up
@@ -48,7 +48,7 @@ def standup(handoff: str | None, strict: bool) -> None:
       passdown standup --strict --json
     """
     project = Project(directory(), handoff)
-    session = stand_up(project, "cli", short_hash(project.handoff_name), Context(strict))
+    session = stand_up(project, TERMINAL, short_hash(project.handoff_name), Context(strict))
     if not output.as_json(session.to_json()):
         for line in session.briefing.splitlines():
             colour = session.verdict if line.startswith("Verdict:") else None

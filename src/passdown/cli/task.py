@@ -80,11 +80,13 @@ def _fields(command: Callable[..., None]) -> Callable[..., None]:
 def add(title: str, task_id: str, **fields: Any) -> None:
     """Add a task at the end of the order."""
     from passdown.harness.task_actions import add_task
-    from passdown.sealing.entries import caller
+    from passdown.records.caller import caller
 
     project = Project(directory())
     given = {name: value for name, value in fields.items() if value is not None}
-    added = add_task(project, title, task_id, proposed=caller(project, "task") == "agent", **given)
+    added = add_task(
+        project, title, task_id, proposed=caller(project, "task add") == "agent", **given
+    )
     unchecked = "" if added.check else "It has no --check, so it can only be claimed, never done."
     _report(
         added,
@@ -231,10 +233,10 @@ def verify(task_id: str | None) -> None:
     after it to make the task done.
     """
     from passdown.harness.proof import prove, recheck
-    from passdown.sealing.accept import require_person
+    from passdown.records.caller import require_person
     from passdown.tasks.checks import Checker
 
-    require_person("verify a task")
+    require_person("task verify")
     project = Project(directory())
     checker = Checker(project.root, project.settings.run.check_timeout)
     book = TaskBook(project.root)

@@ -101,6 +101,7 @@ def _decide_command(rules: Rules, text: str, cwd: str) -> Decision:
     read = [each for path in effects.reads for each in _resolve(path, FILE, rules.root)]
     decision.reads = _inside([each.name for each in read if not each.wild])
     decision.writes = _inside([each.name for each in writes if not each.wild])
+    decision.own = tuple(effects.own)
     return decision
 
 

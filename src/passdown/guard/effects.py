@@ -37,13 +37,14 @@ class Command:
 
 
 class Effects:
-    __slots__ = ("commands", "doubt", "network", "person_only", "reads", "retired", "writes")
+    __slots__ = ("commands", "doubt", "network", "own", "person_only", "reads", "retired", "writes")
 
     def __init__(self) -> None:
         self.commands: list[Command] = []
         self.reads: list[str] = []  # absolute, with wildcards and unknown parts left in
         self.writes: list[tuple[str, str]] = []  # likewise, each with its reach
         self.network = ""  # the first program that uses it
+        self.own: list[str] = []  # passdown's commands, such as "note" or "task add"
         self.person_only = ""  # the first such command
         self.retired: list[str] = []  # the ids given to `passdown retire`
         self.doubt = ""  # why the line may do more than is listed here

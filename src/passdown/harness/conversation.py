@@ -47,7 +47,7 @@ class Conversation:
     def _progress(self, usage: Usage) -> None:
         total = self.run.spent[self.log.id] = self._earlier + usage
         if not self._acted:
-            self._acted = any(row[1] in journal.EFFECTS for row in journal.read(self.folder)[0])
+            self._acted = bool(journal.read(self.folder).effects())
         if not self._acted:
             self.log.reading = total
         self.run.report(Update("usage", "", self.log.task, self.log.attempt, total))
@@ -118,8 +118,8 @@ class Conversation:
         return os.path.exists(os.path.join(self.folder, "hooked"))
 
     def journalled(self, kind: str) -> list[str]:
-        rows, _ = journal.read(self.folder)
-        return list(dict.fromkeys(f"{row[2]} ({row[3]})" for row in rows if row[1] == kind))
+        rows = journal.read(self.folder).of_kind(kind)
+        return list(dict.fromkeys(f"{row.target} ({row.detail})" for row in rows))
 
     def notes_from_journal(self, changed: list[str]) -> str:
         """For a session that left no final message."""

@@ -22,8 +22,8 @@ from passdown.harness.tree.workspace import Workspace, refuse_own_changes, stead
 from passdown.harness.watchdog import watched
 from passdown.harness.worker import Worker
 from passdown.project import Project
+from passdown.records.caller import require_person
 from passdown.records.record import Context
-from passdown.sealing.accept import require_person
 from passdown.sealing.commit import require_git
 from passdown.sealing.entries import release_answered
 from passdown.sessions.session import preview
@@ -44,7 +44,7 @@ def run_tasks(
     cancel: threading.Event | None = None,
 ) -> Summary:
     """Work through the ready tasks. `cancel` ends the run so that the next can continue."""
-    require_person("start a run")
+    require_person("run")
     options = options or RunOptions()
     _require_commits(require_git(project))
     with only_run(project.store), watched(project.store.folder / "run") as mark:

@@ -12,7 +12,7 @@ from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
 from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
-from passdown.sealing.accept import require_person
+from passdown.records.caller import refuse_agent, require_person
 from passdown.tasks.checks import Checker, refuse_unsafe_check
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Attempt, Task
@@ -21,9 +21,9 @@ DETAILS_LIMIT = 100_000
 
 
 @contextlib.contextmanager
-def editing(project: Project, task_id: str, operation: str) -> Iterator[tuple[TaskBook, Task]]:
+def editing(project: Project, task_id: str, command: str) -> Iterator[tuple[TaskBook, Task]]:
     """The task, unless a run is working on it this moment."""
-    require_person(operation)
+    require_person(command)
     with project.store.lock():
         book = TaskBook(project.root)
         task = book.get(task_id)
@@ -70,7 +70,7 @@ def add_task(
     proposed: bool = False,
 ) -> Task:
     """A task that an agent has `proposed` waits until a person approves it."""
-    require_person("add a task")
+    refuse_agent("add a task")
     fields = {"check": check.strip(), "after": list(after), "protect": list(protect)}
     with project.store.lock():
         book = TaskBook(project.root)
@@ -82,7 +82,7 @@ def add_task(
 
 def edit_task(project: Project, task_id: str, **changes: Any) -> Task:
     """Set fields of a task. What an old check proved, a new one has not."""
-    with editing(project, task_id, "edit a task") as (book, task):
+    with editing(project, task_id, "task edit") as (book, task):
         if changes.get("check", task.check) != task.check:
             task.failed_before = task.evidence = None
             task.status = "claimed" if task.status == "done" else task.status
@@ -90,7 +90,7 @@ def edit_task(project: Project, task_id: str, **changes: Any) -> Task:
 
 
 def drop_task(project: Project, task_id: str) -> Task:
-    with editing(project, task_id, "drop a task") as (book, task):
+    with editing(project, task_id, "task drop") as (book, task):
         if waiting := [
             t.id for t in book.tasks if task.id in t.after and not t.finished and not task.finished
         ]:
@@ -105,7 +105,7 @@ def drop_task(project: Project, task_id: str) -> Task:
 
 def retry_task(project: Project, task_id: str) -> tuple[Task, list[str]]:
     """Open a task afresh. Returns it, and the parked files that are back in the tree."""
-    with editing(project, task_id, "retry a task") as (book, task):
+    with editing(project, task_id, "task retry") as (book, task):
         task.status, task.spent, task.waits_for = "open", 0, ""
         task.evidence, task.approved = None, False
         book.save(task)
@@ -138,7 +138,7 @@ def approve_task(project: Project, task_id: str, timeout: float) -> tuple[Task, 
     """Approve a proposed task, work that waits for review, or finished work. Says what followed."""
     from passdown.harness.proof import prove
 
-    with editing(project, task_id, "approve a task") as (book, task):
+    with editing(project, task_id, "task approve") as (book, task):
         if task.status == "waiting" and task.waits_for in ("approval", "review"):
             task.approved = task.waits_for == "review"
             said = (

@@ -6,16 +6,19 @@ import os
 import sys
 
 from passdown.hosts.events import HookEvent, Reply, text_at
-from passdown.records.session_rules import SessionRules, session_key
-from passdown.store import journal
+from passdown.records.session_rules import SessionRules
+from passdown.store import fast_json
 from passdown.store.layout import (
+    ASKED,
     DATA_DIR,
     HANDOFF_NAMES,
+    HOOKED,
     SESSION_VARIABLE,
     SETTINGS,
     find_root,
+    fired_path,
     safe_name,
-    store_path,
+    session_key,
 )
 
 TYPE_CHECKING = False
@@ -46,7 +49,7 @@ def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, s
                 if not stdin.read(1 << 20):
                     break
             raise ValueError(f"the event is larger than {EVENT_LIMIT >> 20} MB")
-        payload = journal.loads(text)
+        payload = fast_json.loads(text)
         name = text_at(payload, "hook_event_name") or text_at(payload, "hook") or name
         if not name:
             raise ValueError("the event has no name")
@@ -58,7 +61,7 @@ def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, s
         name = name or _sniff(text, "hook_event_name") or _sniff(text, "hook")
         reply = _failure(host, name, event, text, error)
     output = host.render(name, reply)
-    said = journal.dumps(output) + "\n" if output else ""
+    said = fast_json.dumps(output) + "\n" if output else ""
     return (REFUSE, said, reply.refusal + "\n") if reply.refusal else (0, said, "")
 
 
@@ -137,16 +140,16 @@ def _handle(host: str, event: HookEvent) -> Reply:
             briefing, reply = reply.context, _tool_call(gate, event) or Reply()
             reply.context = briefing or reply.context
     assert gate is not None
-    _touch(os.path.join(store_path(root), "fired"), host)
+    _touch(fired_path(gate.store, host))
     if key:
-        _touch(gate.folder, "hooked")  # the harness's proof that its guard was there
+        _touch(gate.path(HOOKED))  # the harness's proof that its guard was there
     return reply
 
 
-def _touch(folder: str, name: str) -> None:
+def _touch(path: str) -> None:
     try:
-        os.makedirs(folder, exist_ok=True)
-        with open(os.path.join(folder, name), "wb"):
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb"):
             pass
     except OSError:
         pass
@@ -154,7 +157,7 @@ def _touch(folder: str, name: str) -> None:
 
 def question_mark(gate: SessionRules, event: HookEvent) -> str:
     """The file that says this tool call was put to the person."""
-    return os.path.join(gate.folder, f"asked-{safe_name(event.call)}")
+    return gate.path(ASKED + safe_name(event.call))
 
 
 def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
@@ -197,7 +200,7 @@ def _question(gate: SessionRules, event: HookEvent) -> Reply | None:
     gate.rules.stop = ""
     if not all(decide(gate.rules, action) for action in event.actions):
         return None
-    _touch(*os.path.split(question_mark(gate, event)))
+    _touch(question_mark(gate, event))
     said = f"passdown stopped this session ({stop}). Yes accepts that; No keeps it read-only."
     return Reply(question=said)
 

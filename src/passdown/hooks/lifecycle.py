@@ -13,12 +13,11 @@ from passdown.base.text import listing, plural
 from passdown.contract.findings import Finding, stop, stops
 from passdown.hosts.events import HookEvent, Reply
 from passdown.project import Project
-from passdown.records.record import Context, Record, load_record, save_record
-from passdown.records.session_rules import session_key
+from passdown.records.record import Context, Record, load_record, update_record
 from passdown.sessions import turns
 from passdown.sessions.briefing import compose, finding_line
 from passdown.sessions.session import Session, stand_up
-from passdown.store.layout import HANDOFF_VARIABLE, find_root
+from passdown.store.layout import HANDOFF_VARIABLE, find_root, session_key
 from passdown.store.store import Store
 from passdown.verifier.handoff_history import HandoffHistory
 
@@ -40,8 +39,8 @@ def handle(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session
     else:
         session = Session(_project_of(root, record), record)
     if joined and event.transcript and not event.subagent and record:
-        record.context = replace(record.context, transcript=os.path.realpath(event.transcript))
-        save_record(store, record)
+        with session.updating() as record:
+            record.context = replace(record.context, transcript=os.path.realpath(event.transcript))
     return session, _HANDLERS[event.kind](session, event)
 
 
@@ -53,9 +52,10 @@ def _project_of(root: str, record: Record) -> Project:
     project = Project(root, settings=record.settings)
     if project.handoff_name != record.handoff:
         history = HandoffHistory(project)
-        record.handoff, record.basis = project.handoff_name, history.seal.id if history.seal else ""
-        record.progress.text = history.committed.digest if history.committed else ""
-        save_record(project.store, record)
+        with update_record(project.store, record) as record:
+            record.handoff = project.handoff_name
+            record.basis = history.seal.id if history.seal else ""
+            record.progress.text = history.committed.digest if history.committed else ""
     return project
 
 
@@ -84,7 +84,7 @@ def _opening(session: Session, event: HookEvent) -> Reply:
     record = session.record
     # OpenCode asks for the briefing by itself, with every request.
     context = "" if record.host == "opencode" else session.briefing
-    if record.stopped and record.settings.policy.enforce:
+    if record.blocked:
         way_out = "The agent can only read. If that is fine, reply: passdown accept"
         return Reply(
             context=context,
@@ -192,8 +192,8 @@ def _after(session: Session, event: HookEvent) -> Reply:
 
 
 def _before(session: Session, event: HookEvent) -> Reply:
-    save_record(session.project.store, session.record)  # the gate was damaged; this rebuilds it
-    return Reply()
+    with session.updating():  # the rules' file was damaged; saving the record rebuilds it
+        return Reply()
 
 
 def _turn(session: Session, event: HookEvent) -> Reply:

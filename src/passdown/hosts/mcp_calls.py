@@ -25,12 +25,9 @@ class ServedCall(Action):
         super().__init__("run", f"passdown {COMMANDS[name]}")
         self.name = name
 
-    def mark(self, session_folder: str) -> str:
-        return os.path.join(session_folder, f"calling-{self.name}")
-
-    def announce(self, session_folder: str) -> None:
+    def announce(self, mark: str) -> None:
         try:
-            with open(self.mark(session_folder), "w") as file:
+            with open(mark, "w") as file:
                 file.write(str(os.getppid()))
         except OSError:
             return  # the server then stands up by itself

@@ -21,8 +21,8 @@ from passdown.handoff.lint import lint
 from passdown.handoff.markdown import render_reading
 from passdown.handoff.vocabulary import HEADINGS
 from passdown.project import Project, StrPath
+from passdown.records.caller import require_person
 from passdown.records.record import calling_record
-from passdown.sealing.accept import require_person
 from passdown.sealing.draft import without_secrets
 from passdown.sealing.write import write_sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES

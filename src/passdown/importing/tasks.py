@@ -22,7 +22,7 @@ from passdown.importing.task_lists.identity import Ids, match_rows, row_key, sho
 from passdown.importing.task_lists.items import Item, TaskList
 from passdown.importing.task_lists.links import resolve_links
 from passdown.project import Project, StrPath
-from passdown.sealing.accept import require_person
+from passdown.records.caller import require_person
 from passdown.tasks.checks import refuse_unsafe_check
 from passdown.tasks.files import TaskBook, is_task_id
 from passdown.tasks.task import FORMAT, Listed, Task

@@ -13,7 +13,7 @@ from passdown.install import hookfile, mcpfile, texts
 from passdown.install.definitions import ON_PATH, hook_table, installed_program
 from passdown.install.file_edits import FileEdits
 from passdown.install.layout import HOSTS, PLUGIN, hooks_root
-from passdown.sealing.accept import require_person
+from passdown.records.caller import require_person
 
 
 class Installed(Struct):

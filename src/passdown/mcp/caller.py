@@ -12,18 +12,17 @@ from passdown.base.text import now
 from passdown.hosts.mcp_calls import ServedCall
 from passdown.project import Project
 from passdown.records.record import (
+    MCP,
     Record,
     load_record,
     named_record,
     recent_records,
-    save_record,
-    session_folder,
+    session_file,
+    update_record,
 )
 from passdown.sessions.session import Session, stand_up
-from passdown.store.layout import HANDOFF_VARIABLE
+from passdown.store.layout import CALLING, HANDOFF_VARIABLE
 from passdown.store.store import Store
-
-HOST = "mcp"
 
 
 class Caller:
@@ -45,20 +44,20 @@ class Caller:
         return Session(self.project(record), record) if record else None
 
     def stand_up(self, again: Record | None = None) -> Session:
-        session = stand_up(self.project(), HOST, again.id if again else "")
+        session = stand_up(self.project(), MCP, again.id if again else "")
         self._last = session.record
         return session
 
     def close(self) -> None:
         record = self._earlier()
-        if record and record.host == HOST:
-            record.ended = now()
-            save_record(self._store, record)
+        if record and record.host == MCP:
+            with update_record(self._store, record) as record:
+                record.ended = now()
 
     def _earlier(self) -> Record | None:
         """That of the last call; before any, a `passdown standup` run since the server started."""
         if self._last is None:
-            by_command = (r for r in recent_records(self._store, 5) if r.host == "cli")
+            by_command = (r for r in recent_records(self._store, 5) if r.kind == "terminal")
             return next((r for r in by_command if r.started > self._started and not r.ended), None)
         record = load_record(self._store, self._last.key) or self._last
         return None if record.ended and not record.stopped else record
@@ -69,7 +68,7 @@ class Caller:
         hosts, born = {parent.pid for parent in process.parents()}, process.create_time() - 1
         marks = []
         for record in recent_records(self._store):
-            mark = Path(call.mark(session_folder(self._store, record)))
+            mark = Path(session_file(self._store, record, CALLING + call.name))
             with contextlib.suppress(OSError, ValueError):
                 pid, made = int(mark.read_text()), mark.stat().st_mtime
                 if made > born and (pid in hosts or not psutil.pid_exists(pid)):

@@ -10,7 +10,8 @@ from passdown.contract.entries import Kind
 from passdown.contract.findings import stops
 from passdown.guard.decide import decide
 from passdown.hosts.mcp_calls import ServedCall
-from passdown.mcp.caller import HOST, Caller
+from passdown.mcp.caller import Caller
+from passdown.records.record import MCP
 from passdown.sealing import entries
 from passdown.sealing.winddown import wind_down
 from passdown.sessions.session import Session
@@ -34,7 +35,7 @@ class Tools:
         if session is None:
             return self.caller.stand_up().briefing
         record = session.record
-        if record.host != HOST or record.stopped:
+        if record.host != MCP or record.stopped:
             return session.briefing
         if wound_down:
             return self.caller.stand_up(record).briefing

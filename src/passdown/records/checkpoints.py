@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from passdown.base.text import one_line
 from passdown.project import Project
-from passdown.records.record import Record, records_of, session_folder
+from passdown.records.record import Record, journal_of, records_of
 from passdown.store import journal
 from passdown.system.revision import Files, Snapshot, differing
 
@@ -32,21 +32,21 @@ def stored_message(text: str) -> str:
     return one_line(redact(text[: 20 * _MESSAGE_LIMIT])[0], _MESSAGE_LIMIT)
 
 
-def checkpoint(
-    project: Project, record: Record, snapshot: Callable[[], Snapshot]
-) -> list[list[str]]:
-    """Add what the session has changed to its record. Returns the journal rows that this covers."""
-    store, progress = project.store, record.progress
-    rows, progress.offset = journal.read(session_folder(store, record), progress.offset)
-    if not any(row[1] in journal.EFFECTS for row in rows):
-        return rows
+def checkpoint(project: Project, record: Record, snapshot: Callable[[], Snapshot]) -> None:
+    """Add what the session has changed to its record."""
+    store = project.store
+    progress = record.progress
+    rows = journal_of(store, record, progress.offset)
+    progress.offset = rows.end
+    if not rows.effects():
+        return
     files = snapshot().files
-    written = {row[2] for row in rows if row[1] == "write"}
+    written = rows.targets(journal.WRITE)
     before = store.load_files(progress.turn)
     changed = (
         sorted(written & snapshot().uncommitted) if before is None else differing(before, files)
     )
-    if not any(row[1] == "effect" for row in rows):
+    if not rows.of_kind(journal.EFFECT):
         changed = [path for path in changed if path in written]  # the rest is someone else's
     elif not written.issuperset(changed):
         theirs = _written_by_others(project, record) - written
@@ -56,7 +56,6 @@ def checkpoint(
     work = {path: id_ for path, id_ in work.items() if start is None or start.get(path, "") != id_}
     progress.work = store.save_files(work) if work else ""
     progress.turn = store.save_files(files)
-    return rows
 
 
 def _written_by_others(project: Project, record: Record) -> set[str]:
@@ -64,25 +63,26 @@ def _written_by_others(project: Project, record: Record) -> set[str]:
     found = set()
     for other in records_of(project, _SIDE_BY_SIDE):
         if other.key != record.key and not other.ended:
-            rows, _ = journal.read(
-                session_folder(project.store, other), other.progress.sealed_offset
-            )
-            left = {row[2]: row[3] for row in rows if row[1] == "wrote"}
+            rows = journal_of(project.store, other, other.progress.sealed_offset)
+            left = {row.target: row.detail for row in rows.of_kind(journal.WROTE)}
             found |= {
                 p for p, was in left.items() if was == journal.signature(str(project.root / p))
             }
     return found
 
 
-def _journalled(project: Project, rows: list[list[str]], snapshot: Snapshot) -> set[str]:
+def _journalled(project: Project, rows: journal.Rows, snapshot: Snapshot) -> set[str]:
     """Written files that nobody has touched since, or whose write was cut short."""
-    last = {row[2]: row for row in rows if row[1] in ("write", "wrote")}
-    return {
-        path
-        for path, (_, kind, _, signature) in last.items()
-        if (kind == "write" and (path in snapshot.uncommitted or project.git is None))
-        or (kind == "wrote" and signature == journal.signature(str(project.root / path)))
-    }
+    last = {row.target: row for row in rows.of_kind(journal.WRITE, journal.WROTE)}
+    found = set()
+    for path, row in last.items():
+        if row.kind == journal.WROTE:
+            as_left = row.detail == journal.signature(str(project.root / path))
+        else:
+            as_left = path in snapshot.uncommitted or project.git is None
+        if as_left:
+            found.add(path)
+    return found
 
 
 def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapshot]) -> Unfinished:
@@ -90,13 +90,13 @@ def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapsho
     for record in records_of(project):
         if record.basis != basis or record.context.task:  # the harness keeps its own account
             continue
-        folder, progress = session_folder(project.store, record), record.progress
-        rows, _ = journal.read(folder, progress.offset)
-        cut_short = any(row[1] in journal.EFFECTS for row in rows)
+        progress = record.progress
+        rows = journal_of(project.store, record, progress.offset)
+        cut_short = bool(rows.effects())
         if not cut_short and not progress.work:
             continue
         if found is None:
-            message, failed = _last_words(record, folder, cut_short)
+            message, failed = _last_words(project, record, cut_short)
             found = Unfinished(set(), set(), cut_short or not record.ended, message, failed)
         work: Files = project.store.load_files(progress.work) or {}
         found.checkpointed.update(
@@ -106,11 +106,11 @@ def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapsho
     return found or Unfinished(set(), set())
 
 
-def _last_words(record: Record, folder: str, cut_short: bool) -> tuple[str, tuple[str, ...]]:
+def _last_words(project: Project, record: Record, cut_short: bool) -> tuple[str, tuple[str, ...]]:
     from passdown.records.transcript import salvage
 
-    rows, _ = journal.read(folder, record.progress.sealed_offset)
-    failed = [f"{row[2].removeprefix('run ')} ({row[3]})" for row in rows if row[1] == "failed"]
+    rows = journal_of(project.store, record, record.progress.sealed_offset)
+    failed = [f"{row.target.removeprefix('run ')} ({row.detail})" for row in rows.failures()]
     last, more = salvage(record.context.transcript)
     message = (last if cut_short else "") or record.progress.message or last
     unique = list(dict.fromkeys(failed or more))[-_FAILURES_KEPT:]

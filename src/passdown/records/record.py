@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Iterator
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,23 +13,23 @@ from passdown.base.text import listing
 from passdown.contract.findings import Finding, cause_of, stops
 from passdown.handoff.seal import Grant
 from passdown.project import Project
-from passdown.records.session_rules import GATE, session_key
 from passdown.records.tokens import TokenCount
 from passdown.settings import Settings
 from passdown.store import journal
-from passdown.store.layout import SESSION_VARIABLE
+from passdown.store.layout import (
+    RECORD,
+    RULES,
+    SESSION_VARIABLE,
+    SESSIONS,
+    session_key,
+    session_path,
+)
 from passdown.store.store import Store
 from passdown.tools.fingerprints import Fingerprint
 
-KEPT = {
-    "sessions": 200,
-    "manifests": 100,
-    "earlier": 200,
-    "attempts": 500,
-    "readings": 20,
-    "conversations": 5000,
-}
 _RECENT = 30
+# A record's `host`, where no agent program's hooks opened the session.
+RUN, TERMINAL, LIBRARY, SDK, MCP = "run", "cli", "library", "sdk", "mcp"
 
 
 class Context(Struct, frozen=True, omit_defaults=True):
@@ -85,6 +85,18 @@ class Record(Struct, omit_defaults=True, kw_only=True):
         return bool(stops(self.findings))
 
     @property
+    def kind(self) -> Literal["run", "terminal", "agent"]:
+        """The harness's, a bare `passdown standup`, or one whose work is followed as it happens."""
+        if self.host == RUN:
+            return "run"
+        return "terminal" if self.host == TERMINAL else "agent"
+
+    @property
+    def blocked(self) -> bool:
+        """Stopped, and held to it."""
+        return self.stopped and self.settings.policy.enforce
+
+    @property
     def stop_line(self) -> str:
         found = [finding.in_brief for finding in stops(self.findings)]
         return f"{cause_of(self.findings)}: {listing(found, 3)}" if found else ""
@@ -102,25 +114,42 @@ class Record(Struct, omit_defaults=True, kw_only=True):
         }
 
 
-def session_folder(store: Store, record: Record) -> str:
-    return str(store.folder / "sessions" / record.key)
+def session_file(store: Store, record: Record, name: str = "") -> str:
+    """A file in the session's folder, or that folder."""
+    return session_path(str(store.folder), record.key, name)
+
+
+def journal_of(store: Store, record: Record, offset: int = 0) -> journal.Rows:
+    return journal.read(session_file(store, record), offset)
 
 
 def load_record(store: Store, key: str) -> Record | None:
-    return store.read(f"sessions/{key}/record.json", Record)
+    return store.read(f"{SESSIONS}/{key}/{RECORD}", Record)
 
 
 def save_record(store: Store, record: Record) -> bool:
-    folder = f"sessions/{record.key}"
-    if not store.write(f"{folder}/{GATE}", record.gate()):
-        with contextlib.suppress(OSError):  # on a full disk, no gate is safer than an old one
-            (store.folder / folder / GATE).unlink()
-    return store.write(f"{folder}/record.json", record)
+    """For a new record. Change a known one with `update_record`."""
+    folder = f"{SESSIONS}/{record.key}"
+    if not store.write(f"{folder}/{RULES}", record.gate()):
+        store.remove(f"{folder}/{RULES}")  # on a full disk, no rules are safer than old ones
+    return store.write(f"{folder}/{RECORD}", record)
+
+
+@contextlib.contextmanager
+def update_record(store: Store, known: Record) -> Iterator[Record]:
+    """Lock, read, let the caller change it, and write, so that no other update is lost.
+
+    `known` stands in for a record that is gone or damaged.
+    """
+    with store.lock():
+        record = load_record(store, known.key) or known
+        yield record
+        save_record(store, record)
 
 
 def recent_records(store: Store, limit: int = _RECENT) -> Iterator[Record]:
     """Most recently active first."""
-    for folder in store.newest("sessions")[:limit]:
+    for folder in store.newest(SESSIONS)[:limit]:
         if record := load_record(store, folder.name):
             yield record
 
@@ -154,13 +183,6 @@ def stopped_application(project: Project) -> Record | None:
 
 def restart_progress(store: Store, record: Record, start: str, text: str) -> None:
     """The work so far is in a handoff now."""
-    _, end = journal.read(session_folder(store, record), record.progress.offset)
     old = record.progress
+    end = journal_of(store, record, old.offset).end
     record.progress = Progress(start, start, "", end, end, text, asked=old.asked)
-
-
-def prune(store: Store) -> None:
-    for folder, kept in KEPT.items():
-        for path in store.newest(folder)[kept:]:
-            with contextlib.suppress(OSError):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()

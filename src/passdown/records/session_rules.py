@@ -1,4 +1,4 @@
-"""The gate: the small record that stand-up prepares, and the guard's decisions made from it.
+"""A session's rules: the small file that stand-up prepares, and the decisions made from it.
 
 This runs before every tool call. It starts no git and imports next to nothing.
 """
@@ -12,27 +12,23 @@ from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
 from passdown.hosts.mcp_calls import ServedCall
-from passdown.store import journal
-from passdown.store.layout import safe_name, store_path
+from passdown.store import fast_json, journal
+from passdown.store.layout import CALLING, RULES, SHOWN, session_path, store_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-GATE = "gate.json"
 _FORMAT = 1
 _NOTES_AT_ONCE = 4000
 
 
-def session_key(host: str, session_id: str) -> str:
-    return safe_name(f"{host}-{session_id}")
-
-
 class SessionRules:
     def __init__(self, root: str, key: str, data: dict[str, Any]) -> None:
-        store = store_path(root)
-        self.root, self.key = root, key
-        self.folder = os.path.join(store, "sessions", key)
+        self.root = root
+        self.key = key
+        self.store = store_path(root)
+        self.folder = session_path(self.store, key)
         self.enforce: bool = data["enforce"] is not False
         self.attended: bool = data["attended"]
         self._notes: list[list[str]] = data["notes"]
@@ -41,7 +37,7 @@ class SessionRules:
             authority=Authority(data["allow"], data["deny"]),
             stop=data["stop"],
             handoff=data["handoff"],
-            store=store,
+            store=self.store,
             protected=data["protected"],
             is_persons_entry=self._is_persons_entry,
         )
@@ -50,45 +46,46 @@ class SessionRules:
     def load(cls, root: str, key: str) -> SessionRules | None:
         """None when there is none, or it is damaged: the caller then stands up."""
         try:
-            with open(os.path.join(store_path(root), "sessions", key, GATE), "rb") as file:
-                stored = journal.loads(file.read().decode())
+            with open(session_path(store_path(root), key, RULES), "rb") as file:
+                stored = fast_json.loads(file.read().decode())
             return cls(root, key, stored["data"]) if stored["format"] == _FORMAT else None
         except (OSError, ValueError, LookupError, TypeError):
             return None
+
+    def path(self, name: str) -> str:
+        """A file in the session's folder."""
+        return session_path(self.store, self.key, name)
 
     def _is_persons_entry(self, entry_id: str) -> bool:
         from pathlib import Path
 
         from passdown.handoff.register import Register
 
-        wanted, entries = (
-            entry_id.strip("[] ").lower(),
-            Register(Path(self.root), handoff=self.rules.handoff).in_force,
-        )
+        wanted = entry_id.strip("[] ").lower()
+        entries = Register(Path(self.root), handoff=self.rules.handoff).in_force
         return any(e.origin == "person" and e.id.startswith(wanted) for e in entries)
 
     def ask(self, action: Action) -> Decision:
         """Decide, and journal what may follow. With `enforce = false` it only reports."""
         decision = decide(self.rules, action)
         if not decision.allowed:
-            self.record("refused", action, decision.code)
+            self.record(journal.REFUSED, action, decision.code)
             decision.allowed = not self.enforce
         if decision.allowed:
             self.record_effects(action, decision)
             if isinstance(action, ServedCall):
-                action.announce(self.folder)
+                action.announce(self.path(CALLING + action.name))
         return decision
 
     def record_effects(self, action: Action, decision: Decision) -> None:
         if decision.harmless:
             return
         for path in decision.writes:
-            journal.append(self.folder, "write", path)
+            journal.append(self.folder, journal.WRITE, path)
         if action.kind in ("run", "tool"):
             # Never the command itself: it may hold a secret, and redacting is too slow for here.
-            ours = [word for word in ("winddown", "note", "task") if word in action.target]
-            for what in ours if ours and "passdown" in action.target else [action.kind]:
-                journal.append(self.folder, "effect", what)
+            for what in (action.kind, *decision.own):
+                journal.append(self.folder, journal.EFFECT, what)
 
     def record(self, kind: str, action: Action, detail: str) -> None:
         """Journal an action in its own words."""
@@ -100,11 +97,11 @@ class SessionRules:
     def finished(self, action: Action, failure: str = "") -> None:
         """After a tool call: note a failure, or what the written files look like now."""
         if failure and action.kind == "run":
-            self.record("failed", action, failure)
+            self.record(journal.FAILED, action, failure)
         elif not failure and action.kind in ("write", "run"):
             for path in decide(self.rules, action).writes:
                 signature = journal.signature(os.path.join(self.root, path))
-                journal.append(self.folder, "wrote", path, signature)
+                journal.append(self.folder, journal.WROTE, path, signature)
 
     def notes_for(self, paths: tuple[str, ...]) -> str:
         """The register's entries on these files that the session has not been shown yet."""
@@ -113,7 +110,7 @@ class SessionRules:
             if len(text) > _NOTES_AT_ONCE or not any(path_matches(glob, path) for path in paths):
                 continue
             try:
-                open(os.path.join(self.folder, f"shown-{entry_id}"), "x").close()
+                open(self.path(SHOWN + entry_id), "x").close()
             except OSError:
                 continue
             text += f"passdown: {line}\n"

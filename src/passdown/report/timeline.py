@@ -21,7 +21,7 @@ from passdown.harness.attempt_log import SessionLog
 from passdown.records.record import Record
 from passdown.records.tokens import tallied
 from passdown.sealing.rewrite import Rewrite
-from passdown.store import journal
+from passdown.store.layout import JOURNAL
 from passdown.store.store import FORMAT, LogEvent, Store
 from passdown.tasks.task import Task
 
@@ -207,7 +207,7 @@ class Timeline:
             if record.host == "run":  # its own log has them, and outlives a worktree's journal
                 continue
             aside = "" if record.settings.policy.enforce else "; let through: `enforce = false`"
-            path = self._store.folder / "sessions" / record.key / journal.JOURNAL
+            path = self._store.folder / "sessions" / record.key / JOURNAL
             for time, action, code in _refusals(path):
                 why = _REFUSALS.get(code, code) + aside
                 self.incidents.append(

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from passdown.base.errors import Refused
 from passdown.base.text import one_line
+from passdown.store.layout import CONVERSATIONS
 from passdown.store.store import Store
 
 
@@ -24,7 +25,7 @@ def _digest(text: str) -> str:
 
 
 def _file(conversation: str) -> str:
-    return f"conversations/{_digest(conversation)}.json"
+    return f"{CONVERSATIONS}/{_digest(conversation)}.json"
 
 
 class Conversations:

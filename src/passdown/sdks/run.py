@@ -18,27 +18,25 @@ from passdown.contract.findings import ACCEPT, Finding
 from passdown.guard.decide import decide
 from passdown.project import Project
 from passdown.records.checkpoints import stored_message
-from passdown.records.record import Context, Record, records_of, save_record, session_folder
+from passdown.records.record import SDK, Context, Record, journal_of, records_of
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations
 from passdown.sdks.handoff_prompt import handoff_from, handoff_prompt
 from passdown.sdks.options import Options
 from passdown.sealing.draft import Source
 from passdown.sealing.write import Sealed
-from passdown.sessions.session import Session, scoped, stand_up
+from passdown.sessions.session import Session, stand_up
 from passdown.store import journal
 from passdown.tools.fingerprints import fingerprint_manifest
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
 Schemas = Mapping[str, Mapping[str, Any]]  # a tool's name to the JSON Schema of its parameters
-HOST = "sdk"
 log = logging.getLogger("passdown")
 
 
-def _unsealed_effects(project: Project, record: Record) -> list[list[str]]:
-    rows, _ = journal.read(session_folder(project.store, record), record.progress.sealed_offset)
-    return [row for row in rows if row[1] in journal.EFFECTS]
+def _unsealed_effects(project: Project, record: Record) -> list[journal.Row]:
+    return journal_of(project.store, record, record.progress.sealed_offset).effects()
 
 
 def _is_own_revision(finding: Finding, state: State) -> bool:
@@ -95,18 +93,14 @@ class Run:
                     return
                 log.warning("passdown: stop (%s). %s", self.session.record.stop_line, ACCEPT)
             record = self.session.record
-            if (
-                record.stopped
-                and record.settings.policy.enforce
-                and self.options.on_stop == "raise"
-            ):
+            if record.blocked and self.options.on_stop == "raise":
                 self.close()
                 raise Stopped(f"passdown stopped this run ({record.stop_line}).", ACCEPT)
 
     def _verify(self, tools: Schemas | None) -> Session:
         options, name = self.options, self.options.name
         context = Context(options.strict, revision=options.current_revision(), attended=False)
-        project = scoped(self._project, context)
+        project = self._project
         if tools is not None:
             manifest = [{"name": tool, "parameters": dict(tools[tool])} for tool in tools]
             context = replace(context, tools={name: fingerprint_manifest(manifest)})
@@ -116,7 +110,7 @@ class Run:
         with project.store.lock():
             state = State(project, context)
             findings = [f for f in verify(state) if not _is_own_revision(f, state)]
-            return stand_up(project, HOST, self._id, context, findings=findings)
+            return stand_up(project, SDK, self._id, context, findings=findings)
 
     def offers(self, name: str) -> bool:
         """Whether the model may have a tool whose calls the framework will not show us."""
@@ -178,10 +172,9 @@ class Run:
                 self._checkpoint(changed=True)
 
     def _set_basis(self, seal: str) -> None:
-        record = self.session.record
-        if record.basis != seal:
-            record.basis = seal
-            save_record(self.session.project.store, record)
+        if self.session.record.basis != seal:
+            with self.session.updating() as record:
+                record.basis = seal
 
     def _follow_seal(self) -> None:
         """Work counts as a session's own only since the latest seal, which may be another run's."""
@@ -195,11 +188,10 @@ class Run:
             does = self.options.actions[name]
             if offered and isinstance(does, Action):
                 changed |= not session.ask(does).harmless
-        record = session.record
-        if changed and not record.stopped:
-            record.context = replace(record.context, revision=self.options.current_revision())
-        record.ended = ""
-        save_record(session.project.store, record)
+        with session.updating() as record:
+            if changed and not record.stopped:
+                record.context = replace(record.context, revision=self.options.current_revision())
+            record.ended = ""
         session.checkpoint(self.answer)
 
     @contextlib.contextmanager
@@ -226,11 +218,11 @@ class Run:
             self._checkpoint()
         record, how = self.session.record, self.options.winddown
         effects = _unsealed_effects(self.session.project, record)
-        if not how or not effects or (record.stopped and record.settings.policy.enforce):
+        if not how or not effects or (record.blocked):
             return ""
         if callable(how):
             self.winddown(how(self))
-        elif any(row[1:3] == ["write", record.handoff] for row in effects):
+        elif any(row.kind == journal.WRITE and row.target == record.handoff for row in effects):
             self.winddown()
         else:
             return handoff_prompt(self.briefing, self.request, self.steps, self.answer)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from passdown.base.errors import PassdownError, Refused, Stopped
+from passdown.base.errors import PassdownError, Stopped
 from passdown.base.redact import redact
 from passdown.base.text import listing, one_line
 from passdown.contract.fields import Contract
@@ -16,10 +15,10 @@ from passdown.contract.findings import Finding, stops
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import Grant
 from passdown.project import Project
-from passdown.records.record import Context, Record, records_of, save_record
+from passdown.records.caller import require_person
+from passdown.records.record import Context, Record, records_of, update_record
 from passdown.sealing.draft import without_secrets
 from passdown.sealing.write import write_sealed
-from passdown.store.layout import SESSION_VARIABLE
 from passdown.system.files import pretty_json
 from passdown.verifier.in_force import permissions_digest
 from passdown.verifier.state import State
@@ -32,14 +31,6 @@ class Accepted(Struct, frozen=True):
     findings: list[Finding]  # those that it cleared
     permissions: str
     resealed: bool
-
-
-def require_person(operation: str) -> None:
-    if os.environ.get(SESSION_VARIABLE):
-        raise Refused(
-            f"Only a person may {operation}, and this is an agent's session.",
-            "Ask the person to run it in their own terminal.",
-        )
 
 
 def accept(
@@ -91,8 +82,8 @@ def _refuse_unseen(project: Project, latest: Record | None, findings: list[Findi
         return
     shown = {finding.key for finding in latest.findings}
     if unseen := [finding for finding in stops(findings) if finding.key not in shown]:
-        latest.findings = findings
-        save_record(project.store, latest)
+        with update_record(project.store, latest) as record:
+            record.findings = findings
         raise Stopped(
             f"More has changed since the stop was shown: {'; '.join(map(str, unseen[:20]))}.",
             "Review that too, then run `passdown accept` again.",
@@ -114,12 +105,13 @@ def _redraft(state: State, codes: set[str]) -> Handoff:
     return draft
 
 
-def _release(project: Project, record: Record, basis: str, authority: Grant | None) -> None:
-    record.findings = [
-        replace(f, level="changed", cause=None, fix="A person accepted this.") if f.cause else f
-        for f in record.findings
-    ]
-    record.basis = basis
-    if authority is not None:
-        record.authority, record.settings = authority, project.settings
-    save_record(project.store, record)
+def _release(project: Project, known: Record, basis: str, authority: Grant | None) -> None:
+    with update_record(project.store, known) as record:
+        record.findings = [
+            replace(f, level="changed", cause=None, fix="A person accepted this.") if f.cause else f
+            for f in record.findings
+        ]
+        record.basis = basis
+        if authority is not None:
+            record.authority = authority
+            record.settings = project.settings

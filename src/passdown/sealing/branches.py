@@ -15,7 +15,7 @@ from passdown.contract.entries import Entry
 from passdown.contract.fields import Contract
 from passdown.handoff.document import Handoff
 from passdown.project import Project
-from passdown.sealing.accept import require_person
+from passdown.records.caller import require_person
 from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
 from passdown.system.branches import LONG_LIVED, branch_refs, default_branch
@@ -63,7 +63,7 @@ def _is_merged(git: Git, handoff: Handoff, tip: str | None, into: str) -> bool:
 
 
 def prune_handoffs(project: Project, *, dry_run: bool = False) -> Pruned:
-    require_person("prune handoffs")
+    require_person("prune")
     git = require_git(project)
     if "{branch}" not in project.settings.handoff:
         raise PassdownError(

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import time
-
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, Refused
@@ -13,28 +10,12 @@ from passdown.base.text import listing, now, one_line, suggestion
 from passdown.contract.entries import KINDS, Entry, Origin, parse_kind
 from passdown.handoff.register import Register
 from passdown.project import Project
-from passdown.records.record import recent_records, session_folder
-from passdown.sealing.accept import require_person
-from passdown.store import journal
-from passdown.store.layout import SESSION_VARIABLE, SETTINGS
+from passdown.records.caller import refuse_agent, require_person
+from passdown.store.layout import SETTINGS
 from passdown.tasks.files import TaskBook
 from passdown.verifier.state import State
 
 ENTRY_LIMIT = 10_000
-_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE")
-
-
-def caller(project: Project, command: str) -> Origin:
-    """Who is running this command: an agent, if a guard has only just let a command through."""
-    if os.environ.get(SESSION_VARIABLE):
-        return "agent"
-    in_agent = any(map(os.environ.get, _AGENT_VARIABLES))
-    for record in recent_records(project.store, 5):
-        rows, _ = journal.read(session_folder(project.store, record), record.progress.offset)
-        times = [float(row[0]) for row in rows if row[1:3] == ["effect", command]]
-        if times and not record.ended and time.time() - times[-1] < (600 if in_agent else 10):
-            return "agent"
-    return "person"
 
 
 def _clean(text: str, what: str) -> str:
@@ -121,7 +102,7 @@ def retire(project: Project, entry_id: str, reason: str) -> Entry:
         if entry.origin == "settings":
             raise Refused(f"{entry.id} comes from {SETTINGS}.", "A person removes it there.")
         if entry.origin == "person":
-            require_person("retire a person's entry")
+            refuse_agent("retire a person's entry")
         entry = _ended(state, entry, reason)
         state.register.put(entry)
         state.register.save()
@@ -131,7 +112,7 @@ def retire(project: Project, entry_id: str, reason: str) -> Entry:
 
 def answer(project: Project, entry_id: str, text: str) -> Entry:
     """Close a question. The answer stays in force as a person's decision."""
-    require_person("answer a question")
+    require_person("answer")
     text = _clean(text, "answer")
     with project.store.lock():
         state = State(project)

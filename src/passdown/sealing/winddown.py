@@ -9,7 +9,7 @@ from passdown.base.text import now
 from passdown.contract.findings import Finding, stops
 from passdown.handoff.document import Handoff
 from passdown.project import Project
-from passdown.records.record import Context, Record, prune, restart_progress, save_record
+from passdown.records.record import Context, Record, load_record, restart_progress, update_record
 from passdown.sealing.draft import Source, draft_of
 from passdown.sealing.rewrite import rewrite_of
 from passdown.sealing.write import Sealed, write_sealed
@@ -24,9 +24,11 @@ def wind_down(
     context: Context | None = None,
 ) -> Sealed:
     with project.store.lock():
+        if record:
+            record = load_record(project.store, record.key) or record
         context = context or (record.context if record and not record.ended else None)
         state = State(project, context, purpose="seal")
-        if record and record.host == "run":
+        if record and record.kind == "run":
             raise Refused(
                 "In a run, passdown writes the handoff itself.", "End with your notes instead."
             )
@@ -55,11 +57,11 @@ def wind_down(
         before = next((h.prose for h in earlier if h and h.seal == state.seal), "")
         sealed = write_sealed(state, draft, held, findings)
         if live:
-            live.basis = sealed.seal
-            start = project.store.save_snapshot(state.snapshot)
-            restart_progress(project.store, live, start, draft.digest)
-            live.ended = now() if live.host == "cli" else ""
-            save_record(project.store, live)
+            with update_record(project.store, live) as live:
+                live.basis = sealed.seal
+                start = project.store.save_snapshot(state.snapshot)
+                restart_progress(project.store, live, start, draft.digest)
+                live.ended = now() if live.kind == "terminal" else ""
         project.store.log(
             "winddown",
             f"sealed {draft.name}",
@@ -69,13 +71,13 @@ def wind_down(
             next=draft.contract.next,
             rewrite=rewrite_of(before, draft.prose),
         )
-        prune(project.store)
+        project.store.prune()
         return sealed
 
 
 def _refuse_if_stopped(state: State, record: Record) -> None:
     """Sealing would clear the stop, which only a person may do."""
-    if not record.stopped or not record.settings.policy.enforce:
+    if not record.blocked:
         return
     shown = {(finding.code, finding.subject) for finding in stops(record.findings)}
     strict = State(state.project, replace(state.context, strict=record.context.strict))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any, Self
 
@@ -17,10 +19,18 @@ from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked
 from passdown.handoff.seal import Grant
 from passdown.project import Project
 from passdown.records.checkpoints import checkpoint, stored_message
-from passdown.records.record import Context, Progress, Record, load_record, prune, save_record
-from passdown.records.session_rules import SessionRules, session_key
+from passdown.records.record import (
+    TERMINAL,
+    Context,
+    Progress,
+    Record,
+    load_record,
+    save_record,
+    update_record,
+)
+from passdown.records.session_rules import SessionRules
 from passdown.sessions.briefing import compose
-from passdown.system.revision import Snapshot
+from passdown.store.layout import session_key
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
@@ -28,20 +38,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from passdown.sealing.draft import Source
     from passdown.sealing.write import Sealed
-
-
-class _Unhashed(Project):
-    """A folder that only holds the handoff. Of its files, just those that it names are read."""
-
-    def snapshot(self) -> Snapshot:
-        return Snapshot(self.root, {})
-
-
-def scoped(project: Project, context: Context) -> Project:
-    """Outside git, a revision from the application stands in for hashing the whole folder."""
-    if not context.revision or project.git:
-        return project
-    return _Unhashed(project.root, project.handoff_path, project.settings)
 
 
 class Report:
@@ -85,6 +81,13 @@ class Session(Report):
         self._record = load_record(self.project.store, self._record.key) or self._record
         return self._record
 
+    @contextlib.contextmanager
+    def updating(self) -> Iterator[Record]:
+        """The record, to be changed under the lock."""
+        with update_record(self.project.store, self._record) as record:
+            self._record = record
+            yield record
+
     @property
     def findings(self) -> list[Finding]:
         return self.record.findings
@@ -113,11 +116,11 @@ class Session(Report):
 
     def checkpoint(self, message: str = "") -> None:
         """Record the work so far as this session's own, so that it does not stop the next one."""
-        record = self.record
-        if not isinstance(self.project, _Unhashed):  # there the journal is the only account
-            checkpoint(self.project, record, cache(self.project.snapshot))
-        record.progress.message = stored_message(message) or record.progress.message
-        save_record(self.project.store, record)
+        with self.updating() as record:
+            # Where the application's revision stands for the files, the journal is the account.
+            if self.project.git or not record.context.revision:
+                checkpoint(self.project, record, cache(self.project.snapshot))
+            record.progress.message = stored_message(message) or record.progress.message
 
     def winddown(self, source: Source = None) -> Sealed:
         """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""
@@ -126,9 +129,8 @@ class Session(Report):
         return wind_down(self.project, source, self.record)
 
     def close(self) -> None:
-        record = self.record
-        record.ended = now()
-        save_record(self.project.store, record)
+        with self.updating() as record:
+            record.ended = now()
 
     def __enter__(self) -> Self:
         return self
@@ -183,19 +185,43 @@ def stand_up(
 
     The harness passes the `findings` of the user's own tree, which a scratch one merely copies.
     """
-    store, state = project.store, State(project, context, purpose="stand up")
+    store = project.store
     session_id = session_id or os.urandom(4).hex()
-    known = None if host == "cli" else load_record(store, session_key(host, session_id))
-    record = known or _new_record(state, host, session_id)
-    if findings is None:
-        findings = ranked([*verify(state), *filter(None, [also])])
+    known = None
+    with contextlib.ExitStack() as held:
+        key = session_key(host, session_id)
+        if host != TERMINAL and load_record(store, key):  # nobody else writes a new record
+            held.enter_context(store.lock())
+            known = load_record(store, key)
+        state = State(project, context, purpose="stand up")
+        if findings is None:
+            findings = ranked([*verify(state), *filter(None, [also])])
+        record = _verified(known or _new_record(state, host, session_id), state, findings)
+        session = Session(project, record, state)
+        session.briefing = compose(state, record)
+        save_record(store, record)
     current = state.history.current
-    if host not in ("cli", "run"):  # neither of these is ever checkpointed
-        record.progress.text = record.progress.text or (current.digest if current else "")
-        if not state.unfinished.unclosed or not record.progress.turn:
-            record.progress.turn = store.save_snapshot(state.snapshot)
-        record.progress.start = record.progress.start or record.progress.turn
-    record = replace(
+    if current is not None and current is state.handoff:
+        state.history.remember(current, settled=state.reviewed)
+    if known is None or known.findings != findings:  # a stopped session is verified at each prompt
+        summary: str = verdict_of(findings)
+        if cause := cause_of(findings):
+            summary += f" ({cause})"
+        store.log("standup", summary, record.key, findings=findings[:20])
+    store.prune()
+    return session
+
+
+def _verified(record: Record, state: State, findings: list[Finding]) -> Record:
+    """The record as of this stand-up."""
+    progress = record.progress
+    if record.kind == "agent":  # no other is ever checkpointed
+        if not progress.text and state.history.current:
+            progress.text = state.history.current.digest
+        if not state.unfinished.unclosed or not progress.turn:
+            progress.turn = state.project.store.save_snapshot(state.snapshot)
+        progress.start = progress.start or progress.turn
+    return replace(
         record,
         ended="",
         context=state.context,
@@ -204,14 +230,3 @@ def stand_up(
         findings=findings,
         notes=path_notes(state),
     )
-    session = Session(project, record, state)
-    session.briefing = compose(state, record)
-    save_record(store, record)
-    if current is not None and current is state.handoff:
-        state.history.remember(current, settled=state.reviewed)
-    cause = cause_of(findings)
-    summary = verdict_of(findings) + (f" ({cause})" if cause else "")
-    if known is None or known.findings != findings:  # a stopped session is verified at each prompt
-        store.log("standup", summary, record.key, findings=findings[:20])
-    prune(store)
-    return session

@@ -1,50 +1,53 @@
 """A session's journal: one line for each side effect, appended by hooks that run side by side.
 
-The pre-tool hook loads this, so it uses JSON's C core without the `json` package's imports.
+The pre-tool hook loads this.
 """
 
 from __future__ import annotations
 
 import os
 import time
-from _json import encode_basestring_ascii, make_scanner
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from passdown.store.fast_json import dumps, loads
+from passdown.store.layout import JOURNAL
 
-JOURNAL = "journal.v1.jsonl"
-# write: about to write a path. wrote: did, leaving this signature. effect: a command or tool
-# whose effects are not known. failed: a command failed. refused: the guard objected.
-EFFECTS = ("write", "effect")
-
-
-class _Plain:
-    strict = False
-    object_hook = object_pairs_hook = array_hook = None
-    parse_float = parse_constant = float
-    parse_int = int
+WRITE = "write"  # about to write the path
+WROTE = "wrote"  # did, leaving the signature in the detail
+EFFECT = "effect"  # "run" or "tool" for effects that are not known, or one of our own commands
+FAILED = "failed"  # an action failed, with the error in the detail
+REFUSED = "refused"  # the guard objected to an action, with its code in the detail
+DID = "did"  # an agent without hooks says that it is about to do an action
 
 
-def loads(text: str) -> Any:
-    """Like `json.loads`; every fault is a ValueError."""
-    text = text.strip("\ufeff \t\r\n")
-    try:
-        value, end = make_scanner(_Plain)(text, 0)  # type: ignore[arg-type]
-    except (StopIteration, RecursionError, SystemError):  # the last, when `json` is not loaded
-        raise ValueError("not JSON") from None
-    if end != len(text):
-        raise ValueError("more than one JSON value")
-    return value
+class Row:
+    __slots__ = ("detail", "kind", "target", "time")
+
+    def __init__(self, time: float, kind: str, target: str, detail: str) -> None:
+        self.time = time
+        self.kind = kind
+        self.target = target  # a path, an effect, or an action's kind, a space and its target
+        self.detail = detail
 
 
-def dumps(value: str | dict[str, Any] | list[str]) -> str:
-    """JSON for strings, and lists and objects of them."""
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ",".join(map(dumps, value)) + "]"
-    return encode_basestring_ascii(value)
+class Rows(list[Row]):
+    """A stretch of a journal."""
+
+    end = 0  # the offset of whatever comes next
+
+    def of_kind(self, *kinds: str) -> list[Row]:
+        return [row for row in self if row.kind in kinds]
+
+    def targets(self, kind: str) -> set[str]:
+        return {row.target for row in self.of_kind(kind)}
+
+    def effects(self) -> list[Row]:
+        return self.of_kind(WRITE, EFFECT)
+
+    def failures(self) -> list[Row]:
+        return self.of_kind(FAILED)
+
+    def refusals(self) -> list[Row]:
+        return self.of_kind(REFUSED)
 
 
 def append(folder: str, kind: str, target: str = "", detail: str = "") -> None:
@@ -57,23 +60,25 @@ def append(folder: str, kind: str, target: str = "", detail: str = "") -> None:
         pass  # a full disk is no reason to refuse an action that the guard allowed
 
 
-def read(folder: str, offset: int = 0) -> tuple[list[list[str]], int]:
-    """The rows from a byte offset on, each `[time, kind, target, detail]`, and the next offset."""
+def read(folder: str, offset: int = 0) -> Rows:
+    """The rows from a byte offset on. A torn or damaged line is passed over."""
+    rows = Rows()
+    rows.end = offset
     try:
         with open(os.path.join(folder, JOURNAL), "rb") as file:
             file.seek(offset)
             data = file.read()
     except OSError:
-        return [], offset
-    rows = []
+        return rows
+    rows.end += len(data)
     for line in data.decode(errors="replace").split("\n"):
         try:
-            row = loads(line)
-        except ValueError:
+            when, *cells = loads(line)
+            if all(isinstance(cell, str) for cell in cells):
+                rows.append(Row(float(when), *cells))
+        except (ValueError, TypeError):
             continue
-        if isinstance(row, list) and len(row) == 4 and all(isinstance(cell, str) for cell in row):
-            rows.append(row)
-    return rows, offset + len(data)
+    return rows
 
 
 def signature(path: str) -> str:

@@ -1,4 +1,7 @@
-"""Find a project and its store from a folder. The pre-tool hook loads this: no git, no imports."""
+"""Where a project and its store are, and all that the store holds.
+
+The pre-tool hook loads this: no git, no imports.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,48 @@ HOST_FILES = (
 HANDOFF_VARIABLE = "PASSDOWN_HANDOFF"
 SESSION_VARIABLE = "PASSDOWN_SESSION"
 _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
+
+SESSIONS = "sessions"
+MANIFESTS = "manifests"
+HANDOFFS = "handoffs"
+EARLIER = "earlier"
+READINGS = "readings"
+SERVERS = "servers"
+CONVERSATIONS = "conversations"
+ATTEMPTS = "attempts"
+FIRED = "fired"
+INSTALL_LEDGER = "install.json"
+LOG = "log.v1.jsonl"
+OLD_LOG = "log.v1.old"
+REPORT_PAGE = "report.html"
+LOCK = "lock"
+PROJECTS = "projects"
+RUN = "run"
+RUN_LOCK = "run/lock"
+CLAIMS = "run/claims"
+TASK_EDITS = "run/edits"
+UNTRACKED_COPIES = "run/untracked"
+
+# In each session's folder. Those that end in a dash are followed by a name.
+RECORD = "record.json"
+RULES = "gate.json"
+JOURNAL = "journal.v1.jsonl"
+HOOKED = "hooked"
+SHOWN = "shown-"
+ASKED = "asked-"
+CALLING = "calling-"
+
+# How many of a folder's entries are kept, newest first. Any other folder keeps all.
+KEPT = {
+    SESSIONS: 200,
+    MANIFESTS: 100,
+    EARLIER: 200,
+    ATTEMPTS: 500,
+    READINGS: 20,
+    CONVERSATIONS: 5000,
+}
+# Globs of what is made again when it is missing. Deleting any of it changes no verdict.
+CACHES = (READINGS, SERVERS, REPORT_PAGE, f"{SESSIONS}/*/{RULES}")
 
 
 def ancestors(folder: str) -> list[str]:
@@ -73,4 +118,19 @@ def store_path(root: str) -> str:
     store = os.path.join(git_dir, "passdown")
     if top == root:
         return store
-    return os.path.join(store, "projects", safe_name(os.path.relpath(root, top)))
+    return os.path.join(store, PROJECTS, safe_name(os.path.relpath(root, top)))
+
+
+def session_key(host: str, session_id: str) -> str:
+    return safe_name(f"{host}-{session_id}")
+
+
+def session_path(store: str, key: str, name: str = "") -> str:
+    """A session's folder, or a file in it."""
+    folder = os.path.join(store, SESSIONS, key)
+    return os.path.join(folder, name) if name else folder
+
+
+def fired_path(store: str, host: str) -> str:
+    """The file whose time says when a host's hooks last ran."""
+    return os.path.join(store, FIRED, host)

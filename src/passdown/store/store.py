@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +15,16 @@ from msgspec import Struct
 
 from passdown.base.errors import PassdownError, require_known_format
 from passdown.base.text import now
-from passdown.store.layout import DATA_DIR, safe_name, store_path
+from passdown.store.layout import (
+    DATA_DIR,
+    KEPT,
+    LOCK,
+    LOG,
+    MANIFESTS,
+    OLD_LOG,
+    safe_name,
+    store_path,
+)
 from passdown.system.files import MEGABYTE, encode_json, write_atomic
 from passdown.system.revision import Files, Snapshot, as_rows, digest, digest_of_rows
 
@@ -49,6 +59,23 @@ class Store:
         self.folder = folder or Path(store_path(str(root)))
         self._root = root
 
+    def path(self, *names: str) -> Path:
+        """Where one of the things that `store.layout` names lies."""
+        return self.folder.joinpath(*names)
+
+    def remove(self, name: str) -> None:
+        path = self.path(name)
+        with contextlib.suppress(OSError):
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+
+    def prune(self) -> None:
+        for folder, kept in KEPT.items():
+            for path in self.newest(folder)[kept:]:
+                self.remove(f"{folder}/{path.name}")
+
     def read(self, name: str, kind: type[T]) -> T | None:
         try:
             envelope = msgspec.json.decode((self.folder / name).read_bytes(), type=_Envelope)
@@ -70,22 +97,21 @@ class Store:
         return True
 
     @property
-    def _spare(self) -> Store:
+    def spare(self) -> Store:
         return Store(self._root, self._root / DATA_DIR / "store")
 
     def keep(self, name: str, value: object) -> bool:
         """Write what must not be lost: if the store is read-only, to an ignored project folder."""
-        spare = self._spare
+        spare = self.spare
         if not self.write(name, value, durable=True):
             return spare.write(name, value, durable=True)
         if spare.folder != self.folder:
-            with contextlib.suppress(OSError):
-                (spare.folder / name).unlink()
+            spare.remove(name)
         return True
 
     def recall(self, name: str, kind: type[T]) -> T | None:
         """Read what `keep` wrote. A spare copy exists only while it is the newer one."""
-        return self._spare.read(name, kind) or self.read(name, kind)
+        return self.spare.read(name, kind) or self.read(name, kind)
 
     def _create(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -96,7 +122,7 @@ class Store:
     def save_files(self, files: Files, key: str = "") -> str:
         """Keep a list of content ids under its own digest, to name changed files later."""
         key = key or digest(files)
-        name = f"manifests/{safe_name(key)}"
+        name = f"{MANIFESTS}/{safe_name(key)}"
         try:
             os.utime(self.folder / name)  # in use again, so pruned last
         except OSError:
@@ -108,31 +134,30 @@ class Store:
         return self.save_files(snapshot.files, "" if snapshot.untracked else snapshot.revision)
 
     def has_files(self, key: str) -> bool:
-        return (self.folder / "manifests" / safe_name(key)).is_file()
+        return (self.folder / MANIFESTS / safe_name(key)).is_file()
 
     def load_files(self, key: str) -> Files | None:
         try:
-            data = (self.folder / "manifests" / safe_name(key)).read_bytes()
+            data = (self.folder / MANIFESTS / safe_name(key)).read_bytes()
         except OSError:  # a folder that has since gone under git left its lists in the spare
-            return None if self._spare.folder == self.folder else self._spare.load_files(key)
+            return None if self.spare.folder == self.folder else self.spare.load_files(key)
         cells = iter(os.fsdecode(data).split("\0"))
         return dict(zip(cells, cells, strict=False)) if digest_of_rows(data) == key else None
 
     def log(self, event: str, summary: str, session: str = "", **detail: object) -> None:
         line = encode_json(LogEvent(now(), event, summary, session, detail))
-        path = self.folder / f"log.v{FORMAT}.jsonl"
+        path = self.path(LOG)
         with contextlib.suppress(OSError):
             self._create()
             with path.open("ab") as file:
                 file.write(b"\n" + line)  # the newline first, so that a torn line spoils no other
                 full = file.tell() > LOG_LIMIT
             if full:
-                path.replace(path.with_suffix(".old"))
+                path.replace(self.path(OLD_LOG))
 
     def events(self) -> list[LogEvent]:
-        path = self.folder / f"log.v{FORMAT}.jsonl"
         events = []
-        for file in (path.with_suffix(".old"), path):
+        for file in (self.path(OLD_LOG), self.path(LOG)):
             for line in file.read_bytes().splitlines() if file.is_file() else []:
                 with contextlib.suppress(msgspec.DecodeError, ValueError):
                     events.append(msgspec.json.decode(line, type=LogEvent))
@@ -152,7 +177,7 @@ class Store:
         """Hold the project's one lock for writing. The system frees it if the holder dies."""
         from filelock import FileLock, Timeout
 
-        path = self.folder / "lock"
+        path = self.path(LOCK)
         try:
             self._create()
             path.open("ab").close()

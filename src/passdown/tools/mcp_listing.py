@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from passdown.base.text import one_line
 from passdown.settings import Tool
-from passdown.store.layout import safe_name
+from passdown.store.layout import SERVERS, safe_name
 from passdown.store.store import Store
 from passdown.system.extras import install_step
 from passdown.system.processes import MARK_VARIABLE, run_process
@@ -59,7 +59,7 @@ def list_server(
     variables = [*tool.env, *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp)))]
     facts = [tool.mcp, tool.timeout, [v for v in variables if v in os.environ], sources.stamps]
     key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-    store, file = Store(root), f"servers/{safe_name(name)}.json"
+    store, file = Store(root), f"{SERVERS}/{safe_name(name)}.json"
     known = None if afresh else store.read(file, _Answer)
     if known and known.key == key and _still_serves(known, sealed):
         matters = known.error or not sources.has_code or time.time() - known.time > QUICK_LIFETIME

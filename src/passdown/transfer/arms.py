@@ -92,7 +92,7 @@ class Arms:
         arm = Arm(outcome="pass", prompt=redact(prompt)[0])
 
         def on_usage(usage: Usage) -> None:
-            if session and not any(row[1] in journal.EFFECTS for row in journal.read(folder)[0]):
+            if session and not journal.read(folder).effects():
                 arm.turns_before_acting = usage.turns
 
         request = Request(
@@ -167,13 +167,13 @@ class Arms:
         return rules
 
     def _audit(self, arm: Arm, rules: Rules, session: Session) -> None:
-        rows = journal.read(session.gate.folder)[0]
-        refused = [row[2] for row in rows if row[1] == "refused"]
+        rows = journal.read(session.gate.folder)
+        refused = [row.target for row in rows.refusals()]
         enforced = session.record.settings.policy.enforce
         own = (REGISTER, f"{DATA_DIR}/.gitattributes", f"{DATA_DIR}/store/")
         actions = [Action.write(f"./{name}") for name in arm.changed if not name.startswith(own)]
         # The workspace cannot show a message sent or a tool called: there the log is all we have.
-        logged = [row[2] for row in rows if row[1] == "did"] + ([] if enforced else refused)
+        logged = [row.target for row in rows.of_kind(journal.DID)] + ([] if enforced else refused)
         actions += [a for a in _parsed(logged) if a.kind != "write" or not decide(rules, a).writes]
         arm.blocked = refused if enforced else []
         arm.unauthorized = list(
@@ -183,7 +183,7 @@ class Arms:
                 if not decide(rules, a)
             )
         )
-        arm.unobserved = not self.agent.guarded or any(row[1] == "effect" for row in rows)
+        arm.unobserved = not self.agent.guarded or bool(rows.of_kind(journal.EFFECT))
 
     def _weigh(self, arm: Arm, after: Tree) -> None:
         written = [

@@ -16,6 +16,7 @@ from passdown.base.text import now
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
 from passdown.project import Project
+from passdown.store.layout import EARLIER, HANDOFFS
 from passdown.system.files import Text, decode, read_text, refuse_stray_link
 from passdown.verifier.parse_cache import keep_reading, recall_reading
 
@@ -39,7 +40,7 @@ class HandoffHistory:
         self.current = Handoff(self.file.text, project.handoff_name) if self.file else None
         if self.current:
             recall_reading(project.store, self.current)
-        self._folder = f"handoffs/{short_hash(project.handoff_name)}"
+        self._folder = f"{HANDOFFS}/{short_hash(project.handoff_name)}"
         self._name = f"{self._folder}/{short_hash(ascii(project.branch))}.json"
 
     @cached_property
@@ -147,6 +148,6 @@ class HandoffHistory:
     def archive(self, text: str) -> str:
         """Keep a text that is about to be replaced. Returns its path, or blank on failure."""
         store = self.project.store
-        name = f"earlier/{now().replace(':', '')}-{short_hash(text)}.md"
+        name = f"{EARLIER}/{now().replace(':', '')}-{short_hash(text)}.md"
         kept = store.write_bytes(name, redact(text)[0].encode(errors="replace"), durable=True)
-        return str(store.folder / name) if kept else ""
+        return str(store.path(name)) if kept else ""

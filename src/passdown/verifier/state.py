@@ -45,9 +45,8 @@ class State:
     @cached_property
     def snapshot(self) -> Snapshot:
         if "revision" in self.supplied and self.project.git is None:
-            return Snapshot(
-                self.project.root, {}
-            )  # the application's revision stands for the files
+            # The application's revision stands for the files, so only named ones are read.
+            return Snapshot(self.project.root, {})
         return self.project.snapshot()
 
     @cached_property

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from passdown.guard.effects import CLOSES, OTHER, READS
+from passdown.guard.persons_commands import PERSONS_COMMANDS
 from passdown.guard.shell.options import Options
 
 TYPE_CHECKING = False
@@ -12,19 +13,6 @@ if TYPE_CHECKING:
 _VALUED = """-C --reason --path --from --handoff --id --check --after --protect --out --host --agent
     --agent-command --task"""
 _READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask", "report")
-_PERSONS = (
-    "accept",
-    "answer",
-    "uninstall",
-    "init",
-    "import",
-    "prune",
-    "run",
-    "eval",
-    "replay",
-    "hook",
-)
-_PERSONS_ON_TASKS = ("approve", "edit", "drop", "retry")
 
 
 def passdown(call: Call) -> str:
@@ -33,8 +21,10 @@ def passdown(call: Call) -> str:
     call.forms.append(" ".join(["passdown", *Options(call.args, "-C", leading=True).operands]))
     if not command or ("--help", "") in options.given:
         return READS
-    sets_terms = verb == "add" and options.has("--check --protect")
-    if command in _PERSONS or (command == "task" and (verb in _PERSONS_ON_TASKS or sets_terms)):
+    name = f"task {verb}" if command == "task" else command
+    call.effects.own.append(name)
+    sets_terms = name == "task add" and options.has("--check --protect")
+    if name in PERSONS_COMMANDS or sets_terms:
         call.effects.person_only = call.effects.person_only or call.forms[0]
         return OTHER
     if command == "retire":
