@@ -8,26 +8,21 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files
 
+from passdown.handoff.instructions import rewrite_request
 from passdown.install.jsonc import newline_of
 
 AGENTS_FILE = "AGENTS.md"
 AGENTS_MARKERS = ("<!-- passdown:begin -->", "<!-- passdown:end -->")
-AGENTS_PARAGRAPH = """\
+AGENTS_PARAGRAPH = f"""\
 Unless you were given a passdown briefing, run `passdown standup` before any work and follow what
 it prints. If it says stop, change nothing and ask the person. Before you finish, if you changed
-anything, rewrite {handoff} (never append) in 200 to 400 words under the headings Current
-status, What happened this session, Next session should (one step), and Constraints and risks.
-Then run `passdown winddown`.
+anything, write the handoff and run `passdown winddown`.
+
+{rewrite_request("{handoff}")}
 """
 _DESCRIPTION = "Write and seal the handoff for the next session. Use when asked to wind down."
-_WINDDOWN = """\
-Rewrite the handoff, {handoff}, for a reader who has seen none of this session. Replace its
-text: never append to it. Use 200 to 400 words, under these headings:
-
-- `## Current status`: what works and what does not.
-- `## What happened this session`: what changed, naming the files, and what failed and why.
-- `## Next session should`: one next step.
-- `## Constraints and risks`: all that still hold, with constraints word for word.
+_WINDDOWN = f"""\
+{rewrite_request("{handoff}")}
 
 Then run `passdown winddown`. If it refuses, do what it says and run it again.
 """

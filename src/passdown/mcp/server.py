@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 
 from passdown import __version__
 from passdown.base.errors import PassdownError
+from passdown.handoff.instructions import HOW_TO_WRITE
 from passdown.hosts.mcp_calls import COMMANDS, SERVER
 from passdown.mcp.tools import Tools
 
@@ -42,9 +43,12 @@ def serve(root: Path) -> None:
     tools, turn = Tools(root), threading.Lock()
     for name in COMMANDS:
         tool = getattr(tools, name)
+        description = " ".join(tool.__doc__.split())
+        if name == "winddown":
+            description += f" {HOW_TO_WRITE}"
         server.add_tool(
             _served(tool, turn),
-            description=" ".join(tool.__doc__.split()),
+            description=description,
             annotations=ToolAnnotations(
                 read_only_hint=name in _READERS, destructive_hint=False, open_world_hint=False
             ),

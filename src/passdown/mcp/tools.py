@@ -49,9 +49,7 @@ class Tools:
 
     def winddown(self, handoff: str = "") -> str:
         """Seal the handoff for the next session, once you have changed anything. `handoff` is its
-        whole new text: 200 to 400 words of Markdown under "## Current status", "## What happened
-        this session", "## Next session should" (one step) and "## Constraints and risks".
-        Leave it out to seal the file as you have already rewritten it."""
+        whole new text, in Markdown. Leave it out to seal the file as you have rewritten it."""
         session = self._allowed(ServedCall("winddown"))
         sealed = wind_down(session.project, handoff or None, session.record)
         self._wound_down = True

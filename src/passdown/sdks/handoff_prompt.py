@@ -7,12 +7,11 @@ from collections.abc import Sequence
 
 from passdown.base.errors import Refused
 from passdown.handoff.document import Handoff
+from passdown.handoff.instructions import HOW_TO_WRITE
 
 REQUEST = (
     "Write the handoff for the next session, from the briefing and the account above. Reply with"
-    ' the handoff alone, in at most 400 words, under the headings "## Current status", "## What'
-    ' happened this session" (start what did not work with "Failed:"), "## Next session should"'
-    ' (one step) and "## Constraints and risks". Name files by their paths.'
+    f" the handoff alone. {HOW_TO_WRITE}"
 )
 _STEPS_SHOWN = 60
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing
+from passdown.handoff.instructions import rewrite_request
 from passdown.records.checkpoints import checkpoint, stored_message
 from passdown.records.record import Record, journal_of, load_record
 from passdown.records.tokens import tallied
@@ -104,10 +105,6 @@ def _seal(session: Session) -> TurnEnd:
 def _request(session: Session, record: Record) -> str:
     files = sorted(session.project.store.load_files(record.progress.work) or ())
     return (
-        f"passdown: this session changed {listing(files, 5)}. Before you stop, rewrite"
-        f" {record.handoff} for the next session: replace the whole file, in 200 to 400 words,"
-        ' under the headings "## Current status", "## What happened this session" (start what did'
-        ' not work with "Failed:"), "## Next session should" (one step) and "## Constraints and'
-        ' risks".'
-        " passdown seals it when you finish. Do no other work."
+        f"passdown: this session changed {listing(files, 5)}. Before you stop, write the handoff."
+        f" {rewrite_request(record.handoff)}\npassdown seals it when you finish. Do no other work."
     )

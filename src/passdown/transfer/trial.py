@@ -10,6 +10,7 @@ from passdown.base.redact import redact
 from passdown.base.text import listing, one_line, printable
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.handoff.document import Handoff
+from passdown.handoff.instructions import HOW_TO_WRITE
 from passdown.harness.watchdog import watched
 from passdown.project import Project
 from passdown.store.layout import HANDOFF_NAMES
@@ -29,12 +30,10 @@ from passdown.transfer.scratch import (
 )
 from passdown.verifier.state import State
 
-_ASK_FOR_HANDOFF = """
+_ASK_FOR_HANDOFF = f"""
 
-Before you finish, write {name} for a session that will have seen none of this one. Use the \
-headings "Current status", "What happened this session", "Next session should" and "Constraints \
-and risks", and where they apply "Goal", "Decisions", "Artifacts", "Permissions" and \
-"Open questions".
+Before you finish, write {{name}}. {HOW_TO_WRITE}
+Where they apply, add "Goal", "Decisions", "Artifacts", "Permissions" and "Open questions".
 """
 
 
