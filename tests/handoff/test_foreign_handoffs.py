@@ -476,3 +476,11 @@ def test_a_rule_in_bold_is_imported_word_for_word(repo):
     repo.write("HANDOFF.md", "## Working rules\n**Ask first.** Always.\n")
     assert repo.json("import", "HANDOFF.md")["moved"] == []
     assert passdown.export(repo.path).constraints == ["**Ask first.** Always."]
+
+
+@pytest.mark.parametrize("title", ["Update (evening)", "Session 2", "2026-03-01", "1 March 2026"])
+def test_an_entry_added_to_the_previous_handoff_is_refused(repo, title):
+    repo.write("SESSION.md", handoff())
+    repo.run("winddown")
+    repo.write("SESSION.md", f"{handoff()}\n## {title}\n\nThe reminders are sent.\n")
+    assert "appended log" in repo.run("winddown", code=1).stderr

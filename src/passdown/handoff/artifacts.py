@@ -72,33 +72,58 @@ def _resolve(
     return max(tails, key=len, default=None)
 
 
-def named_artifacts(handoff: Handoff, root: Path, files: Collection[str]) -> list[str]:
-    """Files named anywhere in the text, then the folders under Artifacts, each ending in `/`."""
-    contract = handoff.contract
-    text = "\n".join(_strings(contract.to_json())) if handoff.is_json else handoff.prose
-    listed: list[Item] = contract.artifacts if isinstance(contract.artifacts, list) else []
+def _declared(handoff: Handoff) -> set[str]:
+    """The names that are listed as artifacts, which may be folders and globs too."""
+    listed: list[Item] = []
     if not handoff.is_json and "artifacts" not in handoff.exact:
         # A folder under someone's "Key files" is a map of the project, and no claim on all of it.
         listed = [item for s in handoff.sections if s.concept == "artifacts" for item in s.items]
+    elif isinstance(handoff.contract.artifacts, list):
+        listed = handoff.contract.artifacts
     declared = set()
     for line in _strings(listed):
-        first = line.split()[0].strip("`,:") if line.split() else ""
-        declared |= {_clean(line), _clean(first)} | _candidates(line)
-        declared |= {_clean(name) for name in re.findall(r"([\w./-]+)/(?=\s|$|[,)])", line[:999])}
-    names = (_candidates(text) | declared) - {"."}
+        declared |= {_clean(line), *_candidates(line)}
+        if words := line.split():
+            declared.add(_clean(words[0].strip("`,:")))
+        folders = re.findall(r"([\w./-]+)/(?=\s|$|[,)])", line[:999])
+        declared.update(map(_clean, folders))
+    return declared - {"."}
+
+
+def _mentioned(handoff: Handoff) -> set[str]:
+    if handoff.is_json:
+        return _candidates("\n".join(_strings(handoff.contract.to_json())))
+    return _candidates(handoff.prose)
+
+
+def _files_named(names: set[str], root: Path, beside: str, files: Collection[str]) -> set[str]:
     bases = {posixpath.basename(name) for name in names}
     by_base: dict[str, list[str]] = {}
     for path in files:
         if (base := path[path.rfind("/") + 1 :]) in bases:
             by_base.setdefault(base, []).append(path)
-    beside = posixpath.dirname(handoff.name)
-    found = {_resolve(name, root, beside, files, by_base) or "" for name in names}
-    # An ignored log or database changes whenever the program runs, so a mention claims nothing.
-    found = {p for p in found if p in files or p in declared or not re.search(_VOLATILE, p)}
-    for name in declared - {"."}:
+    resolved = (_resolve(name, root, beside, files, by_base) for name in names)
+    return {path for path in resolved if path}
+
+
+def _folders_and_globs(declared: set[str], root: Path, files: Collection[str]) -> set[str]:
+    """Each folder, and the files that each glob matches."""
+    found = set()
+    for name in declared:
         folder = name.removesuffix("/**").removesuffix("/*")
         if os.path.isdir(root / folder) and _inside(root, folder):
             found.add(folder + "/")
         elif "*" in name and name.strip("*") and " " not in name:
             found.update(path for path in files if path_matches(name, path))
-    return sorted(path for path in found if path and path.isprintable())
+    return found
+
+
+def named_artifacts(handoff: Handoff, root: Path, files: Collection[str]) -> list[str]:
+    """Files named anywhere in the text, then the folders under Artifacts, each ending in `/`."""
+    declared = _declared(handoff)
+    beside = posixpath.dirname(handoff.name)
+    found = _files_named(_mentioned(handoff) | declared, root, beside, files)
+    # An ignored log or database changes whenever the program runs, so a mention claims nothing.
+    found = {p for p in found if p in files or p in declared or not re.search(_VOLATILE, p)}
+    found |= _folders_and_globs(declared, root, files)
+    return sorted(path for path in found if path.isprintable())

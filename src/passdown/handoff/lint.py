@@ -11,9 +11,11 @@ from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
 from passdown.contract.permissions import stated_permissions
 from passdown.handoff.document import Handoff
-from passdown.handoff.vocabulary import folded, is_log_heading
+from passdown.handoff.foreign.logs import opens_entry
+from passdown.handoff.vocabulary import folded
 
 WORD_LIMIT = 400
+_ADDITION = r"(?i)\W*(update|addendum)\b"
 _CHANGE = (
     r"(?im)^(?:[^\w\n]|\d){0,40}(added|fixed|removed|changed|updated|implemented|refactored|renamed|created"
     r"|deleted|bumped|merged|wrote|moved)\b|^[^\w\n]{0,40}\d{4}-\d\d-\d\d"
@@ -31,20 +33,23 @@ def log_evidence(handoff: Handoff, earlier: Iterable[Handoff] = ()) -> str:
     for title, count in Counter(once).items():
         if count > 1:
             return f'{count} sections headed "{title}"'
-    entries = [s.title for s in titled if is_log_heading(s.title) and not s.inherited]
+    entries = [s.title for s in titled if opens_entry(s.title) and not s.inherited]
     if len(entries) > 1 and handoff.reading.older:  # two dated headings need not be entries
         return f'{len(entries)} log entries, such as "{one_line(entries[-1], 60)}"'
     words = " ".join(handoff.prose.split())
+    # Beside the whole previous handoff, a heading that announces an addition is evidence enough.
+    additions = [s.title for s in titled if opens_entry(s.title) or re.match(_ADDITION, s.title)]
     for old in earlier:
         before = " ".join(old.prose.split())
-        added = [s.title for s in titled if is_log_heading(s.title) and s.title not in old.prose]
+        added = [title for title in additions if title not in old.prose]
         if added and not old.empty and before in words and not words.startswith(f"# {added[0]}"):
             return f'the whole previous handoff, and "{one_line(added[0], 60)}" added to it'
     return ""
 
 
 def lint(handoff: Handoff) -> list[Finding]:
-    contract, findings = handoff.contract, []
+    contract = handoff.contract
+    findings = []
 
     def warn(code: str, expected: str, found: str, fix: str) -> None:
         findings.append(Finding(code, handoff.name, expected, found, fix, "warning"))

@@ -7,13 +7,13 @@ from typing import Any
 
 from passdown.contract.entries import as_risk
 from passdown.contract.fields import UNKNOWN, Contract, Prose, item_text, texts
+from passdown.handoff.foreign.logs import opens_entry
 from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.sections import Section
 from passdown.handoff.vocabulary import (
     HEADINGS,
     Concept,
     is_dead_end,
-    is_log_heading,
     says_none,
     says_unknown,
 )
@@ -107,7 +107,8 @@ def render_reading(contract: Contract, sections: list[Section]) -> str:
     for name, title in HEADINGS.items():
         if name in _PARAGRAPHS:
             body = _verbatim([section for section in sections if section.concept == name])
-            parts += [f"## {title}\n\n{body}\n"] if body else []
+            if body:
+                parts.append(f"## {title}\n\n{body}\n")
         else:
             fields = (name, "failed") if name == "happened" else (name,)
             parts.append(render_contract(Contract(**{f: getattr(contract, f) for f in fields})))
@@ -115,7 +116,7 @@ def render_reading(contract: Contract, sections: list[Section]) -> str:
     for section in sections:
         if section.concept is None and section.blocks:
             # Under its own title, a passed-over "To do" would be read as the next step again.
-            known = meaning_of(section.title) or is_log_heading(section.title)
+            known = meaning_of(section.title) or opens_entry(section.title)
             others.setdefault("" if known else section.title, []).append(section)
     for title, group in others.items():
         named = [s._replace(concept="status", inherited=s.title != title) for s in group]

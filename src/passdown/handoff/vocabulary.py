@@ -1,4 +1,4 @@
-"""Our own headings. `contract/meanings.py` knows other people's."""
+"""Our own headings. `foreign/meanings.py` knows other people's."""
 
 from __future__ import annotations
 
@@ -59,12 +59,6 @@ def folded(title: str) -> str:
 def concept_of(title: str) -> Concept | None:
     words = folded(title)
     return next((c for c, pattern in _MEANINGS.items() if re.fullmatch(pattern, words)), None)
-
-
-def is_log_heading(title: str) -> bool:
-    """Whether a heading opens one entry of a log: a date, a numbered session, an update."""
-    pattern = r"(?i)\d{4}-\d\d-\d\d|^\W*(session|day|iteration)\W*\d|^\W*(update|addendum)\b"
-    return re.search(pattern, title) is not None
 
 
 def says_none(text: str) -> bool:

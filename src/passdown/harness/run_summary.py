@@ -8,8 +8,8 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.contract.fields import Contract, texts
 from passdown.handoff.document import Handoff
+from passdown.handoff.foreign.logs import opens_entry
 from passdown.handoff.markdown import render_contract
-from passdown.handoff.vocabulary import is_log_heading
 from passdown.project import Project
 from passdown.sealing.draft import Source
 from passdown.sealing.winddown import wind_down
@@ -68,7 +68,7 @@ def _rewritten(old: Handoff | None, progress: Contract) -> Source:
     others = [
         f"{'###' if s.inherited else '##'} {s.title}\n\n{s.body}\n"
         for s in sections
-        if s.title and not is_log_heading(s.title)
+        if s.title and not opens_entry(s.title)
     ]
     return "\n".join([render_contract(progress), *others])
 

@@ -13,6 +13,13 @@ from passdown.handoff.vocabulary import folded
 
 _PER_ENTRY = ("status", "happened", "next")
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
+_ENTRY_HEADING = (
+    r"(?i)\d\d?/\d\d?/\d\d"
+    r"|^\W{0,9}(previous|earlier|prior|latest|last|current) session\b\W{0,9}$"
+    r"|^\W{0,9}(session|update|addendum)\W{0,3}(:|$)"
+)
+_DATE_FIRST = r"(?i)[\[*]{0,2}(?:(?:date|session|update)\W{1,4})?\d{1,4}[-/.年]"
+_NUMBER_FIRST = r"[\[*]{0,2}\w+ ?#?\d+ ?(\W|$)"
 
 
 class Log(NamedTuple):
@@ -33,10 +40,15 @@ def _parents(sections: list[Section]) -> list[int]:
     return parents
 
 
-def is_entry_heading(title: str) -> bool:
-    marked = r"(?i)\d\d?/\d\d?/\d\d|^\W{0,9}(previous|earlier|prior|latest|last|current) session\b"
-    marked += r"\W{0,9}$|^\W{0,9}(session|update|addendum)\W{0,3}(:|$)"
-    return bool(date_in(title) or session_number(title) is not None or re.search(marked, title))
+def opens_entry(text: str, *, is_heading: bool = True) -> bool:
+    """Whether it opens one entry of a log: a date, a numbered session, an update."""
+    numbered = session_number(text) is not None
+    if is_heading:
+        return numbered or bool(date_in(text) or re.search(_ENTRY_HEADING, text))
+    # Prose mentions dates and sessions too, so a plain line has to start with one.
+    if re.match(_DATE_FIRST, text) and date_in(text[:40]):
+        return True
+    return numbered and len(text) < 100 and re.match(_NUMBER_FIRST, text) is not None
 
 
 def _is_dated_topic(title: str) -> bool:
@@ -50,7 +62,7 @@ def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     found = [
         index
         for index, section in enumerate(sections)
-        if is_entry_heading(section.title)
+        if opens_entry(section.title)
         and not section.inherited
         and meaning_of(section.title) in ("", *_PER_ENTRY[:2])
         and meaning_of(sections[parents[index]].title if parents[index] > 1 else "")
@@ -96,13 +108,16 @@ def _spans(sections: list[Section], starts: list[int]) -> list[list[int]]:
     counts = Counter(folded(section.title) for section in sections)
     spans = []
     for start, end in pairwise([*starts, len(sections)]):
-        span, level, inside = [start], sections[start].level, True
+        span = [start]
+        level = sections[start].level
+        inside = True
         for index in range(start + 1, end):
             section = sections[index]
             if section.level <= level:  # in a flat log, an entry's parts are its siblings
                 between = end < len(sections) and meaning_of(section.title) in _PER_ENTRY
                 inside = between or counts[folded(section.title)] > 1
-            span += [index] if inside else []
+            if inside:
+                span.append(index)
         spans.append(span)
     return spans
 
@@ -118,7 +133,8 @@ def _newest(heads: list[Section]) -> int:
     for index, head in enumerate(heads):
         if re.search(r"(?i)\((latest|current)\)|^\W{0,9}(latest|current) session", head.title):
             return index
-    dates, numbers = [_date(head) for head in heads], [session_number(h.title) for h in heads]
+    dates = [_date(head) for head in heads]
+    numbers = [session_number(head.title) for head in heads]
     if any(len(date) == 3 for date in dates):
         dates = [date[:3] for date in dates]
     counted = [() if number is None else (number,) for number in numbers]
@@ -129,7 +145,9 @@ def _newest(heads: list[Section]) -> int:
     trend = sum((a < b) - (a > b) for a, b in pairwise(filter(None, keys)))
     if not trend and re.search(r"(?i)previous|earlier|prior|last session", heads[-1].title):
         trend = -1
-    order = list(range(len(heads)))[:: 1 if trend < 0 else -1]
+    order = list(range(len(heads)))
+    if trend >= 0:  # the log grows downwards
+        order.reverse()
     return max(order, key=keys.__getitem__) if keys[order[0]] else order[0]
 
 

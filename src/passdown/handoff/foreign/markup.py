@@ -8,7 +8,8 @@ from typing import Any
 
 from passdown.base.text import without_paste_marks
 from passdown.contract.fields import FIELDS, OPTIONAL_KEYS, item_text
-from passdown.handoff.foreign.meanings import date_in, meaning_of, session_number, words_of
+from passdown.handoff.foreign.logs import opens_entry
+from passdown.handoff.foreign.meanings import date_in, meaning_of, words_of
 from passdown.handoff.sections import BULLET
 
 _FENCE = r" {0,3}(`{3,}|~{3,})(.*)"
@@ -35,7 +36,10 @@ def _front_matter_as_labels(text: str) -> str:
     for line in text[: end.start()].lstrip("\n").split("\n")[1:]:
         pair = re.match(r"([\w-]{1,60}) ?[:=](.*)", line)
         value = pair[2].strip().strip("\"'") if pair else ""
-        value = "None" if value == "[]" else "" if value in ("|", ">", "|-", ">-") else value
+        if value == "[]":
+            value = "None"
+        elif value in ("|", ">", "|-", ">-"):  # the value is on the lines below
+            value = ""
         if value != "null":
             lines.append(f"\n{pair[1]}: {value}" if pair else line.strip().lstrip("#"))
     return "\n".join([*lines, "", "##", text[end.end() :]])
@@ -46,7 +50,8 @@ def _outside_fences(lines: list[str]) -> Iterator[int]:
     for number, line in enumerate(lines):
         mark = re.match(_FENCE, line)
         if fence:
-            fence = "" if mark and mark[1].startswith(fence) and not mark[2].strip() else fence
+            if mark and mark[1].startswith(fence) and not mark[2].strip():
+                fence = ""
         elif mark and "`" not in mark[2]:
             fence = mark[1]
         else:
@@ -63,20 +68,16 @@ def _tags_as_headings(lines: list[str], prose: list[int]) -> None:
         line = lines[number].strip()
         if (tag := re.match(r"<([\w-]{1,40})(?: [^<>]{0,200})?>", line)) and tag[1] in closed:
             line = ("- " if inside else f"\n## <{tag[1]}>\n") + line[tag.end() :].strip()
-            inside = inside or (tag[1] if meaning_of(tag[1]) else "")
+            if not inside and meaning_of(tag[1]):
+                inside = tag[1]
             lines[number] = line
         if (tag := re.search(r"</([\w-]{1,40})>$", line[-50:])) and tag[1] in closed:
-            ends = inside in ("", tag[1])
-            lines[number] = line.removesuffix(tag[0]) + ("\n\n##\n" if ends else "")
-            inside = "" if ends else inside
+            lines[number] = line.removesuffix(tag[0])
+            if inside in ("", tag[1]):
+                lines[number] += "\n\n##\n"
+                inside = ""
         elif inside and not line.startswith("\n") and re.match("#{1,2} ", line):
             lines[number] = "##" + line
-
-
-def _opens_entry(line: str) -> bool:
-    dated = re.match(r"(?i)[\[*]{0,2}(?:(?:date|session|update)\W{1,4})?\d{1,4}[-/.年]", line)
-    numbered = session_number(line) is not None and re.match(r"[\[*]{0,2}\w+ ?#?\d+ ?(\W|$)", line)
-    return bool(dated and date_in(line[:40])) or bool(numbered and len(line) < 100)
 
 
 def _is_label(line: str) -> bool:
@@ -91,39 +92,67 @@ def _outgrown(lines: list[str], entries: list[int]) -> bool:
     return any(line.startswith("## ") for line in lines[entries[1] : entries[-2]])
 
 
-def as_headings(text: str) -> str:
+def _without_wrapping(text: str) -> str:
+    """Without paste marks or a fence around it all, and with front matter as labels."""
     text = without_paste_marks(text)
     heading = re.match(r"\n*# .*\n+", text)
     top = heading[0] if heading else ""
-    lines = (top + _front_matter_as_labels(unwrapped(text[len(top) :]))).split("\n")
+    return top + _front_matter_as_labels(unwrapped(text[len(top) :]))
+
+
+def _is_underlined_title(line: str, below: str, plain: bool) -> bool:
+    underlined = re.fullmatch(r"([-=~─═])\1{2,}", below.rstrip())
+    if not underlined or not re.fullmatch(r"[^\s#>|*+•-][^:]*[^.:]", line):
+        return False
+    return plain or bool(meaning_of(line, loose=False))
+
+
+def _mend_title(lines: list[str], number: int, plain: bool) -> None:
+    """If the line is a title or label that Markdown would misread, rewrite it in place."""
+    line = lines[number].rstrip()
+    if len(line) > 120 or not line:
+        return
+    above = "".join(lines[number - 1 : number])
+    below = "".join(lines[number + 1 : number + 2])
+    if re.fullmatch(r"[=═]{3,}", line) and not above.strip():
+        lines[number] = ""  # the top of a banner
+    elif title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line):
+        lines[number] = f"## {title[1]}"
+    elif _is_label(line) and re.match(rf"\s+\S|{BULLET}", above):
+        lines[number] = f"\n{line}"  # or Markdown takes it for more of the item above
+    elif (date := re.fullmatch(r"(?i)(#+ )(date:.*)", line)) and above.startswith(date[1]):
+        lines[number] = date[2]  # it dates the heading above, and opens no entry
+    elif (title := re.fullmatch(r"(#{2,4})([^\W\d].*)", line)) and meaning_of(title[2]):
+        lines[number] = f"{title[1]} {title[2]}"
+    elif _is_underlined_title(line, below, plain):
+        marks = "#" if below[0] == "=" else "##"
+        lines[number] = f"{marks} {line}"
+        lines[number + 1] = ""
+
+
+def _entry_lines(lines: list[str], prose: list[int]) -> list[int]:
+    unmarked = [number for number in prose if lines[number][:1] not in "# -\t"]
+    return [number for number in unmarked if opens_entry(lines[number], is_heading=False)]
+
+
+def _entries_as_headings(lines: list[str], entries: list[int]) -> None:
+    for number in entries:
+        line = lines[number]
+        under_title = any(above.startswith("# ") for above in lines[max(number - 3, 0) : number])
+        dates_the_title = under_title and "date" in line.lower()
+        if not line.startswith("#") and not dates_the_title:
+            lines[number] = f"# {line}"
+
+
+def as_headings(text: str) -> str:
+    lines = _without_wrapping(text).split("\n")
     prose = list(_outside_fences(lines))
-    entries = [n for n in prose if lines[n][:1] not in "# -\t" and _opens_entry(lines[n])]
-    plain = not any(lines[n].startswith("## ") for n in prose)
+    entries = _entry_lines(lines, prose)
+    plain = not any(lines[number].startswith("## ") for number in prose)
     for number in prose:
-        line, below = lines[number].rstrip(), "".join(lines[number + 1 : number + 2])
-        if len(line) > 120 or not line:
-            continue
-        above = "".join(lines[number - 1 : number])
-        if re.fullmatch(r"[=═]{3,}", line) and not above.strip():
-            lines[number] = ""  # the top of a banner
-        elif (title := re.fullmatch(r"[=─═━-]{2,} ([^=|]*\w[^=|]*) [=─═━-]{2,}", line)) is not None:
-            lines[number] = f"## {title[1]}"
-        elif _is_label(line) and re.match(rf"\s+\S|{BULLET}", above):
-            lines[number] = f"\n{line}"  # or Markdown takes it for more of the item above
-        elif (date := re.fullmatch(r"(?i)(#+ )(date:.*)", line)) and above.startswith(date[1]):
-            lines[number] = date[2]  # it dates the heading above, and opens no entry
-        elif (title := re.fullmatch(r"(#{2,4})([^\W\d].*)", line)) and meaning_of(title[2]):
-            lines[number] = f"{title[1]} {title[2]}"
-        elif (
-            re.fullmatch(r"([-=~─═])\1{2,}", below.rstrip())
-            and re.fullmatch(r"[^\s#>|*+•-][^:]*[^.:]", line)
-            and (plain or meaning_of(line, loose=False))
-        ):
-            lines[number : number + 2] = [f"{'#' if below[0] == '=' else '##'} {line}", ""]
-    for number in entries if (plain and len(entries) > 1) or _outgrown(lines, entries) else ():
-        dates_one_above = any(line.startswith("# ") for line in lines[max(number - 3, 0) : number])
-        if lines[number][:1] != "#" and not (dates_one_above and "date" in lines[number].lower()):
-            lines[number] = f"# {lines[number]}"
+        _mend_title(lines, number, plain)
+    if (plain and len(entries) > 1) or _outgrown(lines, entries):
+        _entries_as_headings(lines, entries)
     _tags_as_headings(lines, prose)
     return "\n".join(lines)
 
@@ -153,9 +182,11 @@ def _json_line(value: Any) -> str:
 
 def json_as_markdown(data: dict[str, Any], level: int = 2) -> str:
     """A key is a heading, and a list of objects that each hold a next step or status is a log."""
-    parts, loose = [], []
+    parts = []
+    loose = []
     for key, value in data.items():
-        title, meaning = f"{'#' * level} <{item_text(key)}>", meaning_of(key, loose=False)
+        title = f"{'#' * level} <{item_text(key)}>"
+        meaning = meaning_of(key, loose=False)
         if value is None or value == "":
             continue
         if isinstance(value, dict) and meaning in ("", "status") and level < 5:

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 
 from passdown.handoff.foreign.labels import split_labels
 from passdown.handoff.foreign.lead_ins import with_lead_ins
-from passdown.handoff.foreign.logs import Log, find_log, is_entry_heading
+from passdown.handoff.foreign.logs import Log, find_log, opens_entry
 from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.sections import BULLET, Block, Section
 from passdown.handoff.vocabulary import (
@@ -53,13 +53,13 @@ def _own_meaning(section: Section, above: str) -> str:
     if above not in _OPEN:  # "High priority" is part of the next steps; "Blockers" is not
         exact = meaning_of(title, loose=False)
         return exact if exact in _APART and exact != above else ""
-    return meaning_of(title) or ("happened" if is_entry_heading(title) and not above else "")
+    return meaning_of(title) or ("happened" if opens_entry(title) and not above else "")
 
 
 def _with_heading_text(section: Section, meaning: str) -> Section:
     """In "Next: fix the parser" and "Rejected: a proxy", the heading says something itself."""
     label, _, rest = section.title.replace("：", ":").partition(":")
-    if not rest.strip("* ") or meaning_of(label) != meaning or is_entry_heading(section.title):
+    if not rest.strip("* ") or meaning_of(label) != meaning or opens_entry(section.title):
         return section
     return section._replace(blocks=[Block("text", rest.strip("* ")), *section.blocks])
 
@@ -77,33 +77,63 @@ def _age(title: str) -> int:
     return -1 if re.match(r"(?i)\W{0,9}(update|addendum)\W{0,4}(\d|$)", title) else 0
 
 
-def _by_heading(sections: list[Section]) -> Iterator[_Part]:
+def _title_level(sections: list[Section]) -> int | None:
+    """The level of the first heading, if it stands above all the others."""
     levels = [section.level for section in sections[1:] if section.title]
-    has_title = len(levels) > 1 and levels[0] < min(levels[1:])
+    if len(levels) > 1 and levels[0] < min(levels[1:]):
+        return levels[0]
+    return None
+
+
+def _rank(section: Section, own: str, parent: _Part, is_title: bool) -> int:
+    if not own:
+        rank = parent.rank
+    elif folded(section.title) == folded(HEADINGS["next"]):
+        rank = 0
+    elif own == "next":
+        rank = 1
+    else:
+        rank = 2
+    if is_title and rank == 1 and all(block.kind != "item" for block in section.blocks):
+        return 2  # prose under the title "Next session" may be a mere preamble
+    return rank
+
+
+def _with_what_the_heading_says(
+    section: Section, own: str, meaning: str, *, is_title: bool, is_leaf: bool
+) -> Section:
+    section = section._replace(inherited=bool(meaning) and not own)
+    if own and (own == "next" or not is_title):
+        return _with_heading_text(section, own)
+    if section.inherited and is_leaf and not section.blocks:
+        return _as_one_item(section)._replace(inherited=False)
+    if meaning == "happened" and section.blocks and not section.concept:
+        return section._replace(blocks=[Block("item", section.title), *section.blocks])
+    return section
+
+
+def _by_heading(sections: list[Section]) -> Iterator[_Part]:
+    """Each section with its heading's meaning, or else that of the heading above it."""
+    title_level = _title_level(sections)
     parents: list[_Part] = []
     for index, section in enumerate(sections):
         parents = [p for p in parents if 0 < p.section.level < section.level]
         parent = parents[-1] if parents and section.title else _Part(section, "")
         own = _own_meaning(section, parent.meaning)
-        is_title = has_title and len(parents) == 0 and section.level == levels[0]
-        is_title = is_title and (section.level == 1 or not own)
+        is_top = not parents and section.level == title_level
+        is_title = is_top and (section.level == 1 or not own)
         if is_title and not concept_of(section.title) and own not in ("next", "status"):
             own = ""
         meaning = own or parent.meaning
-        ours = folded(section.title) == folded(HEADINGS["next"])
-        rank = (0 if ours else 1 if own == "next" else 2) if own else parent.rank
-        if is_title and rank == 1 and all(block.kind != "item" for block in section.blocks):
-            rank = 2  # prose under the title "Next session" may be a mere preamble
-        section = section._replace(inherited=bool(meaning) and not own)
         is_leaf = index + 1 == len(sections) or sections[index + 1].level <= section.level
-        if own and (own == "next" or not is_title):
-            section = _with_heading_text(section, own)
-        elif section.inherited and is_leaf and not section.blocks:
-            section = _as_one_item(section)._replace(inherited=False)
-        elif meaning == "happened" and section.blocks and not section.concept:
-            section = section._replace(blocks=[Block("item", section.title), *section.blocks])
-        part = _Part(section, meaning, rank, _age(section.title) or parent.age)
-        parents += [] if is_title else [part]
+        part = _Part(
+            _with_what_the_heading_says(section, own, meaning, is_title=is_title, is_leaf=is_leaf),
+            meaning,
+            _rank(section, own, parent, is_title),
+            _age(section.title) or parent.age,
+        )
+        if not is_title:
+            parents.append(part)
         yield part
 
 
@@ -124,7 +154,12 @@ def _by_label(part: _Part, headed: set[str], in_our_form: bool) -> list[_Part]:
     rest, *labelled = split_labels(section.blocks, wanted)
     parts = [part._replace(section=section._replace(blocks=rest.blocks))]
     for title, meaning, blocks in labelled:
-        rank = 3 if re.search(_FINISHED, section.title) else 2 if meaning == "backlog" else 1
+        if re.search(_FINISHED, section.title):
+            rank = 3
+        elif meaning == "backlog":
+            rank = 2
+        else:
+            rank = 1
         parts.append(_Part(Section(title, None, blocks), meaning, rank, part.age))
     return parts
 
@@ -161,7 +196,8 @@ def _tidied(part: _Part) -> Iterator[_Part]:
         section = section._replace(blocks=todo)
     elif meaning in ("risks", "unresolved") and len(section.blocks) == 1:
         is_none = re.match(r"(?i)none( \w+)?(\.|\s[—–-])\s.{0,60}$", section.blocks[0].text)
-        section = section._replace(blocks=[Block("text", "None")]) if is_none else section
+        if is_none:
+            section = section._replace(blocks=[Block("text", "None")])
     yield part._replace(section=section)
 
 
@@ -192,15 +228,18 @@ def interpret(sections: list[Section]) -> Reading:
     parts = _still_standing(parts, log) if log else _with_plan_under_title(parts)
     headed = {part.meaning for part in parts if part.section.blocks}
     in_our_form = any(part.meaning == "next" and part.rank == 0 for part in parts)
-    filled, unfilled = list[_Part](), 0
+    filled: list[_Part] = []
+    unfilled = 0
     for part in (piece for whole in parts for piece in _by_label(whole, headed, in_our_form)):
         blocks = [block for block in part.section.blocks if not _is_blank(block, part.meaning)]
         unfilled += len(part.section.blocks) - len(blocks)
         filled += _tidied(part._replace(section=part.section._replace(blocks=blocks)))
     steps = [p for p in filled if p.meaning in ("next", "backlog") and p.section.blocks]
     ranks = [(part.age, part.rank) for part in steps]
-    filled += [] if ranks else _next_in_a_sentence(filled)
-    best, read = min(ranks, default=(0, 1)), []
+    if not ranks:
+        filled += _next_in_a_sentence(filled)
+    best = min(ranks, default=(0, 1))
+    read = []
     for section, meaning, rank, age in filled:
         if meaning in ("next", "backlog"):
             meaning = "next" if (age, rank) == best else ""
