@@ -289,19 +289,6 @@ def test_a_secret_in_a_check_is_refused(repo):
     assert statuses(repo) == {}
 
 
-def test_a_persons_own_status_and_next_step_outlast_a_run(sealed):
-    add(sealed, "A", "B")
-    Script(sealed).run()
-    contract = sealed.json("export")
-    assert (
-        contract["status"]
-        == "Of the tasks, 2 done. From before the run: The reminder shows the fee."
-    )
-    assert contract["next"].endswith(
-        "finished. From before the run: Get `tests/test_reminders.py` passing."
-    )
-
-
 @pytest.fixture
 def ignoring(repo):
     repo.write(".gitignore", ".env\ndata/\n*.log\n")

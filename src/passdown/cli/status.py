@@ -16,6 +16,7 @@ from passdown.contract.fields import texts
 from passdown.project import Project
 from passdown.report.figures import by_status, dollars, tally
 from passdown.report.timeline import Timeline
+from passdown.sessions.briefing_tasks import next_step
 from passdown.sessions.session import Report
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
@@ -87,8 +88,10 @@ def status(entries: bool, handoff: str | None) -> None:
     state = State(Project(directory(), handoff))
     report = Report(verify(state))
     book = TaskBook(state.project.root)
+    step = "\n".join(texts(state.stated.next))
     try:
         tasks, ready, unreadable = book.tasks, book.ready(), ""
+        step = step or next_step(book)
     except PassdownError as error:  # the rest is still worth seeing
         tasks, ready, unreadable = [], [], str(error)
     timeline = Timeline(state.project.store, tasks)
@@ -96,7 +99,7 @@ def status(entries: bool, handoff: str | None) -> None:
         "handoff": state.project.handoff_name,
         "sealed": state.seal.time if state.seal else None,
         "goal": state.goal,
-        "next": "\n".join(texts(state.stated.next)),
+        "next": step,
         "permissions": state.authority.describe(),
         "entries": [output.entry_json(entry) for entry in state.entries],
         "tasks": None if unreadable else by_status(tasks),
@@ -110,8 +113,8 @@ def status(entries: bool, handoff: str | None) -> None:
     _row("handoff", f"{state.project.handoff_name}, {sealed if written else 'not written yet'}")
     _row("verdict", output.verdict_label(report.verdict, report.cause))
     _row("goal", one_line(state.goal, 100))
-    if facts["next"] and facts["next"] != state.goal:
-        _row("next", one_line(str(facts["next"]), 100))
+    if step and step != state.goal:
+        _row("next", one_line(step, 100))
     _row("permissions", state.authority.describe())
     counts = Counter(entry.kind.replace("-", " ") for entry in state.entries)
     _row("in force", ", ".join(plural(count, kind) for kind, count in counts.items()) or "nothing")

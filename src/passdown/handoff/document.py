@@ -17,6 +17,7 @@ from passdown.handoff.foreign.markup import (
 )
 from passdown.handoff.foreign.reading import Reading, interpret
 from passdown.handoff.markdown import read_contract, render_contract
+from passdown.handoff.run_section import without_run_section
 from passdown.handoff.seal import (
     FORMAT,
     JSON_KEY,
@@ -91,7 +92,7 @@ class Handoff:
             return interpret([])
         if self.is_foreign_json:
             return interpret(split_sections(json_as_markdown(self._data)))
-        written, text = self.sections, as_headings(self.prose)
+        written, text = self.sections, as_headings(without_run_section(self.prose))
         return interpret(written if text == self.prose else split_sections(text))
 
     @cached_property

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
@@ -14,10 +10,7 @@ from passdown.project import Project
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Attempt, Task
 
-TALLY = "Of the tasks, "
 _NOTES_ROOM = 1500
-_COUNTS = TALLY + r"(\d+ \w+(, )?)*\."
-_NONE_READY = r"Every task is finished\.|No task is ready\. A person should look at .*?\.(?= |$)"
 
 
 class TaskBriefing(NamedTuple):
@@ -26,48 +19,23 @@ class TaskBriefing(NamedTuple):
     notes: list[str]  # newest first, like the next two
     done: list[str]
     claimed: list[str]
-    # Given the handoff's status, goal or next step, brings what a run wrote there up to date.
-    restated: Callable[[Sequence[str]], list[str]] = list
 
 
-def tally(book: TaskBook) -> str:
-    counts = Counter(task.status for task in book.tasks)
-    return f"{TALLY}{', '.join(f'{count} {name}' for name, count in sorted(counts.items()))}."
-
-
-def _step(task: Task) -> str:
-    return f"Task {task.id}: {one_line(task.title)}"
-
-
-def next_step(book: TaskBook, task: Task | None) -> str:
-    ready = book.ready()
-    if ready := [t for t in ready if task and t.id == task.id] or ready:
-        return _step(ready[0])
-    if left := [f"{t.id} ({t.status})" for t in book.tasks if not t.finished]:
+def next_step(book: TaskBook) -> str:
+    """By the task list as it is now. Blank when no task is left."""
+    if ready := book.ready():
+        return f"Task {ready[0].id}: {one_line(ready[0].title)}"
+    if left := [f"{task.id} ({task.status})" for task in book.tasks if not task.finished]:
         return f"No task is ready. A person should look at {listing(left, 5)}."
-    return "Every task is finished."
-
-
-def _restated(book: TaskBook, task: Task | None, lines: Sequence[str]) -> list[str]:
-    """Tasks are answered, added and retried with no new handoff. A person's own words stay."""
-
-    def restate(line: str) -> str:
-        if found := re.match(_COUNTS, line):
-            return tally(book) + line[found.end() :]
-        if found := re.match(_NONE_READY, line):
-            return next_step(book, task) + line[found.end() :]
-        named = book.find(found[1]) if (found := re.match(r"Task (\S+): ", line)) else None
-        if named and f"{line} ".startswith(f"{_step(named)} "):
-            return next_step(book, task) + line.removeprefix(_step(named))
-        return line
-
-    return [restate(line) if book.tasks else line for line in lines]
+    return ""
 
 
 def _task_lines(task: Task, assigned: bool) -> list[str]:
     lines = [f"{'Task' if assigned else 'Next in the task list,'} {task.id}: {task.title}"]
-    lines += [f"It is done when this passes: `{task.check}`"] if task.check else []
-    lines += [f"Do not change: {listing(task.protect, 20)}"] if task.protect else []
+    if task.check:
+        lines.append(f"It is done when this passes: `{task.check}`")
+    if task.protect:
+        lines.append(f"Do not change: {listing(task.protect, 20)}")
     if task.parked and not assigned:
         lines.append(f"Its unfinished work is parked: see `git show {task.parked}`.")
     return [*lines, task.details] if task.details else lines
@@ -94,10 +62,8 @@ def task_briefing(project: Project, assigned: str) -> TaskBriefing:
         [f"{t.id} {one_line(t.title, 100)}" for t in reversed(book.tasks) if t.status == status]
         for status in ("done", "claimed")
     )
-    restated = partial(_restated, book, task)
     if task is None:
-        return TaskBriefing("", [], [], done, claimed, restated)
+        held_up = "" if assigned else next_step(book)
+        return TaskBriefing("", [held_up] if held_up else [], [], done, claimed)
     notes = [_attempt_lines(n, attempt) for n, attempt in enumerate(task.attempts, 1)]
-    return TaskBriefing(
-        task.id, _task_lines(task, bool(assigned)), notes[::-1], done, claimed, restated
-    )
+    return TaskBriefing(task.id, _task_lines(task, bool(assigned)), notes[::-1], done, claimed)

@@ -20,6 +20,7 @@ from passdown.records.record import Context
 from passdown.system.revision import Snapshot
 from passdown.tools.fingerprints import Fingerprint, fingerprint_tools, printed_by
 from passdown.verifier import in_force
+from passdown.verifier.authors_words import authors_contract
 from passdown.verifier.branch_handoffs import parent_of, sibling_handoffs
 from passdown.verifier.drift import Drift, artifacts_of, drift_since_commit, drift_since_seal
 from passdown.verifier.handoff_history import HandoffHistory
@@ -118,9 +119,11 @@ class State:
         earlier = history.previous or history.committed
         return None if earlier is history.current else earlier
 
-    @property
+    @cached_property
     def stated(self) -> Contract:
-        return self.handoff.contract if self.handoff else Contract()
+        if self.handoff is None:
+            return Contract()
+        return authors_contract(self.handoff.contract, self.project.root)
 
     @cached_property
     def authority(self) -> Authority:
