@@ -206,3 +206,12 @@ def test_a_label_in_the_status_is_not_taken_for_the_goal(repo):
     repo.seal(handoff().replace("The reminder shows the fee.", "Tasks: 3 open."))
     contract = repo.json("export")
     assert (contract["goal"], contract["status"]) == ("Show fees", "Tasks: 3 open.")
+
+
+def test_a_rule_that_an_import_drops_binds_its_own_handoff_alone(sealed):
+    sealed.write("side.md", handoff("- Never touch the side folder."))
+    sealed.run("winddown", "--handoff", "side.md")
+    sealed.write("../new.md", handoff("- Another rule."))
+    sealed.run("import", "../new.md", "--handoff", "side.md")
+    assert "side folder" in sealed.json("standup", "--handoff", "side.md")["briefing"]
+    assert "side folder" not in sealed.briefing()

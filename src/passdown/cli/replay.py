@@ -14,6 +14,7 @@ from passdown.cli.run import cancelled_by_signals
 from passdown.cli.run_display import Display
 from passdown.harness.replay import agent_for, replay_session
 from passdown.project import Project
+from passdown.records.caller import require_person
 from passdown.system.processes import Cancelled
 
 _INTERRUPTED_EXIT = 130
@@ -36,6 +37,7 @@ def replay(session_id: str, agent: str, agent_command: str, model: str, keep: bo
       passdown replay 3f9a12c4
       passdown replay 3f9a --agent codex --keep
     """
+    require_person("replay")
     project = Project(directory())
     original = find_session(project.store, session_id)
     chosen = agent_for(original, agent, agent_command, model)

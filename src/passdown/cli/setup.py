@@ -20,6 +20,7 @@ from passdown.install.first_settings import write_first_settings
 from passdown.install.layout import HOSTS, find_hosts
 from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.project import Project, project_root
+from passdown.records.caller import require_person
 from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
 from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
@@ -58,6 +59,7 @@ def init(
       passdown init --agents-md             also instruct agents that have no hooks
       passdown init --mcp                   also offer passdown's commands as MCP tools
     """
+    require_person("init")
     project = Project(directory())
     handoff = project.settings.handoff or project.handoff_name
     if team:

@@ -26,6 +26,7 @@ class Finding(Struct, frozen=True):
     fix: str
     level: Level = "note"
     cause: Cause | None = None  # set when the level is "stop"
+    tool: str = ""  # the declared tool whose schemas changed
 
     @property
     def key(self) -> str:

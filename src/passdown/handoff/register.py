@@ -14,6 +14,7 @@ from passdown.base.text import without_paste_marks
 from passdown.contract.entries import Entry, Kind, Origin, parse_kind
 from passdown.contract.rewording import is_rewording
 from passdown.store.layout import DATA_DIR
+from passdown.store.sparse import require_checked_out
 from passdown.system.files import (
     MEGABYTE,
     Text,
@@ -113,6 +114,7 @@ class Register:
 
     def __init__(self, root: Path, text: str | None = None, *, handoff: str = "") -> None:
         """Entries that belong to a handoff other than this one are left alone, like prose."""
+        self._root = root
         self.path = root / REGISTER
         if text is None:
             refuse_stray_link(self.path, root)
@@ -182,6 +184,7 @@ class Register:
     def save(self) -> None:
         if not self._changed:
             return
+        require_checked_out(self._root)
         data = self._file.encode(within_lines(self.text, REGISTER, MAX_LINES))
         within_limit(data, REGISTER, SIZE_LIMIT)
         attributes = self.path.with_name(".gitattributes")

@@ -25,7 +25,6 @@ from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder
 from passdown.harness.watchdog import watched
 from passdown.project import Project
-from passdown.records.caller import require_person
 from passdown.records.record import save_record
 from passdown.sealing.commit import require_git
 from passdown.sessions.session import stand_up
@@ -64,7 +63,6 @@ def replay_session(
     cancel: threading.Event | None = None,
 ) -> tuple[SessionLog, str]:
     """Returns the new session's record, and its worktree if that is kept."""
-    require_person("replay")
     if require_git(project).commit_id(original.commit) is None:
         raise PassdownError(
             f"Session {original.id} started from commit {original.commit[:12]}, which git has since"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, Refused, Stopped
 from passdown.base.redact import redact
-from passdown.base.text import listing, now
+from passdown.base.text import listing
 from passdown.contract.entries import Entry
 from passdown.contract.fields import Contract, texts
 from passdown.contract.findings import Finding, stops
@@ -24,10 +24,10 @@ from passdown.project import Project, StrPath
 from passdown.records.caller import require_person
 from passdown.records.record import calling_record
 from passdown.sealing.draft import without_secrets
+from passdown.sealing.dropped import keep_dropped
 from passdown.sealing.write import write_sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES
 from passdown.system.files import decode, read_text, write_atomic
-from passdown.verifier import in_force
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
@@ -95,17 +95,12 @@ def _import(source: Project, present: State, target: State, *, dry_run: bool) ->
         found, fix = listing(sorted(set(secrets))), "Each now reads [redacted]."
         findings.append(Finding("secret_redacted", name, "no secrets", found, fix, "warning"))
     earlier = [*present.history.earlier, *filter(None, [present.handoff])]
-    moved = [
-        replace(entry, text=redact(entry.text)[0], added=now()[:10])
-        for entry in in_force.dropped_entries(earlier, draft.contract, target.register)
-    ]
+    moved = keep_dropped(earlier, draft.contract, target.register, project.scope)
     copy, data = _copy_of(project) if project.handoff_path.exists() else ("", b"")
     in_place = bool(copy) and os.path.samefile(source.handoff_path, project.handoff_path)
     if not dry_run:
         if copy:
             write_atomic(project.root / copy, data)
-        for entry in moved:
-            target.register.put(entry)
         held = present.authority
         held = held & given.seal.authority.authority if given.seal else held
         sealed = write_sealed(target, draft, held, findings)

@@ -18,6 +18,7 @@ from passdown.install.trust import trust_of
 from passdown.records.record import recent_records
 from passdown.settings import load_settings
 from passdown.store.layout import SETTINGS, find_worktree
+from passdown.store.sparse import require_checked_out
 from passdown.store.store import Store
 from passdown.system.git import Git
 
@@ -71,6 +72,7 @@ def examine(root: Path) -> Health:
 def _git(root: Path) -> str:
     if find_worktree(str(root)) is None:
         return "no repository; content hashes are used"
+    require_checked_out(root)
     git = Git(root)
     git.run("ls-files", "--", SETTINGS)  # reads the repository and its index
     return git.text("--version").removeprefix("git ")

@@ -19,11 +19,13 @@ from passdown.records.caller import require_person
 from passdown.records.record import Context, Record, records_of, update_record
 from passdown.sealing.draft import without_secrets
 from passdown.sealing.write import write_sealed
+from passdown.store.sparse import require_checked_out
 from passdown.system.files import pretty_json
 from passdown.verifier.in_force import permissions_digest
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
+_ABOUT_PERMISSIONS = ("permissions_widened", "authority_narrowed")
 _PIN_CODES = {"tool_pin": "toolConfig", "state_pin": "projectState"}
 
 
@@ -42,26 +44,24 @@ def accept(
 ) -> Accepted:
     """`shown_to` is the session whose findings the person saw; by default, the latest."""
     require_person("accept")
+    require_checked_out(project.root, project.handoff_name)
     reason = one_line(redact(reason)[0]) or "accepted"
     with project.store.lock():
         records = records_of(project)
         latest = shown_to or (records[0] if records else None)
         state = State(project, latest.context if latest else Context(), purpose="seal")
         findings = verify(state)
-        cleared = stops(findings)
         _refuse_unseen(project, latest, findings)
-        codes = {finding.code for finding in findings}
-        restores = restore_permissions or "permissions_widened" in codes
-        if not cleared and "authority_narrowed" in codes and not (latest and latest.stopped):
-            cleared, restores = [f for f in findings if f.code == "authority_narrowed"], True
+        cleared = _to_clear(findings, latest)
+        restores = restore_permissions or any(f.code in _ABOUT_PERMISSIONS for f in cleared)
         held = project.settings.authority if restores else state.authority
+        old_basis = state.seal.id if state.seal else ""
+        basis = old_basis
         resealed = bool(cleared or restores) and state.broken is None
-        basis = old_basis = state.seal.id if state.seal else ""
         if resealed:
-            extra = {"waived": permissions_digest(state.stated)} if restore_permissions else {}
-            basis = write_sealed(
-                state, _redraft(state, codes), held, [], accepted=reason, **extra
-            ).seal
+            waived = permissions_digest(state.stated) if restore_permissions else ""
+            draft = _redraft(state, {finding.code for finding in findings})
+            basis = write_sealed(state, draft, held, [], accepted=reason, waived=waived).seal
             held = State(project).authority
         elif cleared and not state.history.remember_accepted([f.key for f in cleared]):
             raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
@@ -69,11 +69,16 @@ def accept(
             if record.stopped or record.basis == old_basis:
                 _release(project, record, basis, Grant.of(held) if restores else None)
         if cleared or restores:
-            subjects = (
-                listing([finding.subject for finding in cleared]) or "the settings' permissions"
-            )
+            subjects = listing([f.subject for f in cleared]) or "the settings' permissions"
             project.store.log("accept", f"{subjects}: {reason}", findings=cleared)
         return Accepted(cleared, held.describe(), resealed)
+
+
+def _to_clear(findings: list[Finding], latest: Record | None) -> list[Finding]:
+    """The stops. With none to be seen, an acceptance means the permissions that were given up."""
+    if stops(findings) or (latest and latest.stopped):
+        return stops(findings)
+    return [finding for finding in findings if finding.code == "authority_narrowed"]
 
 
 def _refuse_unseen(project: Project, latest: Record | None, findings: list[Finding]) -> None:

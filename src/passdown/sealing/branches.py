@@ -6,22 +6,20 @@ import contextlib
 import os
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
-from passdown.base.text import listing, now
+from passdown.base.text import listing
 from passdown.contract.entries import Entry
 from passdown.contract.fields import Contract
 from passdown.handoff.document import Handoff
 from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.sealing.commit import require_git
+from passdown.sealing.dropped import keep_dropped
 from passdown.store.layout import SETTINGS
 from passdown.system.branches import LONG_LIVED, branch_refs, default_branch
 from passdown.system.files import decode, read_text, write_atomic
 from passdown.system.git import Git
-from passdown.verifier.in_force import dropped_entries
 from passdown.verifier.state import State
 
 PER_BRANCH = "handoffs/{branch}.md"
@@ -79,15 +77,10 @@ def prune_handoffs(project: Project, *, dry_run: bool = False) -> Pruned:
             for branch, handoff in state.siblings.items()
             if branch not in lasting and _is_merged(git, handoff, refs.get(branch), into)
         ]
-        kept = [
-            replace(entry, text=redact(entry.text)[0], added=now()[:10])
-            for entry in dropped_entries(merged, Contract(), state.register)
-        ]
+        kept = keep_dropped(merged, Contract(), state.register, scope="")
         pruned = Pruned([handoff.name for handoff in merged], kept)
         if dry_run or not merged:
             return pruned
-        for entry in kept:
-            state.register.put(entry)
         state.register.save()  # first, so that a crash loses no entry
         for handoff in merged:
             state.history.archive(handoff.text)

@@ -85,8 +85,9 @@ def _refuse_if_stopped(state: State, record: Record) -> None:
     standing_stops = [f for f in stops(verify(strict)) if (f.code, f.subject) in shown]
     standing_stops += [f for f in stops(record.findings) if f.code == "foreign_session"]
     # A server that has stopped answering has not been put right.
-    silent = tuple(f"tool {name}: " for name, tool in state.tools.items() if tool.unreachable)
-    standing_stops += [f for f in stops(record.findings) if f.subject.startswith(silent)]
+    if silent := {name for name, tool in state.tools.items() if tool.unreachable}:
+        drifted = [f for f in stops(record.findings) if f.code == "tool_schema"]
+        standing_stops += [f for f in drifted if f.tool in silent or not f.tool]  # blank in 0.1.0
     if standing_stops:
         raise Stopped(
             f"The last stand-up stopped, so nothing was sealed. {standing_stops[0]}.",

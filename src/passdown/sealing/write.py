@@ -9,11 +9,13 @@ from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
-from passdown.contract.fields import LIST_FIELDS
+from passdown.contract.fields import LIST_FIELDS, Contract
 from passdown.contract.findings import Finding
 from passdown.handoff.document import PINS, Handoff
 from passdown.handoff.seal import Grant, Seal
+from passdown.sealing.dropped import keep_dropped
 from passdown.store.layout import DATA_DIR
+from passdown.store.sparse import require_checked_out
 from passdown.system.files import (
     MEGABYTE,
     Text,
@@ -21,7 +23,7 @@ from passdown.system.files import (
     within_limit,
     write_atomic,
 )
-from passdown.tools.fingerprints import server_findings
+from passdown.tools.fingerprints import Fingerprint, server_findings
 from passdown.verifier import in_force
 from passdown.verifier.drift import file_facts
 from passdown.verifier.pins import check_state_pin, check_tool_pin, pinned_content
@@ -45,24 +47,29 @@ class Sealed(Struct, frozen=True):
 
 
 def write_sealed(
-    state: State, draft: Handoff, held: Authority, findings: list[Finding], **overrides: str
+    state: State,
+    draft: Handoff,
+    held: Authority,
+    findings: list[Finding],
+    *,
+    accepted: str = "",
+    waived: str = "",
 ) -> Sealed:
-    """Seal the draft with the authority held, less what it gives up. Hold the lock around this."""
-    project, history, register = state.project, state.history, state.register
-    seal, goal, goal_from = _new_seal(state, draft, held, overrides)
+    """Seal the draft with the authority held, less what it gives up. Hold the lock around this.
+
+    `accepted` is a person's reason, and `waived` the digest of permissions that they overruled.
+    """
+    project = state.project
+    history = state.history
+    register = state.register
+    require_checked_out(project.root, project.handoff_name)
+    goal, goal_from = _goal(state, draft.contract)
+    seal = _new_seal(state, draft, held, accepted, waived)
     final = Handoff(draft.sealed_with(seal), draft.name)
-    current = history.current
-    earlier = [*history.earlier, *([current] if current else [])]
+    earlier = history.replaced
     reworded = register.take_rewordings(entries_of(draft.contract))
     reworded += in_force.rewordings(earlier, draft.contract)
-    moved = [
-        replace(entry, text=redact(entry.text)[0], added=seal.time[:10], handoff=project.scope)
-        for entry in in_force.dropped_entries(earlier, draft.contract, register)
-    ]
-    stated = {entry.id for entry in entries_of(draft.contract)}
-    moved = [entry for entry in moved if entry.id not in stated and not register.get(entry.id)]
-    for entry in moved:
-        register.put(entry)
+    moved = keep_dropped(earlier, draft.contract, register, project.scope)
     data = within_limit((history.file or Text("")).encode(final.text), draft.name, MEGABYTE)
     history.remember(draft, settled=False)
     register.save()
@@ -90,51 +97,74 @@ def write_sealed(
     )
 
 
-def _new_seal(
-    state: State, draft: Handoff, held: Authority, overrides: dict[str, str]
-) -> tuple[Seal, str, str]:
-    project, old, contract = state.project, state.seal, draft.contract
-    previous = state.siblings[state.parent] if state.parent else state.history.previous
-    goals = [h.contract for h in (*state.history.earlier, previous) if h and h.contract.goal]
-    goal, goal_from = in_force.find_goal(
-        contract, project.settings, previous.seal if previous else None, goals[0] if goals else None
-    )
-    waived = overrides.get("waived") or (old.waived if old else "")
-    waived = waived if waived == in_force.permissions_digest(contract) else ""
-    authority = held if waived else held & in_force.handoff_authority(contract, None)
-    # A tool that cannot be read now keeps its last fingerprint, unless a person accepts its loss.
-    last = old.tools if old and "accepted" not in overrides else {}
-    tools = {
-        name: last[name] if tool.error else tool.to_seal
-        for name, tool in state.tools.items()
-        if not tool.error or name in last
-    }
+def _goal(state: State, contract: Contract) -> tuple[str, str]:
+    previous = state.previous
+    stating = [h.contract for h in (*state.history.earlier, previous) if h and h.contract.goal]
+    seal = previous.seal if previous else None
+    return in_force.find_goal(contract, state.project.settings, seal, next(iter(stating), None))
+
+
+def _tools(state: State, last: Seal | None) -> dict[str, Fingerprint]:
+    tools = {}
+    for name, tool in state.tools.items():
+        if not tool.error:
+            tools[name] = tool.to_seal
+        elif last and name in last.tools:
+            tools[name] = last.tools[name]
+    return tools
+
+
+def _inherited_goal(state: State, contract: Contract) -> dict[str, str]:
+    """The seal holds a goal only where the text states none."""
+    if contract.goal:
+        return {}
+    goal, source = _goal(state, contract)
+    if source == "the next step":
+        return {"goal_from": source}
+    return {"goal": redact(goal)[0], "goal_from": source}
+
+
+def _new_seal(state: State, draft: Handoff, held: Authority, accepted: str, waived: str) -> Seal:
+    project = state.project
+    contract = draft.contract
+    old = state.seal
+    # What cannot be read now keeps its last value, unless a person accepts its loss.
+    last = None if accepted else old
+    external = state.external.version
+    if state.external.error and last:
+        external = last.external
+    agent = state.context.agent
+    if accepted and old:
+        agent = agent or old.agent
+    if old:
+        waived = waived or old.waived
+    if waived != in_force.permissions_digest(contract):
+        waived = ""
+        held &= in_force.handoff_authority(contract, None)
     stated = contract.to_json()
+    facts = file_facts(project, draft, state.snapshot)
+    facts.update(_inherited_goal(state, contract))
     seal = Seal(
         time=now(),
-        **file_facts(project, draft, state.snapshot),
-        external=state.external.version
-        or (old.external if old and state.external.error and "accepted" not in overrides else ""),
+        external=external,
         pinned=pinned_content(project, contract),
-        tools=tools,
+        tools=_tools(state, last),
         supplied=state.supplied,
-        authority=Grant.of(authority),
+        authority=Grant.of(held),
         granted=Grant.of(project.settings.authority),
         waived=waived,
         fields=" ".join(name for name in ("goal", "next", *LIST_FIELDS) if name in stated),
-        goal="" if contract.goal or goal_from == "the next step" else redact(goal)[0],
-        goal_from="" if contract.goal else goal_from,
         prose=draft.digest,
-        agent=state.context.agent or (old.agent if old and "accepted" in overrides else ""),
-        accepted=overrides.get("accepted", ""),
+        agent=agent,
+        accepted=accepted,
         exact=draft.exact,
+        **facts,
     )
     if draft.is_json:
-        filled = in_force.stamps(contract, tools, authority, in_force.sealed_state(seal)).to_json()
-        seal = replace(
-            seal, stamps={pin: filled[pin] for pin in PINS if filled[pin] != stated[pin]}
-        )
-    return seal.finished(), goal, goal_from
+        filled = in_force.stamps(contract, seal.tools, held, in_force.sealed_state(seal)).to_json()
+        stamps = {pin: filled[pin] for pin in PINS if filled[pin] != stated[pin]}
+        seal = replace(seal, stamps=stamps)
+    return seal.finished()
 
 
 def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:

@@ -24,6 +24,7 @@ _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
 SESSIONS = "sessions"
 MANIFESTS = "manifests"
 HANDOFFS = "handoffs"
+SEALED_HERE = "handoffs/sealed-here.json"
 EARLIER = "earlier"
 READINGS = "readings"
 SERVERS = "servers"
@@ -105,17 +106,22 @@ def safe_name(text: str) -> str:
     return name[:80] + "%" + sha256(name.encode()).hexdigest()[:32]
 
 
+def git_directory(top: str) -> str:
+    """That of the worktree itself, not the one that worktrees share."""
+    git_dir = os.path.join(top, ".git")
+    if not os.path.isfile(git_dir):
+        return git_dir
+    with open(git_dir, "rb") as pointer:
+        target = os.fsdecode(pointer.read(8192).removeprefix(b"gitdir:").strip())
+    return os.path.normpath(os.path.join(top, target))
+
+
 def store_path(root: str) -> str:
     """Each worktree has its own git directory, and each project in it its own store."""
     top = find_worktree(root)
     if top is None:
         return os.path.join(root, DATA_DIR, "store")
-    git_dir = os.path.join(top, ".git")
-    if os.path.isfile(git_dir):
-        with open(git_dir, "rb") as pointer:
-            target = os.fsdecode(pointer.read(8192).removeprefix(b"gitdir:").strip())
-        git_dir = os.path.normpath(os.path.join(top, target))
-    store = os.path.join(git_dir, "passdown")
+    store = os.path.join(git_directory(top), "passdown")
     if top == root:
         return store
     return os.path.join(store, PROJECTS, safe_name(os.path.relpath(root, top)))

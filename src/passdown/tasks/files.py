@@ -13,6 +13,7 @@ import msgspec
 from passdown.base.errors import PassdownError, require_known_format
 from passdown.base.text import listing, one_line, suggestion
 from passdown.store.layout import DATA_DIR, SESSION_VARIABLE
+from passdown.store.sparse import require_checked_out
 from passdown.store.store import Store
 from passdown.system.files import (
     MEGABYTE,
@@ -72,6 +73,7 @@ class TaskBook:
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
+        require_checked_out(self.root)
         tasks = []
         for name in os.listdir(self.folder) if self.folder.is_dir() else ():
             if name.endswith(".json") and not name.startswith("."):

@@ -166,9 +166,9 @@ def _compare_tool(name: str, before: Fingerprint, after: Fingerprint) -> list[Fi
 
     for change in compare(before.schemas, after.schemas):
         facts = (f"tool {name}: {change.subject}", change.expected, change.found)
-        findings.append(
-            stop("tool_drift", "tool_schema", *facts)
-            if change.breaking
-            else moved("tool_schema_grew", *facts)
-        )
+        if change.breaking:
+            finding = stop("tool_drift", "tool_schema", *facts)
+        else:
+            finding = moved("tool_schema_grew", *facts)
+        findings.append(msgspec.structs.replace(finding, tool=name))
     return findings

@@ -12,6 +12,8 @@ from passdown.handoff.artifacts import named_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal
 from passdown.project import Project
+from passdown.store.layout import SEALED_HERE
+from passdown.store.store import Store
 from passdown.system.files import read_text, stays_inside
 from passdown.system.revision import (
     ALGORITHM,
@@ -24,6 +26,7 @@ from passdown.system.revision import (
 
 UNTRACKED_LISTED = 100
 _ID_LENGTH = 12
+_MARKS_KEPT = 1000
 
 
 class Change(NamedTuple):
@@ -80,33 +83,55 @@ def is_handoff(project: Project, path: str) -> bool:
         return False
 
 
-def _local_ids(artifacts: Files, local: list[str]) -> Files:
-    return {name: artifacts.get(name, "") for name in local}
+def _local_mark(artifacts: Files, local: list[str]) -> str:
+    return digest({name: artifacts.get(name, "") for name in local})
 
 
-def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[str, Any]:
-    """The fields of a seal that describe the files."""
-    artifacts: dict[str, str] = {}
+def _mark_sealed_here(store: Store, mark: str) -> None:
+    """This is the checkout whose ignored and untracked artifacts the seal describes."""
+    marks = store.recall(SEALED_HERE, list[str]) or []
+    if mark not in marks:
+        store.keep(SEALED_HERE, [*marks, mark][-_MARKS_KEPT:])
+
+
+def _was_sealed_here(store: Store, seal: Seal) -> bool:
+    mark = _local_mark(seal.artifacts, seal.local)
+    # 0.1.0 kept the mark among the lists of files.
+    return mark in (store.recall(SEALED_HERE, list[str]) or []) or store.has_files(mark)
+
+
+def _artifact_ids(
+    project: Project, handoff: Handoff, snapshot: Snapshot
+) -> tuple[Files, list[str]]:
+    """Each artifact's id, and those that git does not carry to other clones."""
+    artifacts: Files = {}
     local = []
     for name in artifacts_of(project, handoff, snapshot.files):
-        inside = _under(name, snapshot.files) if name.endswith("/") else {}
         if not name.endswith("/"):
             artifacts[name] = _short(snapshot.reread(name)) or ""
-            local += [] if name in snapshot.files else [name]
-        elif inside:
+            if name not in snapshot.files:
+                local.append(name)
+        elif inside := _under(name, snapshot.files):
             artifacts[name] = _folder_id(name, snapshot.tracked)
             loose = sorted(p for p in snapshot.untracked & inside.keys() if p.isprintable())
             for path in loose[:UNTRACKED_LISTED]:
-                local += [] if path in artifacts else [path]
+                if path not in artifacts:
+                    local.append(path)
                 artifacts[path] = _short(inside[path]) or ""
         else:
             artifacts[name] = _ignored_folder_id(project, name) or ""
             local.append(name)
+    return artifacts, local
+
+
+def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[str, Any]:
+    """The fields of a seal that describe the files."""
+    artifacts, local = _artifact_ids(project, handoff, snapshot)
     listed = sorted(snapshot.untracked, key=lambda path: (path not in artifacts, path))
     pairs = [f"{_path_hash(p)}:{snapshot.files[p][:10]}" for p in listed[:UNTRACKED_LISTED]]
     project.store.save_files(snapshot.tracked, snapshot.revision)
-    if local:  # marks this as the checkout whose local artifacts the seal describes
-        project.store.save_files(_local_ids(artifacts, local))
+    if local:
+        _mark_sealed_here(project.store, _local_mark(artifacts, local))
     return {
         "revision": snapshot.revision,
         "base": (project.git.commit_id() or "")[:_ID_LENGTH] if project.git else "",
@@ -201,7 +226,7 @@ def drift_since_seal(project: Project, seal: Seal, snapshot: Snapshot) -> Drift:
         others, doubt = [], f"the revision's algorithm, {seal.revision.partition(':')[0]}, is newer"
     changes = {change.path: change for change in others}
     absent = len(comparison.listed) - len(comparison.loose)
-    sealed_here = project.store.has_files(digest(_local_ids(seal.artifacts, seal.local)))
+    sealed_here = _was_sealed_here(project.store, seal)
     for name, before in seal.artifacts.items():
         if not stays_inside(project.root, name):
             continue

@@ -107,6 +107,11 @@ class HandoffHistory:
         texts = [*sealed, *map(self._parse, self.memory.drafts), *self.bypassed]
         return list({h.prose: h for h in texts if h and h is not self.current}.values())
 
+    @property
+    def replaced(self) -> list[Handoff]:
+        """All that a new text would take the place of."""
+        return [*self.earlier, self.current] if self.current else self.earlier
+
     @cached_property
     def bypassed(self) -> list[Handoff]:
         """Texts committed since the seal that no wind-down of this line has seen.

@@ -132,7 +132,7 @@ class State:
     @cached_property
     def inherited(self) -> Authority:
         """What the last seal left. A new branch starts from its parent's, so it is no way round."""
-        seal = self.siblings[self.parent].seal if self.parent else self.seal
+        seal = self.previous.seal if self.previous else None
         return seal.authority.authority if seal else Authority()
 
     @cached_property
@@ -174,9 +174,14 @@ class State:
         return in_force.entries_in_force(self.project.settings, self.stated, self.register, carried)
 
     @cached_property
+    def previous(self) -> Handoff | None:
+        """The last sealed handoff: the parent branch's, until this one has its own."""
+        return self.siblings[self.parent] if self.parent else self.history.previous
+
+    @cached_property
     def goal(self) -> str:
-        previous = self.siblings[self.parent] if self.parent else self.history.previous
-        seal, earlier = (previous.seal, previous.contract) if previous else (None, None)
+        seal = self.previous.seal if self.previous else None
+        earlier = self.previous.contract if self.previous else None
         return in_force.find_goal(self.stated, self.project.settings, seal, earlier)[0]
 
     @cached_property

@@ -12,6 +12,7 @@ from passdown.contract.findings import Finding, moved, ranked, stop
 from passdown.handoff.foreign.discover import find_handoffs
 from passdown.project import Project
 from passdown.store.layout import HANDOFF_NAMES
+from passdown.store.sparse import how_to_check_out, left_out
 from passdown.tools.fingerprints import compare_tools
 from passdown.verifier.drift import Change
 from passdown.verifier.pins import check_state_pin, check_tool_pin
@@ -23,6 +24,11 @@ _SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}
 
 def verify(state: State, *, handoff_required: bool = False) -> list[Finding]:
     """Every finding, stops first."""
+    project = state.project
+    if names := left_out(project.root, project.handoff_name):
+        facts = (listing(names, 3), "passdown's own files", "a sparse checkout without them")
+        fix = how_to_check_out(project.root, names)
+        return [stop("missing_context", "not_checked_out", *facts, fix)]
     if not state.history.ever_written and not handoff_required:
         return []
     findings = [*_context(state), *_tools(state), *_authority(state), *_project(state)]
