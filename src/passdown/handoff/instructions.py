@@ -9,7 +9,8 @@ headings:
 - `## What happened this session`: what changed, naming the files. Start each approach that \
 did not work with "Failed:", and say why.
 - `## Next session should`: the one next step.
-- `## Constraints and risks`: the rules that still hold, word for word. Start a risk with "Risk:"."""
+- `## Constraints and risks`: the rules that still hold, word for word. \
+Start a risk with "Risk:"."""
 
 
 def rewrite_request(handoff: str) -> str:
