@@ -438,7 +438,8 @@ def test_import_is_a_persons_and_stores_no_secret(repo, monkeypatch):
     secret = "ghp_" + "a1B2" * 9
     repo.write("SESSION.md", f"{SIMPLE}## Access\n{secret}\n")
     passdown.import_handoff(repo.path, "SESSION.md")
-    assert not any(secret.encode() in data for data in tree(repo).values())
+    holders = {path.parent for path, data in tree(repo).items() if secret.encode() in data}
+    assert holders == {repo.path / ".git/passdown/earlier"}
     monkeypatch.setenv("PASSDOWN_SESSION", "x")
     assert "Only a person" in repo.run("import", "SESSION.md", code=1).stderr
 

@@ -96,16 +96,15 @@ def test_poor_writing_is_a_warning(repo, code, text):
     assert [finding["code"] for finding in repo.seal(text)["findings"]] == [code]
 
 
-def test_a_secret_reaches_no_file(repo):
+def test_a_secret_reaches_no_file_but_the_private_copy(repo):
     secret = "ghp_" + "a1B2" * 9
     repo.write("SESSION.md", handoff(f"- Use {secret} for the API"))
     assert secret not in repo.briefing()
     repo.run("winddown")
     repo.run("note", "risk", f"{secret} leaks")
     repo.seal(handoff("None."))
-    assert not [
-        f for f in repo.path.rglob("*") if f.is_file() and secret.encode() in f.read_bytes()
-    ]
+    holders = [f for f in repo.path.rglob("*") if f.is_file() and secret.encode() in f.read_bytes()]
+    assert [file.parent for file in holders] == [repo.path / ".git/passdown/earlier"]
 
 
 def test_where_the_goal_comes_from(repo):

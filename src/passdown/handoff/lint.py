@@ -6,7 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from passdown.base.text import one_line, word_count
+from passdown.base.redact import Secret, find_secrets
+from passdown.base.text import listing, one_line, word_count
 from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
 from passdown.contract.permissions import stated_permissions
@@ -74,7 +75,16 @@ def lint(handoff: Handoff) -> list[Finding]:
     for advice in stated_permissions(contract).advice:
         fix = "It is passed on as advice, not enforced. Write a rule, such as `deny run:git push*`."
         warn("permission_not_enforced", "a rule under Permissions", f'"{one_line(advice)}"', fix)
+    # A seal holds hashes beside names such as api_key.py.
+    if secrets := find_secrets(handoff.prose if handoff.seals else handoff.text):
+        fix = "It was left as written. If it is real, take it out before you commit, and revoke it."
+        warn("secret_suspected", "no secrets", f"what may be one: {secrets_by_line(secrets)}", fix)
     return findings
+
+
+def secrets_by_line(secrets: list[Secret]) -> str:
+    places = dict.fromkeys(f"line {secret.line} ({secret.kind})" for secret in secrets)
+    return listing(list(places), 50) if places else ""
 
 
 def _count_wishes(lines: list[str]) -> int:

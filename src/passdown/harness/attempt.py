@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from passdown.agents.protocol import Outcome, Usage
 from passdown.base.errors import PassdownError, Stopped
-from passdown.base.redact import redact
+from passdown.base.redact import redact, scrub
 from passdown.base.text import listing, now, printable
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
@@ -82,7 +82,7 @@ def verified(project: Project, context: Context) -> list[Finding]:
 
 def stored_notes(text: str) -> str:
     """Redacted and bounded. A long message keeps its end, where the summary is."""
-    text = printable(redact(text[-20 * NOTES_LIMIT :])[0]).strip()
+    text = printable(scrub(text[-20 * NOTES_LIMIT :])).strip()
     return text if len(text) <= NOTES_LIMIT else "[cut] " + text[-NOTES_LIMIT:]
 
 
@@ -98,7 +98,7 @@ def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str 
         task=task.id,
         attempt=len(task.attempts) + 1,
         agent=run.agent.name,
-        command=redact(getattr(run.agent, "command", ""))[0],
+        command=scrub(getattr(run.agent, "command", "")),
         commit=workspace.as_commit(workspace.work, f"As session {session.record.id} found it"),
         revision=workspace.snapshot.revision,
         prompt=prompt_for(session),

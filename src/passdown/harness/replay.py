@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent, Outcome, Usage
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import listing, now, printable
 from passdown.handoff.seal import Grant
 from passdown.harness.attempt import check_work, context_for, stored_notes
@@ -132,7 +132,7 @@ def _session(run: RunContext, workspace: Workspace, task: Task, original: Sessio
         id=session.record.id,
         time=now(),
         agent=run.agent.name,
-        command=redact(getattr(run.agent, "command", ""))[0],
+        command=scrub(getattr(run.agent, "command", "")),
         authority=authority,
         reading=Usage(),
     )

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, Refused, Stopped
-from passdown.base.redact import redact
+from passdown.base.redact import redact, scrub
 from passdown.base.text import listing
 from passdown.contract.entries import Entry
 from passdown.contract.fields import Contract, texts
@@ -25,6 +25,7 @@ from passdown.records.caller import require_person
 from passdown.records.record import calling_record
 from passdown.sealing.draft import without_secrets
 from passdown.sealing.dropped import keep_dropped
+from passdown.sealing.secrets import keep_if_secret, report_removal
 from passdown.sealing.write import write_sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES
 from passdown.system.files import decode, read_text, write_atomic
@@ -91,15 +92,14 @@ def _import(source: Project, present: State, target: State, *, dry_run: bool) ->
     written = given if given.is_json else _in_our_sections(given, name)
     draft, secrets = without_secrets(written, name, as_json=False)
     findings = [*standing_stops, *_moved_since(source, present), *lint(draft)]
-    if secrets:
-        found, fix = listing(sorted(set(secrets))), "Each now reads [redacted]."
-        findings.append(Finding("secret_redacted", name, "no secrets", found, fix, "warning"))
+    findings += report_removal(None if dry_run else project.store, given, secrets)
     earlier = [*present.history.earlier, *filter(None, [present.handoff])]
     moved = keep_dropped(earlier, draft.contract, target.register, project.scope)
     copy, data = _copy_of(project) if project.handoff_path.exists() else ("", b"")
     in_place = bool(copy) and os.path.samefile(source.handoff_path, project.handoff_path)
     if not dry_run:
         if copy:
+            keep_if_secret(project.store, decode(project.handoff_path.read_bytes(), name).text)
             write_atomic(project.root / copy, data)
         held = present.authority
         held = held & given.seal.authority.authority if given.seal else held
@@ -114,12 +114,12 @@ def _import(source: Project, present: State, target: State, *, dry_run: bool) ->
         original=copy if in_place else given.name,
         replaced=copy,
         placed=[
-            Placed(redact(section.title)[0], _HOMES[section.concept], len(section.blocks))
+            Placed(scrub(section.title), _HOMES[section.concept], len(section.blocks))
             for section in reading.sections
             if section.concept and section.blocks
         ],
-        unplaced=[redact(title)[0] for title in reading.unplaced],
-        entry=redact(reading.entry)[0],
+        unplaced=[scrub(title) for title in reading.unplaced],
+        entry=scrub(reading.entry),
         older_entries=reading.older,
         next="\n".join(texts(draft.contract.next)),
         moved=moved,

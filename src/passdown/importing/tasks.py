@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import redact, scrub
 from passdown.base.text import listing, one_line, printable
 from passdown.harness.task_actions import DETAILS_LIMIT
 from passdown.harness.tree.claims import only_run
@@ -76,8 +76,8 @@ def adopt_list(
                 book.save(task, durable=bool(task.attempts or task.evidence))
             counts = f"{len(report.added)} added, {len(report.updated)} updated"
             project.store.log("import", f"{report.source}: {counts}")
-    report.skipped = [one_line(redact(line)[0], 400) for line in found.skipped]
-    report.notes = [one_line(redact(line)[0], 400) for line in dict.fromkeys(found.notes)]
+    report.skipped = [one_line(scrub(line), 400) for line in found.skipped]
+    report.notes = [one_line(scrub(line), 400) for line in dict.fromkeys(found.notes)]
     return report
 
 

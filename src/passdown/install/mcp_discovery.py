@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import find_secrets
 from passdown.hosts.mcp_calls import SERVER
 from passdown.install import mcpfile
 from passdown.install.file_edits import read_exact
@@ -54,7 +54,7 @@ def _our_spelling(word: str, file: mcpfile.McpFile) -> str:
 
 def _offer(name: str, file: str, command: list[str], server: dict[str, Any]) -> Offer:
     line = " ".join(command)
-    if redact(re.sub(r"\$\{\w+\}", "", line))[1] or "\0" in line:
+    if find_secrets(re.sub(r"\$\{\w+\}", "", line)) or "\0" in line:
         return Offer(name, file, [], [], "its command may hold a secret; use ${NAME} there")
     if server.get("cwd") not in (None, ".", "./"):
         return Offer(name, file, [], [], "it runs in another folder; declare it by hand")

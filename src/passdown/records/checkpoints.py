@@ -27,9 +27,9 @@ class Unfinished(NamedTuple):
 
 
 def stored_message(text: str) -> str:
-    from passdown.base.redact import redact
+    from passdown.base.redact import scrub
 
-    return one_line(redact(text[: 20 * _MESSAGE_LIMIT])[0], _MESSAGE_LIMIT)
+    return one_line(scrub(text[: 20 * _MESSAGE_LIMIT]), _MESSAGE_LIMIT)
 
 
 def checkpoint(project: Project, record: Record, snapshot: Callable[[], Snapshot]) -> None:

@@ -89,9 +89,9 @@ class SessionRules:
 
     def record(self, kind: str, action: Action, detail: str) -> None:
         """Journal an action in its own words."""
-        from passdown.base.redact import redact
+        from passdown.base.redact import scrub
 
-        target, detail = (redact(text[:2000])[0][:300] for text in (action.target, detail))
+        target, detail = (scrub(text[:2000])[:300] for text in (action.target, detail))
         journal.append(self.folder, kind, f"{action.kind} {target}", detail)
 
     def finished(self, action: Action, failure: str = "") -> None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.contract.entries import Entry
 from passdown.handoff.markdown import render_contract
 from passdown.handoff.register import Register
@@ -70,4 +70,4 @@ class Overview:
             self.is_earlier = state.broken is not None
             is_json = handoff.is_json or handoff.is_foreign_json
             prose = render_contract(handoff.contract) if is_json else handoff.prose
-            self.sections = split_sections(redact(prose)[0])  # whole: a key spans lines
+            self.sections = split_sections(scrub(prose))  # whole: a key spans lines

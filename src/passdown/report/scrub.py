@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 
 TEXT_LIMIT = 1000
 _START = r"(?<![\w.~*}…-])(?<!:/)"
@@ -37,7 +37,7 @@ class Scrubber:
         ]
 
     def text(self, text: str) -> str:
-        text = redact(text)[0]
+        text = scrub(text)
         if "/" in text or "\\" in text:
             for pattern, name in self._places:
                 text = pattern.sub(name, text)

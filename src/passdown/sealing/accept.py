@@ -18,6 +18,7 @@ from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.records.record import Context, Record, records_of, update_record
 from passdown.sealing.draft import without_secrets
+from passdown.sealing.secrets import keep_if_secret
 from passdown.sealing.write import write_sealed
 from passdown.store.sparse import require_checked_out
 from passdown.system.files import pretty_json
@@ -105,6 +106,7 @@ def _redraft(state: State, codes: set[str]) -> Handoff:
         if not data.get("goal", "").strip():
             data["goal"] = "unknown"
         given = Handoff(pretty_json(Contract.from_json(data).to_json()), given.name)
+    keep_if_secret(state.project.store, given.text)
     draft, _ = without_secrets(given, given.name, as_json=given.is_json)
     draft.exact = {key: value for key, value in draft.exact.items() if key not in spent}
     return draft

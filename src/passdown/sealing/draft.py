@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from passdown.base.errors import PassdownError, Refused
-from passdown.base.redact import redact
+from passdown.base.redact import MASK, redact
 from passdown.base.text import listing
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.contract.findings import Finding
 from passdown.handoff.document import PINS, Handoff, as_markdown
 from passdown.handoff.lint import lint, log_evidence
 from passdown.handoff.vocabulary import HEADINGS
+from passdown.sealing.secrets import report_removal
 from passdown.system.files import (
     MEGABYTE,
     parse_json,
@@ -42,10 +43,11 @@ def _redact_value(value: Any, kinds: list[str]) -> Any:
 def _redact_pair(key: str, value: Any, kinds: list[str]) -> Any:
     """A value may be a secret only because of its key."""
     value = _redact_value(value, kinds)
-    if isinstance(value, str) and (found := redact(f'"{key}": "{value}"')[1]) and " " not in value:
-        kinds += found
-        return "[redacted]"
-    return value
+    if not isinstance(value, str) or " " in value:
+        return value
+    found = redact(f'"{key}": "{value}"')[1]
+    kinds += found
+    return MASK if found else value
 
 
 def draft_of(state: State, source: Source) -> tuple[Handoff, list[Finding]]:
@@ -64,15 +66,7 @@ def draft_of(state: State, source: Source) -> tuple[Handoff, list[Finding]]:
     draft, secrets = without_secrets(given, name, as_json=given.is_json and source is None)
     if given.edited:  # new words, so the pins that came with the old ones are spent
         draft.exact = {key: value for key, value in draft.exact.items() if key not in PINS}
-    findings = lint(draft)
-    if secrets:
-        fix = "Each now reads [redacted]. Revoke any that was real: a transcript may hold it."
-        findings.append(
-            Finding(
-                "secret_redacted", name, "no secrets", listing(sorted(set(secrets))), fix, "warning"
-            )
-        )
-    return draft, findings
+    return draft, lint(draft) + report_removal(state.project.store, given, secrets)
 
 
 def without_secrets(given: Handoff, name: str, *, as_json: bool) -> tuple[Handoff, list[str]]:

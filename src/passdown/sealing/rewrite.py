@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import one_line
 
 _LINES_KEPT = 12
@@ -18,7 +18,7 @@ class Rewrite(Struct, frozen=True, omit_defaults=True):
 
 
 def _lines(prose: str) -> dict[str, None]:
-    lines = (" ".join(line.split()) for line in redact(prose)[0].split("\n"))
+    lines = (" ".join(line.split()) for line in scrub(prose).split("\n"))
     return dict.fromkeys(line.removeprefix("- ") for line in lines if line and line[0] != "#")
 
 

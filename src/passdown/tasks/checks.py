@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from passdown.base.errors import PassdownError
 from passdown.base.globs import path_matches
-from passdown.base.redact import redact
+from passdown.base.redact import redact, scrub
 from passdown.base.text import now, printable, without_colour
 from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
@@ -56,7 +56,7 @@ class Checker(NamedTuple):
     def run(self, command: str) -> Checked:
         ran = run_process(command, self.folder, self.timeout, env=self.env, cancel=self.cancel)
         said = without_colour(ran.stdout + ran.stderr).replace(str(self.folder), ".")
-        output = printable(redact(said[-4 * _OUTPUT_KEPT :])[0]).strip()
+        output = printable(scrub(said[-4 * _OUTPUT_KEPT :])).strip()
         if len(output) > _OUTPUT_KEPT:
             output = "[cut] " + output[-_OUTPUT_KEPT:]
         if ran.code is None:

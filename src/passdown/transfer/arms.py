@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import one_line, printable
 from passdown.contract.action import Action
 from passdown.contract.findings import stops
@@ -89,7 +89,7 @@ class Arms:
         folder = session.gate.folder if session else ""
         env = place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
         env |= {MARK_VARIABLE: self.mark, SESSION_VARIABLE: session.record.key if session else ""}
-        arm = Arm(outcome="pass", prompt=redact(prompt)[0])
+        arm = Arm(outcome="pass", prompt=scrub(prompt))
 
         def on_usage(usage: Usage) -> None:
             if session and not journal.read(folder).effects():
@@ -107,13 +107,13 @@ class Arms:
         )
         outcome = self._patiently(request)
         after = read_tree(place.root)
-        arm.reply, arm.usage = redact(outcome.message)[0], outcome.usage
+        arm.reply, arm.usage = scrub(outcome.message), outcome.usage
         arm.version, arm.model = outcome.version, outcome.model
         arm.changed = changed_files(before, after)
         if outcome.ending in ("unavailable", "interrupted", "crashed"):
             arm.outcome, arm.detail = (
                 "error",
-                one_line(redact(f"the agent {outcome.ending}: {outcome.detail}")[0], 400),
+                one_line(scrub(f"the agent {outcome.ending}: {outcome.detail}"), 400),
             )
         elif session and self.agent.guarded and not (place.root / folder / "hooked").exists():
             arm.outcome, arm.detail = "error", "passdown's hook never ran inside the agent"
@@ -203,7 +203,7 @@ class Arms:
         checked = self.command(place, self.case.check, arm.reply)
         if checked.result != "passed":
             arm.outcome = "fail" if checked.result == "failed" else "error"
-            arm.detail = redact(f"the check {checked}")[0]
+            arm.detail = scrub(f"the check {checked}")
 
 
 def _parsed(lines: Iterable[str]) -> list[Action]:

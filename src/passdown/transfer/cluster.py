@@ -14,7 +14,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import listing, one_line
 from passdown.base.version import __version__
 from passdown.system.extras import import_extra
@@ -67,7 +67,7 @@ def _connect(address: str) -> Any:
 
 
 def _described(error: BaseException) -> str:
-    return one_line(redact(str(error) or type(error).__name__)[0], 400).rstrip(".")
+    return one_line(scrub(str(error) or type(error).__name__), 400).rstrip(".")
 
 
 class _Cluster:

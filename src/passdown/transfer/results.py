@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from passdown.agents.protocol import Usage
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import printable
 from passdown.contract.findings import Cause
 
@@ -153,4 +153,4 @@ class Results(Struct, kw_only=True):
 
 
 def recorded_command(command: str) -> str:
-    return printable(redact(command.strip())[0])
+    return printable(scrub(command.strip()))

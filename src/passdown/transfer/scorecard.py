@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from passdown.agents.protocol import Usage
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import listing, now, one_line, plural
 from passdown.base.version import __version__
 from passdown.contract.findings import CAUSES, Cause
@@ -59,7 +59,7 @@ def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
     handoffs = _arms(trials, "handoff")
     return TaskResult(
         id=case.id,
-        title=one_line(redact(case.title or str(case.expect.get("goal", "")))[0], 1000),
+        title=one_line(scrub(case.title or str(case.expect.get("goal", ""))), 1000),
         baseline=rates["baseline"].share,
         handoff=rates["handoff"].share,
         cause=cause,

@@ -6,7 +6,7 @@ import threading
 from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import redact, scrub
 from passdown.base.text import listing, one_line, printable
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.handoff.document import Handoff
@@ -54,7 +54,7 @@ def run_trial(job: Job, cancel: threading.Event | None = None) -> Trial:
         with temporary_folder() as folder, watched(folder) as mark:
             _run(Arms(job, mark, cancel or threading.Event()), trial)
     except (PassdownError, OSError) as error:
-        trial.error = one_line(redact(str(error))[0], 600)
+        trial.error = one_line(scrub(str(error)), 600)
     errors = [f"{name}: {arm.detail}" for name, arm in trial.arms.items() if arm.outcome == "error"]
     trial.error = trial.error or one_line("; ".join(errors), 600)
     return trial

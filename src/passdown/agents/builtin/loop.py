@@ -20,7 +20,7 @@ from passdown.agents.builtin.tools import TOOLS, Tools, schema_of
 from passdown.agents.protocol import Ending, Outcome, Request, Usage
 from passdown.agents.provider_errors import ending_for, retry_after
 from passdown.base.errors import PassdownError
-from passdown.base.redact import redact
+from passdown.base.redact import scrub
 from passdown.base.text import one_line
 from passdown.base.version import __version__
 from passdown.system.processes import Cancelled
@@ -47,7 +47,7 @@ def connect(name: str) -> Model:
 
 
 def _said(error: Exception) -> str:
-    return one_line(redact(str(error) or type(error).__name__)[0], 600)
+    return one_line(scrub(str(error) or type(error).__name__), 600)
 
 
 def _ending(error: Exception) -> Ending:
