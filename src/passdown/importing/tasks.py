@@ -57,7 +57,7 @@ def adopt_list(
     project: Project, file: Path, *, check: str, tag: str, dry_run: bool
 ) -> ImportedTasks:
     if not dry_run:
-        require_person("import tasks")
+        require_person("import")
     _refuse_bad_template(check)
     found = read_list(file, tag)
     report = ImportedTasks(
