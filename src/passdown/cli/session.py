@@ -24,7 +24,8 @@ from passdown.handoff.document import looks_like_json
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
 from passdown.records.record import TERMINAL, Context
-from passdown.sealing.commit import commit_handoff, files_to_commit, handoff_diff, require_git
+from passdown.sealing.commit import commit_handoff, handoff_diff, refuse_open_operation, require_git
+from passdown.sealing.commit_files import select_files
 from passdown.sealing.write import Sealed
 from passdown.sessions.session import stand_up
 from passdown.system.files import MEGABYTE, decode, parse_json, read_text, within_limit
@@ -115,18 +116,19 @@ def winddown(
     """
     project = Project(directory(), handoff)
     if commit:
-        require_git(project)
+        refuse_open_operation(require_git(project))
     sealed = api.winddown(directory(), _read_source(source) if source else None, handoff=handoff)
-    if commit:  # which is about to do what this finding asks
-        sealed = replace(
-            sealed, findings=[f for f in sealed.findings if f.code != "artifact_untracked"]
-        )
+    if commit:
+        selection = select_files(project, require_git(project), sealed)
+        # Each untracked artifact is about to be committed, or has a warning of its own.
+        findings = [f for f in sealed.findings if f.code != "artifact_untracked"]
+        sealed = replace(sealed, findings=findings + selection.left_out)
     if not wants_json():
         _print_sealed(sealed)
     committed = None
     if commit:
         if not yes:
-            _confirm_commit(project, sealed)
+            _confirm_commit(project, selection.files)
         committed = commit_handoff(
             project, sealed, message, lambda: api.winddown(directory(), handoff=handoff)
         )
@@ -156,10 +158,10 @@ def _print_sealed(sealed: Sealed) -> None:
     output.findings(sealed.findings, err=True)
 
 
-def _confirm_commit(project: Project, sealed: Sealed) -> None:
+def _confirm_commit(project: Project, files: list[str]) -> None:
     for line in handoff_diff(project).splitlines():
         talk(styled(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])))
-    talk(f"To commit: {listing(files_to_commit(project, sealed), 40)}")
+    talk(f"To commit: {listing(files, 40)}")
     try:
         agreed = click.confirm("Commit?", err=True)
     except click.Abort:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from typing import NamedTuple
 
 from passdown.base.errors import PassdownError, Refused
 from passdown.project import Project
+from passdown.sealing.commit_files import select_files
 from passdown.sealing.write import Sealed
-from passdown.store.layout import DATA_DIR, HANDOFF_NAMES, SETTINGS
 from passdown.system.git import Git, GitError, join_names, split_names
 from passdown.verifier.state import State
 
 _FORMATTER_ROUNDS = 3
+
+
+class CommitOutcome(NamedTuple):
+    committed: bool
+    failure: GitError | None  # of the last try
+    settled: bool  # the last try changed no file, so the seal matches
 
 
 def require_git(project: Project) -> Git:
@@ -20,21 +27,13 @@ def require_git(project: Project) -> Git:
     return project.git
 
 
-def uncommitted_under(git: Git, names: Iterable[str]) -> set[str]:
-    """Staged files too: a commit that a hook refused leaves them so."""
-    literal = [f":(literal){name}" for name in names]
-    changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *literal)
-    flags = ("--cached", "--name-only", "--no-renames", "--relative", "-z")
-    return set(split_names(changed + git.run("diff", *flags, "--", *literal)))
-
-
-def files_to_commit(project: Project, sealed: Sealed) -> list[str]:
-    """Changes to tracked files, passdown's own files, and the new files that the handoff names."""
-    git, snapshot = require_git(project), project.snapshot()
-    named = tuple(sealed.artifacts)
-    work = {p for p in snapshot.uncommitted if p not in snapshot.untracked or p in named}
-    own = (project.handoff_name, project.handoff_target, *HANDOFF_NAMES, SETTINGS, DATA_DIR)
-    return sorted(work | uncommitted_under(git, own))
+def refuse_open_operation(git: Git) -> None:
+    """A commit would conclude it, conflict markers and all."""
+    if operation := git.open_operation():
+        raise Refused(
+            f"Nothing was sealed or committed: git has {operation}.",
+            f"{operation.fix} Or wind down without `--commit`.",
+        )
 
 
 def handoff_diff(project: Project) -> str:
@@ -64,26 +63,60 @@ def commit_paths(git: Git, paths: list[str], message: str, *, amend: bool = Fals
     git.run("commit", *flags, "--only", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=only)
 
 
+def commit_until_settled(
+    git: Git,
+    message: str,
+    *,
+    paths: Callable[[], list[str]],
+    contents: Callable[[], object],
+    reseal: Callable[[], object],
+) -> CommitOutcome:
+    """Commit sealed work. While a pre-commit formatter changes `contents`, reseal and amend."""
+    committed = False
+    failure = None
+    for attempt in range(_FORMATTER_ROUNDS):
+        if attempt:
+            reseal()
+        failure = None
+        before = contents()
+        if chosen := paths():
+            try:
+                commit_paths(git, chosen, message, amend=committed)
+                committed = True
+            except GitError as error:
+                failure = error
+        if contents() == before:
+            return CommitOutcome(committed, failure, settled=True)
+    return CommitOutcome(committed, failure, settled=False)
+
+
 def commit_handoff(
     project: Project, sealed: Sealed, message: str, reseal: Callable[[], Sealed]
 ) -> str:
-    """Commit, and seal again whenever a pre-commit formatter rewrites files. Returns the commit."""
-    git, committed = require_git(project), False
-    for _ in range(_FORMATTER_ROUNDS):
-        before = project.snapshot().files, project.handoff_path.read_bytes()
-        failure = None
-        try:
-            commit_paths(git, files_to_commit(project, sealed), message, amend=committed)
-            committed = True
-        except GitError as error:
-            failure = error
-        if (project.snapshot().files, project.handoff_path.read_bytes()) != before:
-            sealed = reseal()
-        elif failure:
-            raise Refused(f"The handoff is sealed, but {failure.message}", failure.fix)
-        else:
-            return git.commit_id() or ""
-    raise Refused(
-        "A git hook changes files on every commit, so no seal can match.",
-        "Run the formatter yourself, then wind down again.",
+    """Returns the commit."""
+    git = require_git(project)
+
+    def seal_again() -> None:
+        nonlocal sealed
+        sealed = reseal()
+
+    outcome = commit_until_settled(
+        git,
+        message,
+        paths=lambda: select_files(project, git, sealed).files,
+        contents=lambda: (project.snapshot().files, project.handoff_path.read_bytes()),
+        reseal=seal_again,
     )
+    if not outcome.settled:
+        raise Refused(
+            "A git hook changes files on every commit, so no seal can match.",
+            "Run the formatter yourself, then wind down again.",
+        )
+    if failure := outcome.failure:
+        raise Refused(f"The handoff is sealed, but {failure.message}", failure.fix)
+    if not outcome.committed:
+        raise Refused(
+            "The handoff is sealed, but there is nothing to commit.",
+            f"See whether git ignores {project.handoff_name}.",
+        )
+    return git.commit_id() or ""

@@ -8,8 +8,10 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
+from passdown.base.text import listing, printable
 from passdown.system.files import MEGABYTE
 
 TIMEOUT = 300
@@ -24,6 +26,35 @@ LEAKED_VARIABLES = frozenset(
         "COMMON_DIR",
     )
 )
+# What git keeps in its folder while each operation is open. A rebase makes use of the later ones.
+_OPERATION_MARKS = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class OpenOperation(NamedTuple):
+    """Something that git began, and that a person has to finish."""
+
+    command: str  # blank when only conflicts show it, as after `git stash pop`
+    unmerged: list[str]
+
+    def __str__(self) -> str:
+        what = f"an unfinished {self.command}" if self.command else "an unfinished change"
+        if self.unmerged:
+            return f"{what}, with conflicts in {printable(listing(self.unmerged))}"
+        return what
+
+    @property
+    def fix(self) -> str:
+        if not self.command:
+            return "Resolve the conflicts, and `git add` each file."
+        git = f"git {self.command}"
+        return f"Resolve any conflicts and run `{git} --continue`, or run `{git} --abort`."
 
 
 class GitError(PassdownError):
@@ -145,6 +176,19 @@ class Git:
     def ignores_folder(self) -> bool:
         """Whether this folder is ignored whole, so that git knows nothing of its files."""
         return self.ask("check-ignore", "-q", ".") is not None and not self.run("ls-files", "-z")
+
+    def open_operation(self) -> OpenOperation | None:
+        """The merge, rebase or the like that is open anywhere in this worktree."""
+        conflicts = self.start("ls-files", "--unmerged", "-z", "--", ":/")
+        git_folder = self.folder / self.text("rev-parse", "--git-dir")
+        unmerged = sorted({row.partition("\t")[2] for row in split_names(conflicts())})
+        for mark, command in _OPERATION_MARKS.items():
+            if (git_folder / mark).exists():
+                return OpenOperation(command, unmerged)
+        return OpenOperation("", unmerged) if unmerged else None
+
+    def has_file(self, commit: str, path: str) -> bool:
+        return self.ask("cat-file", "-e", f"{commit}:./{path}") is not None
 
     def file_at(self, commit: str, path: str) -> bytes | None:
         """None too if it is larger than any handoff may be."""

@@ -32,6 +32,7 @@ def verify(state: State, *, handoff_required: bool = False) -> list[Finding]:
     if not state.history.ever_written and not handoff_required:
         return []
     findings = [*_context(state), *_tools(state), *_authority(state), *_project(state)]
+    findings += _open_operation(state.project)
     accepted = [] if handoff_required else state.history.memory.accepted
     return ranked(_accepted(f) if f.key in accepted else f for f in findings)
 
@@ -82,6 +83,14 @@ def _which_file(project: Project) -> list[Finding]:
     found = f"{name}, which was read" + (f"; not read: {listing(others, 5)}" if others else "")
     fix = "For another, pass --handoff FILE or set `handoff` in passdown.toml."
     return [Finding("handoff_found", "handoff", "one handoff", found, fix)]
+
+
+def _open_operation(project: Project) -> list[Finding]:
+    operation = project.git.open_operation() if project.git else None
+    if operation is None:
+        return []
+    expected = "no operation open"
+    return [Finding("git_unfinished", "git", expected, str(operation), operation.fix, "changed")]
 
 
 def _undated(state: State) -> str:

@@ -9,13 +9,12 @@ from passdown.base.text import one_line
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
-from passdown.sealing.commit import commit_paths, uncommitted_under
+from passdown.sealing.commit import commit_until_settled
+from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import DATA_DIR
-from passdown.system.git import Git, GitError
+from passdown.system.git import Git
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
-
-_FORMATTER_ROUNDS = 3
 
 
 def _message(task: Task) -> str:
@@ -45,25 +44,23 @@ def commit_progress(
     blank.
     """
     own = (project.handoff_name, project.handoff_target, DATA_DIR)
-    work, committed, refusal = workspace.work if workspace else [], False, ""
-    for _ in range(_FORMATTER_ROUNDS):
-        seal()
-        ours = [p for p in uncommitted_under(git, own) if not p.endswith(".passdown-tmp")]
-        if not (paths := sorted({*work, *ours})):
-            break
-        seen = workspace and workspace.snapshot.files, _contents(project, ours)
-        try:
-            commit_paths(git, paths, message, amend=committed)
-            committed = True
-        except GitError as error:
-            refusal = error.message
-        if (workspace and workspace.look().files, _contents(project, ours)) == seen:
-            break
-    return "" if committed else refusal
+    work = workspace.work if workspace else []
+    seen: set[str] = set()  # once committed, git no longer lists them
 
+    def own_files() -> list[str]:
+        return [p for p in uncommitted_under(git, own) if not p.endswith(".passdown-tmp")]
 
-def _contents(project: Project, paths: list[str]) -> list[bytes]:
-    return [file.read_bytes() for path in paths if (file := project.root / path).is_file()]
+    def contents() -> object:
+        seen.update(own_files())
+        files = [project.root / path for path in sorted(seen)]
+        texts = [file.read_bytes() for file in files if file.is_file()]
+        return texts, workspace.look().files if workspace else None
+
+    seal()
+    outcome = commit_until_settled(
+        git, message, paths=lambda: sorted({*work, *own_files()}), contents=contents, reseal=seal
+    )
+    return outcome.failure.message if outcome.failure and not outcome.committed else ""
 
 
 def land(workspace: Workspace, task: Task) -> str:
