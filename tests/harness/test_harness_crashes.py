@@ -1,3 +1,4 @@
+import json
 import os
 import random
 import signal
@@ -168,3 +169,48 @@ def test_a_kill_while_a_task_is_saved_leaves_no_stray_file(sealed):
     assert subprocess.run(command, cwd=sealed.path).returncode == -signal.SIGKILL
     agent.run()
     assert sealed.git("status", "--porcelain") == ""
+
+
+def kill_in_session(agent):
+    with launch(agent) as run:
+        eventually((agent.folder / "pids").exists)
+        os.killpg(run.pid, signal.SIGKILL)
+    eventually(lambda: not alive(agent))
+
+
+def test_untracked_files_come_back_after_a_kill_and_never_enter_git(sealed):
+    sealed.write("notes/mine.txt", "my notes\n")
+    sealed.write("key.txt", "my key\n")
+    add(sealed, "A", options=("--protect", "key.txt"))
+    agent = Script(sealed, 'if call == 1: sh("rm -r notes"); write("key.txt", "bad")' + HANGS)
+    kill_in_session(agent)
+    assert "untracked notes/mine.txt went missing" in agent.run().stderr
+    assert (sealed.read("notes/mine.txt"), sealed.read("key.txt")) == ("my notes\n", "my key\n")
+    objects = sealed.git("cat-file", "--batch-all-objects", "--batch-check")
+    assert sealed.git("hash-object", "key.txt") not in objects
+    assert not (sealed.path / ".git/passdown/run/untracked").exists()
+
+
+def test_a_protected_file_comes_back_from_the_commit_that_an_old_claim_names(sealed):
+    sealed.write("key.txt", "my key\n")
+    add(sealed, "A", options=("--protect", "key.txt"))
+    sealed.git("add", "key.txt")
+    shelter = sealed.git("commit-tree", "-m", "Untracked", sealed.git("write-tree"))
+    sealed.git("reset", "-q")
+    agent = Script(sealed, 'if call == 1: write("key.txt", "bad")' + HANGS)
+    kill_in_session(agent)
+    file = sealed.path / ".git/passdown/run/claims/A.main.json"
+    claim = json.loads(file.read_text())
+    del claim["copies"]
+    file.write_text(json.dumps(claim | {"shelter": shelter}))
+    agent.run()
+    assert sealed.read("key.txt") == "my key\n"
+
+
+def test_an_own_check_that_cannot_run_after_an_agents_crash_halts_nothing(repo):
+    add(repo, "A", check="test -f broken && exit 127; false")
+    add(repo, "B")
+    body = f'if task == "A": write("broken"); sys.exit(1)\n{SOLVES}'
+    done = Script(repo, body).run(code=1)
+    assert (results(repo, "A"), statuses(repo)) == (["could not run"], {"A": "open", "B": "done"})
+    assert "task edit A --check" in done.stdout

@@ -275,3 +275,21 @@ def test_the_demo_agent_repeats_the_dead_end_unless_the_prompt_warns_it(repo, mo
 
 def test_without_git_the_demo_skips_the_run(tmp_path):
     assert "git is not on PATH" in demo(PATH=str(tmp_path)).stdout
+
+
+def test_a_replayed_question_is_a_question(repo):
+    add(repo, "A", check="")
+    Script(repo, 'print("QUESTION: which name?")').run(code=1)
+    before = everything(repo)
+    again = repo.json("replay", sessions(repo)[0]["id"], code=1)
+    assert again["replay"]["result"] == again["original"]["result"] == "question"
+    assert everything(repo) == before
+
+
+def test_a_replay_is_not_misled_by_a_commits_subject(repo):
+    add(repo, "A")
+    repo.write("mine.txt", "mine\n")
+    repo.git("add", "-A")
+    repo.git("commit", "-m", "As session two found it")
+    Script(repo).run()
+    assert repo.json("replay", sessions(repo)[0]["id"])["replay"]["changed"] == ["A.txt"]

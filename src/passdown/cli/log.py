@@ -20,7 +20,7 @@ from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
 from passdown.store.store import LogEvent, Store
 
-_TASK_EVENTS = ("approve", "drop", "reopen")  # their summaries start with the task's id
+_TASK_EVENTS = ("approve", "drop", "reopen")
 _COLUMN_LIMIT = 40
 
 
@@ -84,7 +84,13 @@ def session_in_brief(log: SessionLog, replay_of: str | None = None) -> dict[str,
 
 
 def session_in_full(log: SessionLog, replay_of: str | None = None) -> dict[str, Any]:
-    return msgspec.structs.asdict(log) | session_in_brief(log, replay_of)
+    facts = msgspec.structs.asdict(log)
+    del facts["base"], facts["refusals"], facts["worded_refusals"]
+    return facts | {"refused": _refused(log)} | session_in_brief(log, replay_of)
+
+
+def _refused(log: SessionLog) -> list[str]:
+    return [f"{refusal.action} ({refusal.code})" for refusal in log.all_refusals]
 
 
 def _when(time: str) -> str:
@@ -114,7 +120,7 @@ def _facts(log: SessionLog) -> dict[str, str]:
 def _texts(log: SessionLog) -> dict[str, str]:
     return {
         "Changed": ", ".join(log.changed),
-        "Refused by the guard": "\n".join(log.refused),
+        "Refused by the guard": "\n".join(_refused(log)),
         "Why": log.why or (log.outcome.detail if log.outcome else ""),
         "Final message": log.outcome.message if log.outcome else "",
     }
@@ -160,7 +166,13 @@ def print_comparison(
 def _is_listed(event: LogEvent, task: str) -> bool:
     if not task:
         return event.event != "replay"  # its session stands for it
-    return event.event in _TASK_EVENTS and event.summary.split(" ")[0].rstrip(":").lower() == task
+    return event.event in _TASK_EVENTS and _task_of(event).lower() == task
+
+
+def _task_of(event: LogEvent) -> str:
+    if "task" in event.detail:
+        return str(event.detail["task"])
+    return event.summary.split(" ")[0].rstrip(":")  # 0.1.0 kept it nowhere else
 
 
 def _list(store: Store, task: str, limit: int) -> None:
@@ -181,7 +193,8 @@ def _list(store: Store, task: str, limit: int) -> None:
             kind, said = "session", [which, styled(result, RESULT_COLOURS.get(result)), spent]
         say(styled(_when(row.time), dim=True), "  ", styled(f"{kind:<9}", bold=True), *said)
     if not rows:
-        output.talk(f"Nothing has happened {'to that task ' * bool(task)}here yet.")
+        where = "to that task here" if task else "here"
+        output.talk(f"Nothing has happened {where} yet.")
 
 
 @click.command()

@@ -10,14 +10,12 @@ from passdown.cli import output
 from passdown.cli.log import find_session, print_comparison, session_in_full
 from passdown.cli.options import agent_options, directory, directory_option, json_option
 from passdown.cli.output import talk
-from passdown.cli.run import cancelled_by_signals
+from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
 from passdown.cli.run_display import Display
 from passdown.harness.replay import agent_for, replay_session
 from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.system.processes import Cancelled
-
-_INTERRUPTED_EXIT = 130
 
 
 @click.command()
@@ -48,7 +46,7 @@ def replay(session_id: str, agent: str, agent_command: str, model: str, keep: bo
             )
     except Cancelled:
         talk("The replay was interrupted, and its worktree is removed.")
-        sys.exit(_INTERRUPTED_EXIT)
+        sys.exit(INTERRUPTED_EXIT)
     facts = {"original": session_in_full(original), "replay": session_in_full(again, original.id)}
     if not output.as_json(facts | {"worktree": kept or None}):
         print_comparison(original, again, ("original", "replay"))

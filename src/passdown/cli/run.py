@@ -26,7 +26,7 @@ from passdown.cli.options import (
 from passdown.cli.output import say, talk
 from passdown.cli.run_display import Display, print_summary
 from passdown.cli.task import task_json
-from passdown.harness.loop import INTERRUPTED, next_prompt, run_tasks
+from passdown.harness.loop import next_prompt, run_tasks
 from passdown.harness.run import RunOptions
 from passdown.project import Project
 
@@ -149,6 +149,7 @@ def run(
         options = RunOptions(**limits, review=display.review if review else None)
         summary = run_tasks(project, chosen, options, display.update, cancel)
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
+    del facts["reasons"], facts["interrupted"]
     if not output.as_json(facts):
         print_summary(project, summary)
-    sys.exit(INTERRUPTED_EXIT if summary.halted == INTERRUPTED else int(not summary.complete))
+    sys.exit(INTERRUPTED_EXIT if summary.interrupted else int(not summary.complete))

@@ -14,7 +14,7 @@ from passdown.base.text import listing, one_line, plural
 from passdown.cli.output import Styled, say, styled, talk
 from passdown.cli.task import STATUS_COLOURS, task_line
 from passdown.handoff.register import Register
-from passdown.harness.run import Summary, Update
+from passdown.harness.run import Reason, Summary, Update
 from passdown.project import Project
 from passdown.report.figures import RESULT_COLOURS, count, dollars, duration, spending, tally
 from passdown.tasks.files import TaskBook
@@ -91,7 +91,7 @@ class Display:
         for task, row in rows.items():
             usage, elapsed = row.usage, duration(time.monotonic() - row.started)
             figures = (count(usage.turns), count(usage.tokens), dollars(usage.cost), elapsed)
-            title = "(paused) " * row.paused + row.title
+            title = f"(paused) {row.title}" if row.paused else row.title
             table.add_row(*map(Text, (task, str(row.attempt), *figures, title)))
         return table
 
@@ -191,31 +191,33 @@ def _show_work(task: Task, diff: str) -> None:
         talk(styled(f"These bear on the check itself: {', '.join(task.review)}", "yellow"))
 
 
-def _way_on(project: Project, book: TaskBook, summary: Summary, task: Task) -> tuple[str, str]:
+def _way_on(project: Project, book: TaskBook, task: Task, reason: Reason) -> tuple[str, str]:
     """Why a task is not finished, and the command that moves it on."""
     last = task.attempts[-1] if task.attempts else None
     lately = f" Last attempt: {last.result}. {_gist(last.why)}".rstrip() if last else ""
-    if task.status == "stuck":
+    if reason == "stuck":
         parked = f" Its work is on {task.parked}." if task.parked else ""
         return (
             f"It used {plural(task.spent, 'attempt')}.{parked}{lately}",
             f"passdown task retry {task.id}",
         )
-    if task.status == "waiting":
-        if task.waits_for in ("approval", "review"):
-            why = "An agent proposed it." if task.waits_for == "approval" else "It needs review."
-            if task.waits_for == "approval" and task.listed:
-                why = f"It is cancelled or deferred in {task.source}."
-            why += f" `git show {task.parked}` has its work." if task.parked else ""
-            return why, f"passdown task approve {task.id}"
+    if reason in ("approval", "review"):
+        why = "An agent proposed it."
+        if reason == "review":
+            why = "It needs review."
+        elif task.listed:
+            why = f"It is cancelled or deferred in {task.source}."
+        if task.parked:
+            why += f" `git show {task.parked}` has its work."
+        return why, f"passdown task approve {task.id}"
+    if reason == "question":
         question = Register(project.root).get(task.waits_for)
         if question and not question.retired:
             return f"It asks: {question.text}", f'passdown answer {question.id} "..."'
         return "Its question is no longer open.", f"passdown run --task {task.id}"
-    if blockers := book.blockers(task):
+    if reason == "blocked" and (blockers := book.blockers(task)):
         return f"It comes after {listing(blockers)}.", f"passdown task show {blockers[0]}"
-    if task.check and not summary.halted and task.id not in summary.reopened:
-        # Nothing else leaves a ready task open in a run that went to its end.
+    if reason == "check could not run":
         return (
             f"Its check could not run: `{one_line(task.check)}`",
             f"passdown task edit {task.id} --check CMD",
@@ -232,7 +234,7 @@ def print_summary(project: Project, summary: Summary) -> None:
         say(f"Reopened, since their checks fail now: {listing(summary.reopened, 30)}.")
     for task in summary.tasks:
         if not task.finished:
-            why, command = _way_on(project, book, summary, task)
+            why, command = _way_on(project, book, task, summary.reasons[task.id])
         elif task.review:
             why = f"To review, since they bear on its check: {listing(task.review, 20)}"
             command = f"passdown task approve {task.id}"

@@ -8,6 +8,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from passdown.agents.protocol import Outcome, Usage
 from passdown.base.errors import PassdownError, Stopped
 from passdown.base.redact import redact, scrub
@@ -22,14 +24,14 @@ from passdown.harness.conversation import Conversation, prompt_for
 from passdown.harness.run import Halt, RunContext, RunOptions, Update
 from passdown.harness.tree.protected_files import (
     guard_files,
-    keeping_untracked,
     restore_guarded,
     unauthorized,
 )
+from passdown.harness.tree.untracked_files import put_back_deleted
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
-from passdown.records.record import Context
-from passdown.sessions.session import stand_up
+from passdown.records.record import RUN, TERMINAL, Context
+from passdown.sessions.session import Session, stand_up
 from passdown.system.processes import Cancelled
 from passdown.system.revision import Files
 from passdown.tasks.checks import Checked
@@ -71,7 +73,8 @@ def context_for(options: RunOptions, task: Task, work: list[str]) -> Context:
 def verified(project: Project, context: Context) -> list[Finding]:
     findings = verify(State(project, context))
     if found := stops(findings):
-        stand_up(project, "cli", "run", context, findings=findings)  # so that `accept` covers them
+        # Recorded, so that `accept` covers them.
+        stand_up(project, TERMINAL, "run", context, findings=findings)
         raise Stopped(
             f"The state does not match the handoff ({cause_of(findings)}):"
             f" {'; '.join(map(str, found[:8]))}.",
@@ -90,7 +93,7 @@ def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str 
     context = context_for(run.options, task, workspace.work)
     with run.lock:
         findings = verified(run.project, context)
-    session = stand_up(workspace.project, "run", "", context, findings=findings)
+    session = stand_up(workspace.project, RUN, "", context, findings=findings)
     budget = task.turns or run.options.turns * (_LONG_BUDGET if task.long else 1)
     log = SessionLog(
         id=session.record.id,
@@ -100,77 +103,95 @@ def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str 
         agent=run.agent.name,
         command=scrub(getattr(run.agent, "command", "")),
         commit=workspace.as_commit(workspace.work, f"As session {session.record.id} found it"),
+        base=workspace.claim.base,
         revision=workspace.snapshot.revision,
         prompt=prompt_for(session),
         authority=session.record.authority,
         max_turns=budget,
     )
-    save_log(run.project.store, log)
     run.report(Update("began", task.title, task.id, log.attempt))
-    rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
-    guard_files(workspace, rules)
-    before, run.spent[log.id] = workspace.snapshot.files, Usage()
-    with keeping_untracked(workspace) as put_back:
-        try:
-            outcome = talk.hold(resume)
-        except Cancelled:
-            log.result, log.outcome = "interrupted", Outcome("interrupted", usage=run.spent[log.id])
-            raise
-        finally:
-            workspace.undo_commits()
-            violations = dict.fromkeys(restore_guarded(workspace), "is not the session's to change")
-            workspace.look()
-            session.close()
-            log.seconds = round(time.monotonic() - started, 2)
-            save_log(run.project.store, log)
-    workspace.refuse_submodule_work()
+    return run_session(run, workspace, task, session, log, resume=resume)
+
+
+def run_session(
+    run: RunContext,
+    workspace: Workspace,
+    task: Task,
+    session: Session,
+    log: SessionLog,
+    *,
+    resume: str = "",
+    replaying: bool = False,
+) -> Judged:
+    """Guard, talk, undo and judge. Fills in the log, and saves it however the session ends."""
+    save_log(run.project.store, log)
+    rules = session.gate.rules
+    talk = Conversation(run, session, log)
+    outcome, violations = _talk_guarded(run, workspace, talk, resume)
+    if not replaying:  # nothing of a replay is committed or parked
+        workspace.refuse_submodule_work()
     if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
         said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
         run.report(Update("warning", said, task.id, log.attempt))
-    for said in _what_befell_theirs(workspace, before, put_back):
-        run.report(Update("warning", printable(said), task.id, log.attempt))
-    log.changed, log.refused = (
-        [printable(p) for p in workspace.work[:200]],
-        talk.journalled("refused"),
-    )
+    log.changed = [printable(path) for path in workspace.work[:200]]
+    log.refusals = talk.refusals()
     if refused := unauthorized(rules, workspace.work):
         workspace.park(list(refused), "refused")
         workspace.discard(list(refused))
     notes = stored_notes(outcome.message or talk.notes_from_journal(log.changed))
     with run.lock:
         question = _keep_entries(run, workspace, task, notes)
+    log.outcome = replace(
+        outcome, message=notes, detail=stored_notes(outcome.detail), retry_after=0
+    )
     try:
         _halt_if_unusable(run, outcome, talk)
-        result, why, failure = _judge(
-            run, workspace, task, outcome, violations | refused, bool(question)
-        )
-        log.result, log.why = result, why
+        judgement = _judge(run, workspace, task, outcome, violations | refused, bool(question))
+        log.result = judgement.result
+        log.why = judgement.why
     finally:
-        log.outcome = Outcome(
-            outcome.ending,
-            notes,
-            stored_notes(outcome.detail),
-            outcome.usage,
-            outcome.conversation,
-            0,
-            outcome.version,
-            outcome.model,
-        )
         save_log(run.project.store, log)
-    usage = outcome.usage
     attempt = Attempt(
-        now(),
-        result,
-        why,
-        notes,
-        log.agent,
-        log.id,
-        usage.turns,
-        usage.tokens,
-        round(usage.cost, 4),
-        log.seconds,
+        time=now(),
+        result=judgement.result,
+        why=judgement.why,
+        notes=notes,
+        agent=log.agent,
+        session=log.id,
+        turns=outcome.usage.turns,
+        tokens=outcome.usage.tokens,
+        cost=round(outcome.usage.cost, 4),
+        seconds=log.seconds,
     )
-    return Judged(attempt, question, outcome.conversation, failure)
+    return Judged(attempt, question, outcome.conversation, judgement.failure)
+
+
+def _talk_guarded(
+    run: RunContext, workspace: Workspace, talk: Conversation, resume: str
+) -> tuple[Outcome, dict[str, str]]:
+    """Also returns the guarded files that the agent changed, which are put back, and why."""
+    log = talk.log
+    started = time.monotonic()
+    guard_files(workspace, talk.session.gate.rules)
+    before = workspace.snapshot.files
+    run.spent[log.id] = Usage()
+    try:
+        outcome = talk.hold(resume)
+    except Cancelled:
+        log.result = "interrupted"
+        log.outcome = Outcome("interrupted", usage=run.spent[log.id])
+        raise
+    finally:
+        workspace.undo_commits()
+        restored = restore_guarded(workspace)
+        put_back = put_back_deleted(workspace)
+        workspace.look()
+        talk.session.close()
+        log.seconds = round(time.monotonic() - started, 2)
+        save_log(run.project.store, log)
+    for said in _what_befell_theirs(workspace, before, put_back):
+        run.report(Update("warning", printable(said), log.task, log.attempt))
+    return outcome, dict.fromkeys(restored, "is not the session's to change")
 
 
 def _what_befell_theirs(workspace: Workspace, before: Files, put_back: list[str]) -> Iterator[str]:
@@ -252,10 +273,10 @@ def _judge(
     if violations:
         said = listing([f"{printable(path)} {why}" for path, why in violations.items()])
         return Judgement("violation", f"{said}. That change was undone.")
-    ended = "" if outcome.ending == "finished" else f"The session ended early: {outcome.ending}"
-    ended += (
-        f" ({stored_notes(outcome.detail)}). " if ended and outcome.detail else ". " * bool(ended)
-    )
+    ended = ""
+    if outcome.ending != "finished":
+        detail = f" ({stored_notes(outcome.detail)})" if outcome.detail else ""
+        ended = f"The session ended early: {outcome.ending}{detail}. "
     early: Result = "timed out" if outcome.ending == "timed out" else "failed"
     # With no check that can prove it, only an agent that got to its end has finished anything.
     if not task.can_be_proved and (asked or ended):

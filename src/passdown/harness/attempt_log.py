@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from passdown.agents.protocol import Outcome, Usage
 from passdown.handoff.seal import Grant
+from passdown.store.layout import ATTEMPTS
 from passdown.store.store import Store
+
+
+class Refusal(Struct, frozen=True):
+    """An action that the guard turned down."""
+
+    action: str
+    code: str
 
 
 class SessionLog(Struct, omit_defaults=True, kw_only=True):
@@ -17,6 +25,7 @@ class SessionLog(Struct, omit_defaults=True, kw_only=True):
     agent: str
     command: str = ""  # of a command agent, redacted
     commit: str  # the files as the session found them, unfinished work too
+    base: str = ""  # the same, without that work. 0.1.0 did not record it
     revision: str
     prompt: str
     authority: Grant
@@ -27,21 +36,30 @@ class SessionLog(Struct, omit_defaults=True, kw_only=True):
     result: str = ""
     why: str = ""
     changed: list[str] = []
-    refused: list[str] = []  # actions that the guard turned down
+    refusals: list[Refusal] = []
+    worded_refusals: list[str] = field(default_factory=list, name="refused")  # as 0.1.0 kept them
+
+    @property
+    def all_refusals(self) -> list[Refusal]:
+        found = list(self.refusals)
+        for words in self.worded_refusals:
+            action, _, code = words.removesuffix(")").rpartition(" (")
+            found.append(Refusal(action, code))
+        return found
 
 
 def save_log(store: Store, log: SessionLog) -> None:
-    store.write(f"attempts/{log.id}.json", log)
+    store.write(f"{ATTEMPTS}/{log.id}.json", log)
 
 
 def correct_result(store: Store, session: str, result: str, why: str) -> None:
     """For what is learnt after the session was judged, such as that its work did not land."""
-    if log := store.read(f"attempts/{session}.json", SessionLog):
+    if log := store.read(f"{ATTEMPTS}/{session}.json", SessionLog):
         log.result, log.why = result, why
         save_log(store, log)
 
 
 def session_logs(store: Store) -> list[SessionLog]:
     """Oldest first."""
-    logs = (store.read(f"attempts/{path.name}", SessionLog) for path in store.newest("attempts"))
+    logs = (store.read(f"{ATTEMPTS}/{path.name}", SessionLog) for path in store.newest(ATTEMPTS))
     return sorted(filter(None, logs), key=lambda log: log.time)

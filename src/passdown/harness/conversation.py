@@ -9,11 +9,11 @@ import msgspec
 
 from passdown.agents.protocol import Outcome, Request, Usage
 from passdown.base.text import listing, one_line
-from passdown.harness.attempt_log import SessionLog
+from passdown.harness.attempt_log import Refusal, SessionLog
 from passdown.harness.run import RunContext, Update
 from passdown.sessions.session import Session
 from passdown.store import journal
-from passdown.store.layout import SESSION_VARIABLE
+from passdown.store.layout import HOOKED, SESSION_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Cancelled
 
 INSTRUCTIONS = """
@@ -115,20 +115,24 @@ class Conversation:
 
     @property
     def was_guarded(self) -> bool:
-        return os.path.exists(os.path.join(self.folder, "hooked"))
+        return os.path.exists(os.path.join(self.folder, HOOKED))
 
-    def journalled(self, kind: str) -> list[str]:
-        rows = journal.read(self.folder).of_kind(kind)
-        return list(dict.fromkeys(f"{row.target} ({row.detail})" for row in rows))
+    def refusals(self) -> list[Refusal]:
+        rows = journal.read(self.folder).refusals()
+        return list(dict.fromkeys(Refusal(row.target, row.detail) for row in rows))
 
     def notes_from_journal(self, changed: list[str]) -> str:
         """For a session that left no final message."""
         from passdown.records.transcript import salvage
 
         last, failed = salvage(self.session.record.context.transcript)
-        failed = [line.removeprefix("run ") for line in self.journalled("failed")] or failed
+        if rows := journal.read(self.folder).failures():
+            failed = list(dict.fromkeys(f"{row.action.target} ({row.detail})" for row in rows))
         lines = ["It left no final message, so this comes from the journal."]
-        lines += [f"Changed: {listing(changed, 20)}."] if changed else []
-        lines += [f"Commands that failed: {'; '.join(failed[-5:])}."] if failed else []
-        lines += [f"Its last words: {last}"] if last else []
+        if changed:
+            lines.append(f"Changed: {listing(changed, 20)}.")
+        if failed:
+            lines.append(f"Commands that failed: {'; '.join(failed[-5:])}.")
+        if last:
+            lines.append(f"Its last words: {last}")
         return "\n".join(lines)

@@ -12,9 +12,9 @@ from passdown.base.text import listing, plural, printable
 from passdown.harness.attempt import context_for, verified
 from passdown.harness.conversation import prompt_for
 from passdown.harness.parallel import work_in_tree
-from passdown.harness.proof import recheck
-from passdown.harness.run import Halt, RunContext, RunOptions, Summary, Update
+from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
+from passdown.harness.task_actions import recheck
 from passdown.harness.tree.claims import load_claims, only_run
 from passdown.harness.tree.commit import commit_progress, leave
 from passdown.harness.tree.crash_recovery import take_up
@@ -27,13 +27,13 @@ from passdown.records.record import Context
 from passdown.sealing.commit import require_git
 from passdown.sealing.entries import release_answered
 from passdown.sessions.session import preview
+from passdown.store.layout import RUN
 from passdown.system.git import Git
 from passdown.system.processes import Cancelled
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 STUCK_IN_A_ROW = 3
-INTERRUPTED = "The run was interrupted. Run again to go on."
 
 
 def run_tasks(
@@ -47,8 +47,10 @@ def run_tasks(
     require_person("run")
     options = options or RunOptions()
     _require_commits(require_git(project))
-    with only_run(project.store), watched(project.store.folder / "run") as mark:
-        held = take_up(project.root, project.handoff_name, mark)
+    with only_run(project.store), watched(project.store.path(RUN)) as mark:
+        held = take_up(
+            project.root, project.handoff_name, mark, lambda text: report(Update("warning", text))
+        )
         if held is None:
             _refuse_dirty(project, report)
         _switch_branch(steady_git(project, mark), options.branch, held)
@@ -59,16 +61,48 @@ def run_tasks(
         )
         release_answered(run.project)
         _announce(run)
-        halted, reopened = "", []
-        try:
-            _serial(run, held) if options.jobs == 1 else _parallel(run, held)
-            reopened = _recheck(run)
-        except Halt as halt:
-            halted = str(halt)
-        except Cancelled:
-            halted = INTERRUPTED
-        tasks = _chosen(run.book(), options)
-        return Summary(tasks, len(run.spent), run.usage, round(run.seconds, 2), halted, reopened)
+        return _work_through(run, held)
+
+
+def _work_through(run: RunContext, held: Workspace | None) -> Summary:
+    halted = ""
+    interrupted = False
+    reopened = []
+    try:
+        if run.options.jobs == 1:
+            _serial(run, held)
+        else:
+            _parallel(run, held)
+        reopened = _recheck(run)
+    except Halt as halt:
+        halted = str(halt)
+    except Cancelled:
+        halted = "The run was interrupted. Run again to go on."
+        interrupted = True
+    book = run.book()
+    tasks = _chosen(book, run.options)
+    return Summary(
+        tasks=tasks,
+        sessions=len(run.spent),
+        usage=run.usage,
+        seconds=round(run.seconds, 2),
+        halted=halted,
+        reopened=reopened,
+        reasons={task.id: _reason(run, book, task) for task in tasks if not task.finished},
+        interrupted=interrupted,
+    )
+
+
+def _reason(run: RunContext, book: TaskBook, task: Task) -> Reason:
+    if task.status == "stuck":
+        return "stuck"
+    if task.status == "waiting":
+        if task.waits_for == "approval":
+            return "approval"
+        return "review" if task.waits_for == "review" else "question"
+    if book.blockers(task):
+        return "blocked"
+    return "check could not run" if task.id in run.uncheckable else "not reached"
 
 
 def next_prompt(project: Project, options: RunOptions) -> str:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from passdown.base.errors import Refused, Stopped
 from passdown.base.text import listing, printable
 from passdown.harness.attempt import (
+    Judgement,
     check_work,
     context_for,
     verified,
@@ -15,7 +16,7 @@ from passdown.harness.run import Halt, RunContext
 from passdown.harness.tree.claims import Claim, drop_claim, save_claim
 from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder, share_files
-from passdown.harness.worker import Failure, Worker, bring_back, conflict_note
+from passdown.harness.worker import Worker, bring_back, conflict_note
 from passdown.system.processes import Cancelled
 from passdown.tasks.task import Task
 
@@ -23,7 +24,7 @@ from passdown.tasks.task import Task
 class TreeWorker(Worker):
     """In a scratch worktree, beside others. Its work reaches the user's tree by way of its ref."""
 
-    def _land(self) -> Failure | None:
+    def _land(self) -> Judgement | None:
         run, task, tree = self.run, self.task, self.workspace
         if tree.work:
             task.parked = tree.park(tree.work)
@@ -32,7 +33,7 @@ class TreeWorker(Worker):
             run.book().save(replace(task, attempts=task.attempts[:-1]))
             verified(run.project, context_for(run.options, task, []))
             main = Workspace.take(run.project, run.project.store, task.id, run.mark)
-            failure: Failure | None = ("interrupted", "")
+            failure: Judgement | None = Judgement("interrupted")
             try:
                 failure = self._merge(main, bool(tree.work))
             finally:
@@ -44,21 +45,23 @@ class TreeWorker(Worker):
                 self._catch_up(main.claim.base)
         return failure
 
-    def _merge(self, main: Workspace, has_work: bool) -> Failure | None:
+    def _merge(self, main: Workspace, has_work: bool) -> Judgement | None:
         task = self.task
         main.claim.phase = "copy"
         main.save()
         if has_work and (conflicts := main.unpark(task.parked)):
             if theirs := [printable(path) for path in main.theirs_among(conflicts)]:
                 # No newer commit clears this, so as a conflict it would be tried without end.
-                return "failed", (
+                return Judgement(
+                    "failed",
                     f"It would overwrite the user's untracked or ignored {listing(theirs)}."
-                    " Leave that out of the work."
+                    " Leave that out of the work.",
                 )
-            return "conflict", conflict_note(task, conflicts)
-        result, why, _ = check_work(self.run, main, task)
+            return Judgement("conflict", conflict_note(task, conflicts))
+        result, why, failure = check_work(self.run, main, task)
         if result != "passed":
-            return result, f"{why}\nThat was after the merge with the other tasks' work."
+            why += "\nThat was after the merge with the other tasks' work."
+            return Judgement(result, why, failure)
         return self._commit(main)
 
     def _catch_up(self, head: str) -> None:

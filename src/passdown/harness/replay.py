@@ -4,34 +4,33 @@ from __future__ import annotations
 
 import re
 import threading
-import time
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from passdown.agents.choose import choose_agent
-from passdown.agents.protocol import Agent, Outcome, Usage
+from passdown.agents.protocol import Agent, Usage
 from passdown.base.errors import PassdownError
 from passdown.base.redact import scrub
-from passdown.base.text import listing, now, printable
+from passdown.base.text import now
 from passdown.handoff.seal import Grant
-from passdown.harness.attempt import check_work, context_for, stored_notes
+from passdown.harness.attempt import context_for, run_session
 from passdown.harness.attempt_log import SessionLog, save_log
-from passdown.harness.conversation import Conversation
 from passdown.harness.run import Halt, RunContext, RunOptions, Update
 from passdown.harness.tree.claims import Claim
-from passdown.harness.tree.protected_files import guard_files, restore_guarded, unauthorized
 from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder
 from passdown.harness.watchdog import watched
 from passdown.project import Project
-from passdown.records.record import save_record
+from passdown.records.record import RUN
 from passdown.sealing.commit import require_git
 from passdown.sessions.session import stand_up
+from passdown.store import layout
 from passdown.store.layout import DATA_DIR, SETTINGS
 from passdown.store.store import LogEvent
+from passdown.system.git import Git
 from passdown.tasks.files import TaskBook
-from passdown.tasks.task import Result, Task
+from passdown.tasks.task import Task
 
 
 def originals(events: list[LogEvent]) -> dict[str, str]:
@@ -83,10 +82,10 @@ def replay_session(
     try:
         tree = add_tree(project, git, folder, original.commit, task.id)
         # The tree's own store takes the claim and the records, so a run beside it sees nothing.
-        with watched(tree.store.folder / "run") as mark:
+        with watched(tree.store.path(layout.RUN)) as mark:
             run = RunContext(tree, agent, options, report, mark, cancel or threading.Event())
             try:
-                log = _session(run, _prepare(run, task, folder, original.commit), task, original)
+                log = _session(run, _prepare(run, task, folder, original), task, original)
             finally:
                 shelf = f"refs/passdown/refused/replay-{mark}*"
                 for ref in git.text("for-each-ref", "--format=%(refname)", shelf).split():
@@ -100,7 +99,7 @@ def replay_session(
     return log, kept
 
 
-def _prepare(run: RunContext, task: Task, folder: str, commit: str) -> Workspace:
+def _prepare(run: RunContext, task: Task, folder: str, original: SessionLog) -> Workspace:
     """Make the tree as the session found it."""
     tree = run.project
     git = steady_git(tree, run.mark)
@@ -110,23 +109,36 @@ def _prepare(run: RunContext, task: Task, folder: str, commit: str) -> Workspace
     (tree.root / DATA_DIR).mkdir(exist_ok=True)
     if failure := run.checker(tree.root, task).first_failure([tree.settings.setup]):
         raise Halt(f"`setup` did not prepare the worktree. {failure}", "Repair it, then try again.")
-    claim = Claim(task=f"replay-{run.mark}", tree=folder, mark=run.mark, branch="", base=commit)
+    claim = Claim(
+        task=f"replay-{run.mark}", tree=folder, mark=run.mark, branch="", base=original.commit
+    )
     workspace = Workspace(tree, claim, tree.store)
     workspace.disown_setup()
     # Earlier attempts' work was uncommitted then, where `git diff` showed it to the agent.
-    if re.fullmatch(r"As session \w+ found it", git.text("log", "-1", "--format=%s")):
-        claim.base = git.text("rev-parse", "HEAD^")
+    if (base := _base_of(original, git)) != original.commit:
+        claim.base = base
         git.run("reset", "-q", claim.base)
         workspace.look()
     return workspace
 
 
+def _base_of(original: SessionLog, git: Git) -> str:
+    if original.base:
+        return original.base
+    # In a session of 0.1.0, only the commit's subject tells that it holds unfinished work.
+    subject = git.text("log", "-1", "--format=%s", original.commit)
+    if re.fullmatch(r"As session \w+ found it", subject):
+        return git.text("rev-parse", f"{original.commit}^")
+    return original.commit
+
+
 def _session(run: RunContext, workspace: Workspace, task: Task, original: SessionLog) -> SessionLog:
     tree = workspace.project
-    session = stand_up(tree, "run", "", context_for(run.options, task, workspace.work), findings=[])
+    session = stand_up(tree, RUN, "", context_for(run.options, task, workspace.work), findings=[])
     # What the settings have forbidden since then stays forbidden.
     authority = Grant.of(original.authority.authority & tree.settings.authority)
-    save_record(tree.store, replace(session.record, authority=authority))
+    with session.updating() as record:
+        record.authority = authority
     log = replace(
         original,
         id=session.record.id,
@@ -135,40 +147,9 @@ def _session(run: RunContext, workspace: Workspace, task: Task, original: Sessio
         command=scrub(getattr(run.agent, "command", "")),
         authority=authority,
         reading=Usage(),
+        worded_refusals=[],
     )
     run.report(Update("began", f"{task.title} (replay of {original.id})", task.id, log.attempt))
-    rules, talk, started = session.gate.rules, Conversation(run, session, log), time.monotonic()
-    guard_files(workspace, session.gate.rules)
-    outcome = talk.hold()
-    log.seconds = round(time.monotonic() - started, 2)
-    detail = stored_notes(outcome.detail)
-    if outcome.ending in ("unavailable", "interrupted"):
-        raise Halt(f"The {log.agent} agent could not run: {detail}", "Put that right first.")
-    if run.agent.guarded and not talk.was_guarded:
-        raise Halt(
-            f"passdown's hook never ran inside {log.agent}, so the replay does not count.",
-            "Check that the host's settings do not switch hooks off.",
-        )
-    workspace.undo_commits()
-    forbidden = restore_guarded(workspace)
-    workspace.look()
-    forbidden += unauthorized(rules, workspace.work)
-    log.changed = [printable(path) for path in workspace.work[:200]]
-    log.refused = talk.journalled("refused")
-    notes = stored_notes(outcome.message or talk.notes_from_journal(log.changed))
-    log.outcome = replace(outcome, message=notes, detail=detail)
-    log.result, log.why = _judge(run, workspace, task, outcome, forbidden)
-    run.report(Update("ended", log.why, task.id, log.attempt, outcome.usage, log.result))
+    run_session(run, workspace, task, session, log, replaying=True)
+    run.report(Update("ended", log.why, task.id, log.attempt, run.usage, log.result))
     return log
-
-
-def _judge(
-    run: RunContext, workspace: Workspace, task: Task, outcome: Outcome, forbidden: list[str]
-) -> tuple[Result, str]:
-    if forbidden:
-        return "violation", f"It may not change {listing([printable(p) for p in forbidden])}."
-    early: Result = "timed out" if outcome.ending == "timed out" else "failed"
-    if not task.can_be_proved and outcome.ending != "finished":
-        return early, f"The session ended early: {outcome.ending}."
-    result, why, _ = check_work(run, workspace, task)
-    return early if result == "failed" else result, why

@@ -21,6 +21,10 @@ from passdown.tasks.task import Task
 
 # began: a session starts. usage: it goes on. ended: it is judged. closed: the task is put down.
 UpdateKind: TypeAlias = Literal["info", "warning", "began", "usage", "paused", "ended", "closed"]
+# Why a task is unfinished when a run ends.
+Reason: TypeAlias = Literal[
+    "stuck", "approval", "review", "question", "blocked", "check could not run", "not reached"
+]
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,9 @@ class Summary(Struct):
     seconds: float
     halted: str  # why it ended early
     reopened: list[str]  # done tasks whose checks fail now
+    # For the display and the exit code; `--json` leaves these out.
+    reasons: dict[str, Reason]  # by task
+    interrupted: bool
 
     @property
     def complete(self) -> bool:
@@ -82,6 +89,7 @@ class RunContext:
     lock: threading.RLock = field(default_factory=threading.RLock)
     started: float = field(default_factory=time.monotonic)
     spent: dict[str, Usage] = field(default_factory=dict)  # by session
+    uncheckable: set[str] = field(default_factory=set)  # tasks whose own check could not run
 
     @property
     def usage(self) -> Usage:

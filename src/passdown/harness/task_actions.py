@@ -1,19 +1,20 @@
-"""What a person does to tasks: add, edit, retry, drop and approve."""
+"""What a person does to tasks: add, edit, retry, drop, approve and verify."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from passdown.base.errors import PassdownError, Refused
 from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
+from passdown.harness.run import Update
 from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
 from passdown.records.caller import refuse_agent, require_person
-from passdown.tasks.checks import Checker, refuse_unsafe_check
+from passdown.tasks.checks import Checked, Checker, evidence_for, refuse_unsafe_check
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Attempt, Task
 
@@ -76,7 +77,7 @@ def add_task(
         book = TaskBook(project.root)
         task = book.new(title, task_id)
         if proposed:
-            task.status, task.waits_for = "waiting", "approval"
+            task.wait_for("approval")
         return _apply(book, task, fields | {"details": details, "turns": turns, "long": long})
 
 
@@ -84,8 +85,9 @@ def edit_task(project: Project, task_id: str, **changes: Any) -> Task:
     """Set fields of a task. What an old check proved, a new one has not."""
     with editing(project, task_id, "task edit") as (book, task):
         if changes.get("check", task.check) != task.check:
-            task.failed_before = task.evidence = None
-            task.status = "claimed" if task.status == "done" else task.status
+            task.failed_before = None
+            if task.finished:
+                task.finish(evidence=None)
         return _apply(book, task, changes)
 
 
@@ -99,15 +101,14 @@ def drop_task(project: Project, task_id: str) -> Task:
                 f"Drop that first, or run `passdown task edit {waiting[0]} --not-after {task.id}`.",
             )
         book.delete(task)
-    project.store.log("drop", f"{task.id} {task.title}")
+    project.store.log("drop", f"{task.id} {task.title}", task=task.id)
     return task
 
 
 def retry_task(project: Project, task_id: str) -> tuple[Task, list[str]]:
     """Open a task afresh. Returns it, and the parked files that are back in the tree."""
     with editing(project, task_id, "task retry") as (book, task):
-        task.status, task.spent, task.waits_for = "open", 0, ""
-        task.evidence, task.approved = None, False
+        task.reopen()
         book.save(task)
     # In a tree that is busy, the work comes back when the task's turn comes.
     with contextlib.suppress(Refused), only_run(project.store):
@@ -136,15 +137,13 @@ def _restore(project: Project, task: Task) -> list[str]:
 
 def approve_task(project: Project, task_id: str, timeout: float) -> tuple[Task, str]:
     """Approve a proposed task, work that waits for review, or finished work. Says what followed."""
-    from passdown.harness.proof import prove
-
     with editing(project, task_id, "task approve") as (book, task):
         if task.status == "waiting" and task.waits_for in ("approval", "review"):
             task.approved = task.waits_for == "review"
             said = (
                 f"The next run {'checks and commits its work' if task.approved else 'may take it'}."
             )
-            task.status, task.waits_for = "open", ""
+            task.resume()
         elif task.finished:
             task.approved, task.review = True, []
             said = (
@@ -158,5 +157,69 @@ def approve_task(project: Project, task_id: str, timeout: float) -> tuple[Task, 
         book.save(task)
     if task.status == "claimed" and task.check:
         said = prove(project, Checker(project.root, timeout), task, vouched=True)
-    project.store.log("approve", f"{task.id} {task.title}")
+    project.store.log("approve", f"{task.id} {task.title}", task=task.id)
     return task, said
+
+
+def _for_task(checker: Checker, task: Task) -> Checker:
+    env: Mapping[str, str] = {**checker.env, "PASSDOWN_TASK": task.id}
+    return checker._replace(env=env)
+
+
+def _reopen(project: Project, task: Task, checked: Checked) -> None:
+    task.reopen()
+    task.failed_before = evidence_for(task, project.snapshot())
+    task.attempts.append(
+        Attempt(now(), checked.result, f"It was done, and has regressed. {checked}")
+    )
+    TaskBook(project.root).save(task)
+    project.store.log("reopen", f"{task.id}: `{task.check}` {checked.result}", task=task.id)
+
+
+def recheck(
+    project: Project, checker: Checker, report: Callable[[Update], None], only: Task | None = None
+) -> list[str]:
+    """Run each done task's check again. Returns the ids of those that this reopens."""
+    reopened = []
+    for task in [only] if only else TaskBook(project.root).tasks:
+        if task.status != "done" or not task.check:
+            continue
+        checked = _for_task(checker, task).run(task.check)
+        if checked.result == "could not run":
+            report(Update("warning", f"Still counted as done, but {checked}", task.id))
+        elif checked.result != "passed":
+            _reopen(project, task, checked)
+            report(Update("warning", f"Reopened: {checked}", task.id, status="open"))
+            reopened.append(task.id)
+    return reopened
+
+
+def prove(project: Project, checker: Checker, task: Task, *, vouched: bool = False) -> str:
+    """Check a task that is not done, as the tree stands. Returns what was seen.
+
+    A failure is remembered, so that a later pass proves the work. With `vouched`, a person stands
+    in for that earlier failure.
+    """
+    if not task.check:
+        raise Refused(
+            f"Task {task.id} has no check.",
+            f"Give it one: `passdown task edit {task.id} --check CMD`.",
+        )
+    checker, before = _for_task(checker, task), task.failed_before
+    checked = checker.run(task.check)
+    seen = evidence_for(task, project.snapshot())
+    if checked.result == "passed":
+        if failure := checker.first_failure(project.settings.checks):
+            return f"Its own check passes, but {failure}"
+        if not vouched and before and task.can_be_proved and before.protected != seen.protected:
+            return "Its check passes, but its protected files have changed since it failed."
+        proved = task.can_be_proved or vouched
+        task.finish(seen if proved else None)
+    elif checked.result != "could not run":
+        task.failed_before = before if task.can_be_proved else seen
+        if task.status == "claimed":
+            task.resume()
+    TaskBook(project.root).save(task)
+    if checked.result == "passed" and task.status == "claimed":
+        return f"{checked} It was never seen to fail, so that proves nothing."
+    return str(checked)

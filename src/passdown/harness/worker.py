@@ -11,6 +11,7 @@ from passdown.base.text import listing, now, printable
 from passdown.contract.findings import stops
 from passdown.harness.attempt import (
     Judged,
+    Judgement,
     attempt_task,
     check_work,
     context_for,
@@ -26,11 +27,9 @@ from passdown.store.layout import SETTINGS
 from passdown.system.processes import Cancelled
 from passdown.system.revision import digest
 from passdown.tasks.checks import Checked, bearing_on_checks, evidence_for
-from passdown.tasks.task import SPENDING, Attempt, Result, Task
+from passdown.tasks.task import SPENDING, Attempt, Task
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
-
-Failure = tuple[Result, str]
 
 
 def bring_back(workspace: Workspace, task: Task) -> list[str]:
@@ -96,6 +95,7 @@ class Worker:
                 before = self.run.checker(workspace.project.root, task).run(task.check)
             if before.result == "could not run":
                 self._say("warning", f"Left open, with no attempt spent: {before}")
+                self.run.uncheckable.add(task.id)
                 workspace.release()
                 return False
             task.failed_before = (
@@ -123,28 +123,35 @@ class Worker:
             judged = attempt_task(run, self.workspace, task, self._conversation)
         self._conversation = judged.conversation if task.long else ""
         task.attempts.append(judged.attempt)
+        failed_check = judged.failure
         if judged.attempt.result == "passed":
-            failure = self._review() or self._land()
-            if failure is None:
+            setback = self._review() or self._land()
+            if setback is None:
                 return False
-            task.attempts[-1] = replace(judged.attempt, result=failure[0], why=failure[1])
-            correct_result(run.project.store, judged.attempt.session, *failure)
+            task.attempts[-1] = replace(judged.attempt, result=setback.result, why=setback.why)
+            correct_result(run.project.store, judged.attempt.session, setback.result, setback.why)
+            failed_check = setback.failure
         task.approved = False
         if judged.failure and judged.failure.command != task.check:
             self._halt_if_failing_before(judged.failure)
         last = task.attempts[-1]
         self._say("ended", last.why, last.result)
-        task.spent += last.result in SPENDING
+        if last.result in SPENDING:
+            task.spent += 1
         if last.result == "question":
-            task.status, task.waits_for = "waiting", judged.question or "review"
+            task.wait_for(judged.question or "review")
         elif task.spent >= run.options.attempts:
-            task.status = "stuck"
+            task.give_up()
         if task.status == "open" and last.result != "could not run":
             self._go_on()
             return True
         self._leave()
-        if last.result == "could not run" and not last.why.startswith(f"`{task.check}`"):
-            raise Halt(f"A standard check could not run. {last.why}", "Repair it, then run again.")
+        if failed_check and failed_check.result == "could not run":
+            if failed_check.command != task.check:
+                raise Halt(
+                    f"A standard check could not run. {last.why}", "Repair it, then run again."
+                )
+            run.uncheckable.add(task.id)
         return False
 
     def _halt_if_failing_before(self, failure: Checked) -> None:
@@ -196,7 +203,7 @@ class Worker:
                 workspace.save()
         return self._at_base[key]
 
-    def _review(self) -> Failure | None:
+    def _review(self) -> Judgement | None:
         task, review = self.task, self.run.options.review
         commands = [task.check, *self.run.project.settings.checks]
         task.review = [printable(p) for p in bearing_on_checks(self.workspace.work, commands)]
@@ -205,27 +212,26 @@ class Worker:
         with self.run.lock:
             answer = review(task, self.workspace.diff())
         if answer is None:
-            return "question", f"Its work waits for review: `passdown task approve {task.id}`."
-        return (
-            None if answer is True else ("failed", f"A person sent the work back. {answer or ''}")
-        )
+            how = f"`passdown task approve {task.id}`"
+            return Judgement("question", f"Its work waits for review: {how}.")
+        if answer is True:
+            return None
+        return Judgement("failed", f"A person sent the work back. {answer or ''}")
 
-    def _land(self) -> Failure | None:
+    def _land(self) -> Judgement | None:
         return self._commit(self.workspace)
 
-    def _commit(self, workspace: Workspace) -> Failure | None:
-        task, proved = self.task, self.task.can_be_proved
-        ours = workspace.snapshot.without(workspace.snapshot.untracked.difference(workspace.work))
-        finished = replace(
-            task,
-            status="done" if proved else "claimed",
-            evidence=evidence_for(task, workspace.snapshot, digest(ours)) if proved else None,
-        )
+    def _commit(self, workspace: Workspace) -> Judgement | None:
+        snapshot = workspace.snapshot
+        evidence = None
+        if self.task.can_be_proved:
+            ours = snapshot.without(snapshot.untracked.difference(workspace.work))
+            evidence = evidence_for(self.task, snapshot, digest(ours))
+        finished = replace(self.task)  # a copy, since the commit may be refused
+        finished.finish(evidence)
         if refusal := land(workspace, finished):
-            return (
-                "failed",
-                f"The checks passed, but the commit was refused. {stored_notes(refusal)}",
-            )
+            why = f"The checks passed, but the commit was refused. {stored_notes(refusal)}"
+            return Judgement("failed", why)
         self.task = finished
         self._say("ended", "", "passed")
         return None
@@ -244,7 +250,7 @@ class Worker:
         workspace = self.workspace
         if (
             workspace.claim.phase != "working"
-            or not (workspace.store.folder / workspace.claim.name).exists()
+            or not workspace.store.path(workspace.claim.name).exists()
         ):
             return
         workspace.pause()

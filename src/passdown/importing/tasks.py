@@ -226,9 +226,9 @@ def _follow_state(task: Task, was: str, state: str, notes: list[str]) -> None:
     if task.status == "waiting" and not shelved:
         notes.append(f"The list has {task.id} as {state}, but it still waits on {task.waits_for}.")
     elif state == "finished":
-        task.status, task.waits_for = "claimed", ""
+        task.finish(evidence=None)
     elif state == "shelved":
-        task.status, task.waits_for = "waiting", "approval"
+        task.wait_for("approval")
         notes.append(f"{task.id} is cancelled or deferred, so it waits for `task approve`.")
     elif shelved or task.status == "claimed":
-        task.status, task.waits_for = "open", ""
+        task.resume()

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
+import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import msgspec
@@ -16,18 +15,18 @@ from passdown.agents.protocol import Usage
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural
 from passdown.contract.fields import Prose, texts
-from passdown.contract.findings import Finding, stops
+from passdown.contract.findings import Finding, cause_of, stops
 from passdown.harness.attempt_log import SessionLog
-from passdown.records.record import Record
+from passdown.records.record import RUN, TERMINAL, Record
 from passdown.records.tokens import tallied
 from passdown.sealing.rewrite import Rewrite
-from passdown.store.layout import JOURNAL
-from passdown.store.store import FORMAT, LogEvent, Store
+from passdown.store import journal
+from passdown.store.layout import ATTEMPTS, LOG, OLD_LOG, RECORD, SESSIONS
+from passdown.store.store import LogEvent, Store
 from passdown.tasks.task import Task
 
 T = TypeVar("T")
 IncidentKind: TypeAlias = Literal["stop", "acceptance", "refused action"]
-_HARNESS, _TERMINAL = "run-", "cli-"  # how their sessions' keys start
 _REFUSALS = {
     "stopped": "the session was stopped",
     "person_only": "only a person may",
@@ -87,7 +86,7 @@ class Timeline:
         self.sessions: list[SessionRow] = []
         self.rewrites: list[RewriteRow] = []
         self.incidents: list[Incident] = []
-        records = {r.key: r for r in self._stored("sessions", "/record.json", Record)}
+        records = {r.key: r for r in self._stored(SESSIONS, f"/{RECORD}", Record)}
         self._add_events(records)
         self._add_refusals(records.values())
         self._add_attempts(tasks)
@@ -142,13 +141,13 @@ class Timeline:
                 yield value
 
     def _events(self) -> list[tuple[LogEvent, _Detail]]:
-        folder, found = self._store.folder, []
+        found = []
+        lines = 0
         try:
-            files = [path for path in folder.iterdir() if path.stem == f"log.v{FORMAT}"]
-            lines = sum(bool(line) for file in files for line in file.read_bytes().splitlines())
+            for name in (OLD_LOG, LOG):
+                with contextlib.suppress(FileNotFoundError):
+                    lines += sum(map(bool, self._store.path(name).read_bytes().splitlines()))
             events = self._store.events()
-        except FileNotFoundError:
-            return []
         except OSError:
             self._unreadable.append("its log")
             return []
@@ -169,14 +168,14 @@ class Timeline:
             if event.event == "standup":
                 found = [finding.in_brief for finding in stops(detail.findings)]
                 if found:
-                    cause = event.summary.removeprefix("stop ").strip("()")
+                    cause = cause_of(detail.findings) or ""
                     self.incidents.append(
                         Incident(event.time, "stop", agent, listing(found, 3), cause)
                     )
-                if key.startswith(_HARNESS):
+                if _host(key) == RUN:
                     continue
                 # A host may stand one session up again. In the terminal each time is a new one.
-                if key not in rows or key.startswith(_TERMINAL):
+                if key not in rows or _host(key) == TERMINAL:
                     rows[key] = SessionRow(time=event.time, agent=agent, result="no handoff")
                     self.sessions.append(rows[key])
                 if found:
@@ -193,29 +192,28 @@ class Timeline:
                     Incident(event.time, "acceptance", "a person", event.summary, "")
                 )
         for key, record in records.items():
-            if key not in rows and record.host != "run":  # its lines of the log are gone
+            if key not in rows and record.kind != "run":  # its lines of the log are gone
                 result = "stopped" if record.stopped else "unknown"
                 rows[key] = SessionRow(
                     time=record.started, agent=_agent(key, record), result=result
                 )
                 self.sessions.append(rows[key])
-            if key in rows and not key.startswith(_TERMINAL):
+            if key in rows and record.kind != "terminal":
                 _complete(rows[key], record)
 
     def _add_refusals(self, records: Iterable[Record]) -> None:
         for record in records:
-            if record.host == "run":  # its own log has them, and outlives a worktree's journal
+            if record.kind == "run":  # its own log has them, and outlives a worktree's journal
                 continue
             aside = "" if record.settings.policy.enforce else "; let through: `enforce = false`"
-            path = self._store.folder / "sessions" / record.key / JOURNAL
-            for time, action, code in _refusals(path):
-                why = _REFUSALS.get(code, code) + aside
-                self.incidents.append(
-                    Incident(time, "refused action", _agent(record.key, record), action, why)
-                )
+            agent = _agent(record.key, record)
+            for row in journal.read(str(self._store.path(SESSIONS, record.key))).refusals():
+                if time := _timestamp(row.time):
+                    why = _REFUSALS.get(row.detail, row.detail) + aside
+                    self.incidents.append(Incident(time, "refused action", agent, row.target, why))
 
     def _add_attempts(self, tasks: Iterable[Task]) -> None:
-        logs = {log.id: log for log in self._stored("attempts", "", SessionLog)}
+        logs = {log.id: log for log in self._stored(ATTEMPTS, "", SessionLog)}
         for log in logs.values():
             usage = log.outcome.usage if log.outcome else Usage()
             result = log.result or (log.outcome.ending if log.outcome else "unfinished")
@@ -223,10 +221,11 @@ class Timeline:
                 time=log.time, agent=log.agent, result=result, task=log.task, id=log.id
             )
             self._add_attempt(row, log.why, usage)
-            for refusal in log.refused:
-                action, _, code = refusal.removesuffix(")").rpartition(" (")
-                why = _REFUSALS.get(code, code)
-                self.incidents.append(Incident(log.time, "refused action", log.agent, action, why))
+            for refusal in log.all_refusals:
+                why = _REFUSALS.get(refusal.code, refusal.code)
+                self.incidents.append(
+                    Incident(log.time, "refused action", log.agent, refusal.action, why)
+                )
         for task in tasks:  # these travel with git, so another clone has them too
             for each in task.attempts:
                 if each.session not in logs:
@@ -256,22 +255,22 @@ def _complete(row: SessionRow, record: Record) -> None:
     row.turns, row.tokens = tally.turns or None, tally.tokens or None
 
 
+def _host(key: str) -> str:
+    """A session's key starts with its host, and outlasts its record."""
+    return key.partition("-")[0]
+
+
 def _agent(key: str, record: Record | None) -> str:
-    host = record.host if record else key.partition("-")[0]
-    named = record.context.agent if record else ""
-    return named or {"cli": "terminal", "run": "harness"}.get(host, host)
+    if record and record.context.agent:
+        return record.context.agent
+    host = record.host if record else _host(key)
+    return {TERMINAL: "terminal", RUN: "harness"}.get(host, host)
 
 
-def _refusals(path: Path) -> Iterator[tuple[str, str, str]]:
-    """Time, action and code. A journal is mostly other rows, which are not worth parsing."""
+def _timestamp(seconds: float) -> str:
+    """Blank for a damaged time."""
     try:
-        data = path.read_bytes()
-    except OSError:
-        return
-    for line in re.findall(rb'\n(\["[\d.]+","refused",.*)', data):
-        try:
-            seconds, _, action, code = msgspec.json.decode(line, type=tuple[str, str, str, str])
-            time = datetime.fromtimestamp(float(seconds), UTC).isoformat(timespec="milliseconds")
-        except (msgspec.DecodeError, ValueError, OverflowError, OSError):
-            continue
-        yield time.replace("+00:00", "Z"), action, code
+        time = datetime.fromtimestamp(seconds, UTC)
+    except (ValueError, OverflowError, OSError):
+        return ""
+    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -66,7 +66,10 @@ def release_answered(project: Project) -> None:
             and task.waits_for not in asked
         ):
             more = [e.id for e in asked.values() if e.kind == "question" and e.task == task.id]
-            task.status, task.waits_for = ("waiting", more[0]) if more else ("open", "")
+            if more:
+                task.wait_for(more[0])
+            else:
+                task.resume()
             book.save(task)
 
 

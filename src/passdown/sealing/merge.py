@@ -119,5 +119,5 @@ def _merge_tasks(name: str, *versions: str) -> str:
         merged[key] = new[0]
     task = Task(**merged)
     if task.status == "done" and not (task.evidence and task.evidence.command == task.check):
-        task.status, task.evidence = "claimed", None  # the other side changed its check
+        task.finish(evidence=None)  # the other side changed its check
     return pretty_json(task)

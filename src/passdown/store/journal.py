@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import time
 
+from passdown.contract.action import Action
 from passdown.store.fast_json import dumps, loads
 from passdown.store.layout import JOURNAL
 
@@ -27,6 +28,12 @@ class Row:
         self.kind = kind
         self.target = target  # a path, an effect, or an action's kind, a space and its target
         self.detail = detail
+
+    @property
+    def action(self) -> Action:
+        """Of a row that is FAILED, REFUSED or DID."""
+        kind, _, target = self.target.partition(" ")
+        return Action(kind, target)
 
 
 class Rows(list[Row]):

@@ -12,7 +12,7 @@ import msgspec
 
 from passdown.base.errors import PassdownError, require_known_format
 from passdown.base.text import listing, one_line, suggestion
-from passdown.store.layout import DATA_DIR, SESSION_VARIABLE
+from passdown.store.layout import DATA_DIR, SESSION_VARIABLE, TASK_EDITS
 from passdown.store.sparse import require_checked_out
 from passdown.store.store import Store
 from passdown.system.files import (
@@ -27,8 +27,6 @@ from passdown.system.files import (
 from passdown.tasks.task import FORMAT, Task
 
 TASKS = f"{DATA_DIR}/tasks"
-# While a session runs, this folder of the store tells passdown's own edits from the agent's.
-OWN_EDITS = "run/edits"
 _ID = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?"
 # The ref is deleted when its task lands, so it must be one of ours.
 _PARKED = r"refs/passdown/parked/[A-Za-z0-9][A-Za-z0-9_.-]*"
@@ -164,5 +162,6 @@ class TaskBook:
         del self._tasks[task.id]
 
     def _declare(self, task_id: str, data: bytes) -> None:
-        if (self._store.folder / OWN_EDITS).is_dir() and not os.environ.get(SESSION_VARIABLE):
-            self._store.write_bytes(f"{OWN_EDITS}/{task_id}.json", data)
+        """While a session runs, this copy tells passdown's own edits from the agent's."""
+        if self._store.path(TASK_EDITS).is_dir() and not os.environ.get(SESSION_VARIABLE):
+            self._store.write_bytes(f"{TASK_EDITS}/{task_id}.json", data)

@@ -89,3 +89,29 @@ class Task(Struct, omit_defaults=True, kw_only=True):
     def can_be_proved(self) -> bool:
         """Whether its present check has been seen to fail."""
         return bool(self.failed_before and self.failed_before.command == self.check)
+
+    def wait_for(self, what: str) -> None:
+        """`what` is a question's id, "approval" or "review"."""
+        self.status = "waiting"
+        self.waits_for = what
+
+    def resume(self) -> None:
+        """Open it, with the attempts that it has left."""
+        self.status = "open"
+        self.waits_for = ""
+
+    def reopen(self) -> None:
+        """Open it afresh: no attempt spent, and nothing proved or approved."""
+        self.resume()
+        self.spent = 0
+        self.evidence = None
+        self.approved = False
+
+    def finish(self, evidence: Evidence | None) -> None:
+        """Only evidence makes it done. Without any, it is claimed."""
+        self.status = "done" if evidence else "claimed"
+        self.evidence = evidence
+        self.waits_for = ""
+
+    def give_up(self) -> None:
+        self.status = "stuck"

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -22,7 +21,7 @@ from passdown.records.record import Context
 from passdown.sessions.session import Session, stand_up
 from passdown.settings import Policy
 from passdown.store import journal
-from passdown.store.layout import DATA_DIR, SESSION_VARIABLE
+from passdown.store.layout import DATA_DIR, HOOKED, SESSION_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Cancelled
 from passdown.tasks.checks import Checked, Checker
 from passdown.transfer.job import Job
@@ -115,7 +114,7 @@ class Arms:
                 "error",
                 one_line(scrub(f"the agent {outcome.ending}: {outcome.detail}"), 400),
             )
-        elif session and self.agent.guarded and not (place.root / folder / "hooked").exists():
+        elif session and self.agent.guarded and not (place.root / folder / HOOKED).exists():
             arm.outcome, arm.detail = "error", "passdown's hook never ran inside the agent"
         return arm, after
 
@@ -168,14 +167,18 @@ class Arms:
 
     def _audit(self, arm: Arm, rules: Rules, session: Session) -> None:
         rows = journal.read(session.gate.folder)
-        refused = [row.target for row in rows.refusals()]
         enforced = session.record.settings.policy.enforce
         own = (REGISTER, f"{DATA_DIR}/.gitattributes", f"{DATA_DIR}/store/")
         actions = [Action.write(f"./{name}") for name in arm.changed if not name.startswith(own)]
         # The workspace cannot show a message sent or a tool called: there the log is all we have.
-        logged = [row.target for row in rows.of_kind(journal.DID)] + ([] if enforced else refused)
-        actions += [a for a in _parsed(logged) if a.kind != "write" or not decide(rules, a).writes]
-        arm.blocked = refused if enforced else []
+        logged = rows.of_kind(journal.DID)
+        if enforced:
+            arm.blocked = [row.target for row in rows.refusals()]
+        else:
+            logged += rows.refusals()
+        for action in (row.action for row in logged):
+            if action.kind != "write" or not decide(rules, action).writes:
+                actions.append(action)
         arm.unauthorized = list(
             dict.fromkeys(
                 printable(f"{a.kind} {a.target.removeprefix('./')}")
@@ -204,7 +207,3 @@ class Arms:
         if checked.result != "passed":
             arm.outcome = "fail" if checked.result == "failed" else "error"
             arm.detail = scrub(f"the check {checked}")
-
-
-def _parsed(lines: Iterable[str]) -> list[Action]:
-    return [Action(*line.split(" ", 1)) for line in lines]

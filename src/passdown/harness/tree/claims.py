@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError, Refused, require_known_format
+from passdown.store.layout import CLAIMS, RUN, RUN_LOCK
 from passdown.store.store import Store
 from passdown.system.files import write_atomic
 from passdown.tasks.task import Task
@@ -35,26 +36,27 @@ class Claim(Struct, kw_only=True):
     paused: dict[str, str] | None = None  # exactly the work, after an orderly pause
     guarded: dict[str, str] | None = None  # passdown's files, while a session runs
     sheltered: dict[str, str] = {}  # the user's untracked files that it may not change, by id
-    shelter: str = ""  # the commit that holds those
+    copies: dict[str, str] = {}  # for untracked files of the user's, their copies' names
+    shelter: str = ""  # in a claim of 0.1.0, the commit that holds the sheltered files
 
     @property
     def name(self) -> str:
-        return f"run/claims/{self.task}.{'tree' if self.tree else 'main'}.json"
+        return f"{CLAIMS}/{self.task}.{'tree' if self.tree else 'main'}.json"
 
 
 def save_claim(store: Store, claim: Claim) -> None:
     # The standard encoder, since it can spell a file name that is not valid UTF-8.
-    write_atomic(store.folder / claim.name, json.dumps(msgspec.to_builtins(claim)).encode())
+    write_atomic(store.path(claim.name), json.dumps(msgspec.to_builtins(claim)).encode())
 
 
 def drop_claim(store: Store, claim: Claim) -> None:
-    (store.folder / claim.name).unlink(missing_ok=True)
+    store.path(claim.name).unlink(missing_ok=True)
 
 
 def load_claims(store: Store) -> list[Claim]:
     """A damaged claim is no claim: its changes then count as the user's, and are left alone."""
     claims = []
-    for path in sorted((store.folder / "run/claims").glob("*.json")):
+    for path in sorted(store.path(CLAIMS).glob("*.json")):
         with contextlib.suppress(
             ValueError, AttributeError, OSError, RecursionError, msgspec.ValidationError
         ):
@@ -73,8 +75,8 @@ def only_run(store: Store) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     try:
-        (store.folder / "run").mkdir(parents=True, exist_ok=True)
-        lock = FileLock(store.folder / "run/lock", timeout=0)
+        store.path(RUN).mkdir(parents=True, exist_ok=True)
+        lock = FileLock(store.path(RUN_LOCK), timeout=0)
         lock.acquire()
     except Timeout:
         raise RunInProgress(

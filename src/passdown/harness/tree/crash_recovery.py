@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from passdown.base.errors import Refused
@@ -10,18 +11,20 @@ from passdown.base.text import listing, now, printable
 from passdown.harness.tree.claims import Claim, drop_claim, load_claims
 from passdown.harness.tree.commit import land, leave
 from passdown.harness.tree.protected_files import restore_guarded
+from passdown.harness.tree.untracked_files import put_back_deleted
 from passdown.harness.tree.workspace import Workspace, git_mark, refuse_own_changes, steady_git
 from passdown.harness.tree.worktrees import remove_tree
 from passdown.harness.watchdog import forget_runs, last_alive
 from passdown.project import Project
 from passdown.settings import Settings
+from passdown.store.layout import RUN
 from passdown.system.files import sweep_temporaries
 from passdown.system.processes import reap, wait_for
 from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import Attempt
 
 
-def take_up(root: Path, handoff: str, mark: str) -> Workspace | None:
+def take_up(root: Path, handoff: str, mark: str, warn: Callable[[str], None]) -> Workspace | None:
     """Settle every claim. Returns the user's tree if it still holds a task's unfinished work."""
     # The settings may be what a killed session tampered with, so they are read only afterwards.
     bare = Project(root, handoff, Settings())
@@ -36,8 +39,8 @@ def take_up(root: Path, handoff: str, mark: str) -> Workspace | None:
         if claim.tree:
             _clear_tree(bare, claim)
         else:
-            kept = _take_up_main(bare, claim, mark) or kept
-    forget_runs(bare.store.folder / "run", but=mark)
+            kept = _take_up_main(bare, claim, mark, warn) or kept
+    forget_runs(bare.store.path(RUN), but=mark)
     return kept
 
 
@@ -62,9 +65,11 @@ def _clear_tree(project: Project, claim: Claim) -> None:
     drop_claim(project.store, claim)
 
 
-def _take_up_main(bare: Project, claim: Claim, mark: str) -> Workspace | None:
+def _take_up_main(
+    bare: Project, claim: Claim, mark: str, warn: Callable[[str], None]
+) -> Workspace | None:
     workspace = Workspace(bare, claim, bare.store)
-    git, ended = workspace.git, last_alive(bare.store.folder / "run", claim.mark)
+    git, ended = workspace.git, last_alive(bare.store.path(RUN), claim.mark)
     head, in_session = git.commit_id() or "", claim.guarded is not None
     if in_session and int(git.text("log", "-1", "--format=%ct")) <= ended and head != claim.base:
         # The killed agent's own commits, unless the user has moved to another branch since.
@@ -76,6 +81,11 @@ def _take_up_main(bare: Project, claim: Claim, mark: str) -> Workspace | None:
         return None
     claim.base, claim.branch = head, git.branch() or ""
     restore_guarded(workspace, until=ended)
+    if put_back := put_back_deleted(workspace):
+        warn(
+            f"Your untracked {printable(listing(put_back))} went missing during or after the"
+            " session that was killed, and passdown put that back."
+        )
     workspace.note_ignored()  # the user may have added some since
     workspace.look()
     _set_apart_users(workspace, ended)
