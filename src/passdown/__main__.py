@@ -12,8 +12,9 @@ def main() -> None:
     plain = len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--event")
     if plain and arguments[0] == "hook":
         from passdown.hooks import fast_path
+        from passdown.hosts.table import HOSTS
 
-        if arguments[1] in fast_path.HOSTS:
+        if arguments[1] in HOSTS:
             # The reply is flushed, and tearing the interpreter down would only add to the wait.
             os._exit(fast_path.main(arguments[1], *arguments[3:]))
     from passdown.cli.app import run

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from passdown.base.errors import PassdownError
 from passdown.handoff.foreign.discover import adopted_handoff, usual_handoff
+from passdown.hosts.table import HOST_FILES
 from passdown.settings import Settings, load_settings
 from passdown.store.layout import (
     DATA_DIR,
     HANDOFF_NAMES,
-    HOST_FILES,
     SETTINGS,
     find_root,
     find_worktree,

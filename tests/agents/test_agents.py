@@ -11,13 +11,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passdown.agents.choose import AGENTS, choose_agent
-from passdown.agents.claude import ClaudeStream
-from passdown.agents.codex import CodexStream
-from passdown.agents.gemini import GeminiStream
-from passdown.agents.opencode import OpenCodeStream
+from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Request, Usage
 from passdown.agents.provider_errors import ending_for, retry_after
+from passdown.hosts.claude.driver import ClaudeStream
+from passdown.hosts.codex.driver import CodexStream
+from passdown.hosts.gemini.driver import GeminiStream
+from passdown.hosts.opencode.driver import OpenCodeStream
+from passdown.hosts.table import HOSTS
 from passdown.system.processes import Cancelled
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the fake programs are scripts")
@@ -114,7 +115,7 @@ FAILED = {
     "gemini": lambda text: {"type": "result", "status": "error", "error": {"message": text}},
     "opencode": lambda text: {"type": "error", "error": {"data": {"message": text}}},
 }
-each_host = pytest.mark.parametrize("name", AGENTS)
+each_host = pytest.mark.parametrize("name", HOSTS)
 
 
 @each_host
@@ -244,6 +245,9 @@ def test_opencode_is_ended_at_the_cost_limit_and_keeps_the_users_config(fake):
         ("unexpected status 401 Unauthorized, url: http://localhost:429/v1", "unavailable"),
         ('{"error": {"type": "invalid_request_error"}}', "unavailable"),
         ("status 429: insufficient_quota", "unavailable"),
+        ("Quota exceeded. Check your plan and billing details.", "unavailable"),
+        ("Your workspace is out of credits", "unavailable"),
+        ("Quota exceeded for requests per minute", "interrupted"),
         ("Not logged in. Please run /login", "unavailable"),
         ("API Error: 400 prompt is too long", "crashed"),
         ("Segmentation fault", None),
@@ -251,6 +255,30 @@ def test_opencode_is_ended_at_the_cost_limit_and_keeps_the_users_config(fake):
 )
 def test_errors_are_told_apart(error, ending):
     assert ending_for(error) == ending
+
+
+@pytest.mark.parametrize(
+    ("said", "code", "ending"),
+    [
+        ("could not fix quota.py", 1, "crashed"),
+        ("the quota is still wrong", 1, "crashed"),
+        ("429 tests failed", 1, "crashed"),
+        ("error on line 503", 1, "crashed"),
+        ("could not write the rate limit", 1, "crashed"),
+        ("FAILED test_rate_limit_exceeded", 1, "crashed"),
+        ("could not fix rate_limit_error.py", 1, "crashed"),
+        ("the function is overloaded", 1, "crashed"),
+        ("429 Too Many Requests", 1, "interrupted"),
+        ("Rate limit exceeded.", 1, "interrupted"),
+        ("openai.RateLimitError: slow down", 1, "interrupted"),
+        ("You have hit your usage limit", 1, "interrupted"),
+        ("API Error: 529 overloaded_error", 1, "interrupted"),
+        ("could not fix quota.py", 75, "interrupted"),
+    ],
+)
+def test_a_command_is_tried_later_only_on_a_whole_phrase_or_exit_75(tmp_path, said, code, ending):
+    agent = choose_agent(command=f"echo {said}; exit {code}")
+    assert agent.run(Request("Do it.", tmp_path, 60)).ending == ending
 
 
 @pytest.mark.parametrize(
@@ -280,7 +308,7 @@ def damaged(value):
     return st.fixed_dictionaries({key: damaged(part) for key, part in value.items()}) | junk
 
 
-EVENTS = [event for name in AGENTS for event in (*FINISHED[name], FAILED[name]("No."))]
+EVENTS = [event for name in HOSTS for event in (*FINISHED[name], FAILED[name]("No."))]
 
 
 @given(st.lists(st.sampled_from(EVENTS).flatmap(damaged), max_size=30))

@@ -8,7 +8,7 @@ from compat.story import Story, stage
 from support.repo import Repo
 
 from passdown import __version__
-from passdown.install.definitions import installed_program
+from passdown.install.program import installed_program
 
 RELEASES = Path(__file__).parent / "releases"
 STORE = ".git/passdown"

@@ -10,10 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.repo import READY, STALE, Repo, handoff
 
+from passdown.hosts.hook_commands import named_program
+from passdown.hosts.setup import setup_of
+from passdown.hosts.table import HOSTS
 from passdown.install import hookfile
-from passdown.install.definitions import EVENTS, hook_table, installed_program, named_program
+from passdown.install.program import installed_program
 
-ALL = [word for host in ("claude", "codex", "gemini", "opencode") for word in ("--host", host)]
+ALL = [word for host in HOSTS for word in ("--host", host)]
+EVENTS = {host: setup_of(host).events for host in HOSTS if setup_of(host).events}
 LOCAL, SHARED = ".claude/settings.local.json", ".claude/settings.json"
 CODEX, GEMINI = ".codex/hooks.json", ".gemini/settings.json"
 PLUGIN, SKILL = ".opencode/plugins/passdown.js", ".claude/skills/winddown/SKILL.md"
@@ -118,7 +122,7 @@ def test_switching_leaves_one_set(repo):
     for name in (SHARED, CODEX, GEMINI, PLUGIN):
         assert name in repo.git("status", "--porcelain", "-uall")
         assert installed_program()[0] not in repo.read(name)
-    assert json.loads(repo.read(CODEX)) == {"hooks": hook_table("codex")}
+    assert json.loads(repo.read(CODEX)) == {"hooks": setup_of("codex").hook_table()}
     repo.run("init", *ALL)
     assert contents(repo) == personal
 
@@ -175,7 +179,7 @@ def test_removal_undoes_any_series_of_installs(settings, hooks, indent, newline)
     text = original = json.dumps(settings, indent=indent).replace("\n", newline)
     vacant = {}
     for program in (["/a b/passdown"], ["passdown"]):
-        table = hook_table("claude", program)
+        table = setup_of("claude").hook_table(program)
         text = hookfile.add(text, LOCAL, table, vacant)
         merged = {e: (hooks or {}).get(e, []) + table.get(e, []) for e in {*table, *(hooks or {})}}
         assert json.loads(text) == settings | {"hooks": merged}
@@ -278,7 +282,7 @@ def test_only_the_gate_can_fail(tmp_path, bin_folder, host, status):
     body = f'read -r event; echo "$event $*"; echo why >&2; exit {status}'
     program = script(tmp_path / "it's a $dir; `x`" / "passdown", body)
     script(bin_folder / "passdown", "echo the fallback ran too")
-    table = hook_table(host, [str(program)])
+    table = setup_of(host).hook_table([str(program)])
     for event in EVENTS[host]:
         done, hook = fire(table, event), table[event][0]["hooks"][0]
         assert done.stdout == f"{{}} hook {host} --event {event}\n"
@@ -293,7 +297,7 @@ def test_only_the_gate_can_fail(tmp_path, bin_folder, host, status):
 @pytest.mark.parametrize("host", list(EVENTS))
 @pytest.mark.parametrize("program", [["passdown"], ["/gone/python", "-P", "-m", "passdown"]])
 def test_a_missing_program_falls_back_to_path_then_to_silence(bin_folder, host, program):
-    table = hook_table(host, program)
+    table = setup_of(host).hook_table(program)
     for event in EVENTS[host]:
         done = fire(table, event)
         assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
@@ -303,7 +307,7 @@ def test_a_missing_program_falls_back_to_path_then_to_silence(bin_folder, host, 
 
 def test_windows_commands_are_recognised():
     program = "C:/Users/O'Neil/passdown.exe"
-    text = json.dumps({"hooks": hook_table("gemini", [program], windows=True)})
+    text = json.dumps({"hooks": setup_of("gemini").hook_table([program], windows=True)})
     named = [named_program(p.hook["command"]) for p in hookfile.our_hooks(text, GEMINI)]
     assert named == [program] * len(EVENTS["gemini"])
 

@@ -3,20 +3,13 @@
 from __future__ import annotations
 
 import shutil
-from importlib import import_module
 
 from passdown.agents.command import CommandAgent
 from passdown.agents.protocol import Agent
+from passdown.agents.stream import HostAgent
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, suggestion
-
-# Each names a module of this package, and its class that takes the model's name.
-AGENTS = {
-    "claude": "ClaudeAgent",
-    "codex": "CodexAgent",
-    "gemini": "GeminiAgent",
-    "opencode": "OpenCodeAgent",
-}
+from passdown.hosts.table import HOSTS
 
 
 def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
@@ -26,7 +19,7 @@ def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
     if command:
         return CommandAgent(command)
     if not name:
-        found = listing([host for host in AGENTS if shutil.which(host)]) or "none"
+        found = listing([host for host in HOSTS if shutil.which(host)]) or "none"
         raise PassdownError(
             "No agent is chosen.",
             f"Give --agent NAME (installed: {found}), --agent builtin --model NAME,"
@@ -36,8 +29,6 @@ def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
         from passdown.agents.builtin.agent import BuiltinAgent
 
         return BuiltinAgent(model)
-    if name not in AGENTS:
-        raise PassdownError(f"`{name}` is not an agent.", suggestion(name, [*AGENTS, "builtin"]))
-    module = "builtin.agent" if name == "builtin" else name
-    agent: Agent = getattr(import_module(f"passdown.agents.{module}"), AGENTS[name])(model)
-    return agent
+    if name not in HOSTS:
+        raise PassdownError(f"`{name}` is not an agent.", suggestion(name, [*HOSTS, "builtin"]))
+    return HostAgent(name, model)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from passdown.agents.protocol import Outcome, Request, Usage, is_passing_trouble
+from passdown.agents.protocol import Outcome, Request, Usage
+from passdown.agents.provider_errors import says_try_later
 from passdown.system.processes import run_process
 
 TRY_LATER = 75  # EX_TEMPFAIL
@@ -38,6 +39,6 @@ class CommandAgent:
         detail = f"exit {ran.code}: {last.strip()}".rstrip(": ")
         if ran.code in (126, 127, 9009) and not message:
             return Outcome("unavailable", detail=detail)
-        if ran.code == TRY_LATER or is_passing_trouble(last):
+        if ran.code == TRY_LATER or says_try_later(last):
             return Outcome("interrupted", detail=detail)
         return Outcome("crashed", message, detail, usage)

@@ -9,8 +9,8 @@ import click
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled
+from passdown.hosts.table import HOSTS
 from passdown.install.health import HostHealth, examine
-from passdown.install.layout import HOSTS
 from passdown.project import project_root
 
 

@@ -8,11 +8,12 @@ import sys
 import click
 
 from passdown.cli.options import directory, directory_option
-from passdown.hooks import fast_path as runtime
+from passdown.hooks import fast_path
+from passdown.hosts.table import HOSTS
 
 
 @click.command()
-@click.argument("host", type=click.Choice(runtime.HOSTS))
+@click.argument("host", type=click.Choice(list(HOSTS)))
 @click.option("--event", metavar="NAME", default="", help="The event, in case its JSON is cut.")
 @directory_option
 def hook(host: str, event: str) -> None:
@@ -23,4 +24,4 @@ def hook(host: str, event: str) -> None:
       passdown hook claude < event.json
     """
     with contextlib.chdir(directory()):
-        sys.exit(runtime.main(host, event))
+        sys.exit(fast_path.main(host, event))

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import click
 
+from passdown.hosts.table import HOSTS
 from passdown.store.layout import HANDOFF_VARIABLE
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -53,7 +54,7 @@ def agent_options(command: Command) -> Command:
             "--agent",
             metavar="NAME",
             default="",
-            help="claude, codex, gemini, opencode or builtin.",
+            help=f"{', '.join(HOSTS)} or builtin.",
         ),
     ):
         command = option(command)

@@ -13,7 +13,7 @@ from typing import Any
 import click
 import msgspec
 
-from passdown.agents.choose import AGENTS, choose_agent
+from passdown.agents.choose import choose_agent
 from passdown.base.errors import PassdownError, Refused
 from passdown.cli import output
 from passdown.cli.options import (
@@ -28,6 +28,7 @@ from passdown.cli.run_display import Display, print_summary
 from passdown.cli.task import task_json
 from passdown.harness.loop import next_prompt, run_tasks
 from passdown.harness.run import RunOptions
+from passdown.hosts.table import HOSTS
 from passdown.project import Project
 
 _SECONDS = click.FloatRange(0, min_open=True)
@@ -143,7 +144,7 @@ def run(
             say(prompt) if prompt else talk("No task is ready.")
         return
     chosen = choose_agent(agent, agent_command, model or usual_model)
-    if agent in AGENTS and not shutil.which(agent):
+    if agent in HOSTS and not shutil.which(agent):
         raise PassdownError(f"`{agent}` is not on PATH.", "Install it, or choose another --agent.")
     with cancelled_by_signals() as cancel, Display(cancel) as display:
         options = RunOptions(**limits, review=display.review if review else None)

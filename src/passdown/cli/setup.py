@@ -14,10 +14,11 @@ from passdown.cli import output
 from passdown.cli.import_ import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
+from passdown.hosts.table import HOSTS
 from passdown.install import installer, mcp_discovery, texts
 from passdown.install.file_edits import FileEdits
 from passdown.install.first_settings import write_first_settings
-from passdown.install.layout import HOSTS, find_hosts
+from passdown.install.layout import find_hosts
 from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.project import Project, project_root
 from passdown.records.caller import require_person
@@ -61,48 +62,44 @@ def init(
     """
     require_person("init")
     project = Project(directory())
-    handoff = project.settings.handoff or project.handoff_name
-    if team:
-        require_git(project)
-        handoff = handoff if "{branch}" in handoff else PER_BRANCH
+    handoff = _handoff_name(project, team=team)
     plan = FileEdits(project.root)
     installed = [
         installer.plan_host(plan, host, handoff, shared=shared)
         for host in dict.fromkeys(hosts or find_hosts(project.root))
     ]
     _plan_mcp(plan, installed, asked=mcp)
-    offer = not agents_md and not _has_paragraph(project)
-    if offer and not installed and sys.stdin.isatty() and sys.stderr.isatty() and not wants_json():
-        output.talk(texts.AGENTS_PARAGRAPH.format(handoff=handoff))
-        agents_md = click.confirm("No host with hooks was found. Add this to AGENTS.md?", err=True)
-        offer = False
+    offer_paragraph = not agents_md and not _has_paragraph(project)
+    if offer_paragraph and not installed and _can_ask():
+        agents_md = _ask_for_paragraph(handoff)
+        offer_paragraph = False
     if agents_md:
         installer.plan_agents_paragraph(plan, handoff)
+
     files = plan.apply()
+    _note_ignored_hooks(plan, installed)
     created = write_first_settings(project.root)
     moved = use_branch_handoffs(project) if team else ""
     servers = mcp_discovery.find_offers(project.root, project.settings)
     if watch_mcp:
         mcp_discovery.declare(project.root, servers)
-    project = Project(directory())
+    project = Project(directory())  # with the settings as they are now
     install_merge_driver(project)
-    for host in installed:
-        if host.shared and plan.ignored(host.file):
-            host.notes.append(f"git ignores {host.file}. To share it: git add -f {host.file}")
-    settings = project.settings
-    found = {"created": created, "checks": settings.checks, "read": settings.read}
     imports = import_offers(project)
-    found |= {"mcp_servers": servers, "watched": [n for n, t in settings.tools.items() if t.mcp]}
-    if output.as_json(found | {"hosts": installed, "files": files, "imports": imports}):
+
+    result = {
+        "created": created,
+        "checks": project.settings.checks,
+        "read": project.settings.read,
+        "mcp_servers": servers,
+        "watched": [name for name, tool in project.settings.tools.items() if tool.mcp],
+        "hosts": installed,
+        "files": files,
+        "imports": imports,
+    }
+    if output.as_json(result):
         return
-    say(styled(f"{'Wrote' if created else 'Kept'} {SETTINGS}", "green", bold=True))
-    say(f"  checks  {listing(settings.checks) or 'none found'}")
-    say(f"  read    {listing(settings.read) or 'no design docs found'}")
-    if team:
-        say(
-            f"  handoff {settings.handoff}",
-            f" ({moved} is now {project.handoff_name})" if moved else "",
-        )
+    _show_settings(project, created=created, team=team, moved=moved)
     for host in installed:
         _show(host, changed=host.file in files)
     _show_servers(servers, added=watch_mcp)
@@ -110,16 +107,55 @@ def init(
         verb = "Wrote" if texts.AGENTS_FILE in files else "Kept"
         say(styled(f"{verb} the paragraph in {texts.AGENTS_FILE}", "green", bold=True))
     _offer(imports)
-    if installed:
+    _show_next_steps(project, has_hooks=bool(installed), offer_paragraph=offer_paragraph)
+    _warn_of_a_stop(files)
+
+
+def _handoff_name(project: Project, *, team: bool) -> str:
+    """As the skills and AGENTS.md will name it."""
+    handoff = project.settings.handoff or project.handoff_name
+    if not team:
+        return handoff
+    require_git(project)
+    return handoff if "{branch}" in handoff else PER_BRANCH
+
+
+def _can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty() and not wants_json()
+
+
+def _ask_for_paragraph(handoff: str) -> bool:
+    output.talk(texts.AGENTS_PARAGRAPH.format(handoff=handoff))
+    return click.confirm("No host with hooks was found. Add this to AGENTS.md?", err=True)
+
+
+def _note_ignored_hooks(plan: FileEdits, installed: list[installer.Installed]) -> None:
+    for host in installed:
+        if host.shared and plan.ignored(host.file):
+            host.notes.append(f"git ignores {host.file}. To share it: git add -f {host.file}")
+
+
+def _show_settings(project: Project, *, created: bool, team: bool, moved: str) -> None:
+    settings = project.settings
+    say(styled(f"{'Wrote' if created else 'Kept'} {SETTINGS}", "green", bold=True))
+    say(f"  checks  {listing(settings.checks) or 'none found'}")
+    say(f"  read    {listing(settings.read) or 'no design docs found'}")
+    if moved:
+        say(f"  handoff {settings.handoff} ({moved} is now {project.handoff_name})")
+    elif team:
+        say(f"  handoff {settings.handoff}")
+
+
+def _show_next_steps(project: Project, *, has_hooks: bool, offer_paragraph: bool) -> None:
+    if has_hooks:
         output.talk("After a first session, `passdown doctor` shows whether the hooks fired.")
     else:
         output.talk(
             f"No host was found ({', '.join(HOSTS)}); --host names one. "
             f"At the end of a session, write {project.handoff_name} and run `passdown winddown`."
         )
-    if offer:
+    if offer_paragraph:
         output.talk("For any other agent, `passdown init --agents-md` adds a note to AGENTS.md.")
-    _warn_of_a_stop(files)
 
 
 def _warn_of_a_stop(written: Collection[str]) -> None:

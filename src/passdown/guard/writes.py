@@ -7,16 +7,7 @@ import os
 from passdown.contract.authority import split_rule
 from passdown.guard import paths
 from passdown.guard.effects import FILE, INSIDE, TREE
-
-HOOK_FILES = (
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-    ".codex/hooks.json",
-    ".codex/config.toml",
-    ".gemini/settings.json",
-    ".opencode/plugins/passdown.js",
-    ".config/opencode/plugins/passdown.js",
-)
+from passdown.hosts.table import HOOK_FILES
 
 
 class Write:

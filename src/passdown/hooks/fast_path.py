@@ -6,10 +6,10 @@ import os
 import sys
 
 from passdown.hosts.events import HookEvent, Reply, text_at
+from passdown.hosts.table import HOSTS
 from passdown.records.session_rules import SessionRules
 from passdown.store import fast_json
 from passdown.store.layout import (
-    ASKED,
     DATA_DIR,
     HANDOFF_NAMES,
     HOOKED,
@@ -17,7 +17,6 @@ from passdown.store.layout import (
     SETTINGS,
     find_root,
     fired_path,
-    safe_name,
     session_key,
 )
 
@@ -25,9 +24,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
-    from passdown.hosts.events import Host
+    from passdown.hosts.events import Events
 
-HOSTS = ("claude", "codex", "gemini", "opencode")
 EVENT_LIMIT = 64 * 1024 * 1024
 REFUSE = 2  # with a reason on stderr, the one refusal that every host obeys
 _SNIFFED = 20_000
@@ -36,8 +34,7 @@ _DRAINED_MB = 1024
 
 def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, str]:
     """The exit code, stdout and stderr for one event."""
-    __import__(f"passdown.hosts.{host_name}")
-    host: Host = sys.modules[f"passdown.hosts.{host_name}"]
+    host: Events = HOSTS[host_name].load("events")
     data = stdin.read(EVENT_LIMIT + 1)
     too_large = len(data) > EVENT_LIMIT
     text = (data[:_SNIFFED] if too_large else data).decode(errors="replace")
@@ -71,7 +68,9 @@ def _sniff(text: str, key: str) -> str:
     return pieces[1] if len(pieces) == 3 and pieces[0].strip() == ":" else ""
 
 
-def _failure(host: Host, name: str, event: HookEvent | None, text: str, error: Exception) -> Reply:
+def _failure(
+    host: Events, name: str, event: HookEvent | None, text: str, error: Exception
+) -> Reply:
     """Refuse a side effect, let reading go on, and never ask the agent for another turn."""
     way_out = (
         "Ask the person to run `passdown doctor`, or `passdown uninstall` to remove the hooks."
@@ -155,15 +154,10 @@ def _touch(path: str) -> None:
         pass
 
 
-def question_mark(gate: SessionRules, event: HookEvent) -> str:
-    """The file that says this tool call was put to the person."""
-    return gate.path(ASKED + safe_name(event.call))
-
-
 def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
     """None for an event that needs more than the gate."""
     if event.kind == "after":
-        if gate.rules.stop and os.path.exists(question_mark(gate, event)):
+        if gate.rules.stop and os.path.exists(gate.question_mark(event.call)):
             return None
         for action in event.actions:
             gate.finished(action, event.failure)
@@ -200,7 +194,7 @@ def _question(gate: SessionRules, event: HookEvent) -> Reply | None:
     gate.rules.stop = ""
     if not all(decide(gate.rules, action) for action in event.actions):
         return None
-    _touch(question_mark(gate, event))
+    _touch(gate.question_mark(event.call))
     said = f"passdown stopped this session ({stop}). Yes accepts that; No keeps it read-only."
     return Reply(question=said)
 

@@ -82,8 +82,7 @@ def _foreign(host: str, event: HookEvent, project: Project) -> Finding | None:
 
 def _opening(session: Session, event: HookEvent) -> Reply:
     record = session.record
-    # OpenCode asks for the briefing by itself, with every request.
-    context = "" if record.host == "opencode" else session.briefing
+    context = "" if event.asks_for_briefing else session.briefing
     if record.blocked:
         way_out = "The agent can only read. If that is fine, reply: passdown accept"
         return Reply(
@@ -179,12 +178,11 @@ def _accept(session: Session, reason: str) -> Reply:
 def _after(session: Session, event: HookEvent) -> Reply:
     """A stopped session's tool call ran, so the person said yes to our question about it."""
     from passdown.guard.decide import decide
-    from passdown.hooks.fast_path import question_mark
 
     gate = session.gate
-    if not (gate.rules.stop and os.path.exists(question_mark(gate, event))):
+    if not (gate.rules.stop and os.path.exists(gate.question_mark(event.call))):
         return Reply()
-    os.unlink(question_mark(gate, event))
+    os.unlink(gate.question_mark(event.call))
     for action in event.actions:
         gate.record_effects(action, decide(gate.rules, action))
     session.checkpoint()  # so that what the call changed is not news that nobody was shown

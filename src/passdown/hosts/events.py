@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
     Payload = dict[str, Any]
 
-    class Host(Protocol):
-        """Each host is a module with these names."""
+    class Events(Protocol):
+        """A host's `events` module has these names."""
 
         KINDS: dict[str, str]  # the host's name for an event, to our kind
         READERS: frozenset[str]  # its tools that change nothing
@@ -39,6 +39,7 @@ class HookEvent:
         self.text = ""  # the person's prompt, or the agent's last message
         self.subagent = False
         self.notes_after = False  # the host drops context that is given before a tool call
+        self.asks_for_briefing = False  # the host sends a brief event with every model call
         self.can_ask = False  # a question can be put: before a tool, to the person; else the agent
 
 
@@ -101,7 +102,7 @@ def tool_actions(
 def common_event(
     kind: str, payload: Payload, effects: dict[str, str], readers: frozenset[str]
 ) -> HookEvent:
-    """The keys that Claude Code, Codex and Gemini CLI spell alike."""
+    """The keys that most hosts spell alike."""
     event = HookEvent(kind, text_at(payload, "session_id"), text_at(payload, "cwd"))
     event.source = text_at(payload, "source")
     event.transcript = text_at(payload, "transcript_path")

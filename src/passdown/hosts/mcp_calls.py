@@ -9,11 +9,10 @@ from __future__ import annotations
 import os
 
 from passdown.contract.action import Action
+from passdown.hosts.table import HOSTS
 
 SERVER = "passdown"
 COMMANDS = {"standup": "standup", "tasks": "task list", "winddown": "winddown", "note": "note"}
-# Claude Code and Codex; Gemini CLI; OpenCode.
-_PREFIXES = (f"mcp__{SERVER}__", f"mcp_{SERVER}_", f"{SERVER}_")
 
 
 class ServedCall(Action):
@@ -35,7 +34,8 @@ class ServedCall(Action):
 
 def served_call(tool: str) -> ServedCall | None:
     """The call that a host's name for a tool stands for, if the tool is ours."""
-    for prefix in _PREFIXES:
-        if tool.startswith(prefix) and tool[len(prefix) :] in COMMANDS:
-            return ServedCall(tool[len(prefix) :])
+    for host in HOSTS.values():
+        name = tool.removeprefix(host.tool_prefix)
+        if name != tool and name in COMMANDS:
+            return ServedCall(name)
     return None

@@ -6,15 +6,17 @@ import os
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
+from passdown.hosts.hook_commands import ON_PATH, named_program
+from passdown.hosts.setup import Placed, Setup, Trust, plugin_program, setup_of
+from passdown.hosts.table import HOSTS
 from passdown.install import hookfile, texts
-from passdown.install.definitions import EVENTS, ON_PATH, hook_table, named_program
 from passdown.install.file_edits import read_exact
-from passdown.install.layout import HOSTS, PLUGIN, find_hosts, hooks_root
-from passdown.install.trust import trust_of
+from passdown.install.layout import find_hosts, hooks_root
 from passdown.records.record import recent_records
 from passdown.settings import load_settings
 from passdown.store.layout import SETTINGS, find_worktree
@@ -45,6 +47,15 @@ class Health(Struct):
     project: dict[str, str]
     hosts: list[HostHealth]
     problems: list[Problem]
+
+
+class _Found(NamedTuple):
+    """A host's installed hooks."""
+
+    file: str
+    named: str | None  # the path that they try before PATH
+    hooks: list[Placed]
+    faults: list[tuple[str, str]]
 
 
 def examine(root: Path) -> Health:
@@ -106,25 +117,16 @@ def _examine_host(root: Path, health: HostHealth) -> list[tuple[str, str]]:
         health.last_fired = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
     again = f"Run `passdown init --host {host}`."
     if (main := hooks_root(host, root)) != root:
-        own, root, again = root / HOSTS[host].shared, main, f"{again[:-1]} in {main}."
-        if _has_hooks(own) and not _has_hooks(main / HOSTS[host].shared):
-            return [("In a linked worktree Codex uses only the main checkout's hooks.", again)]
-    if host == "opencode":
-        argv = texts.plugin_program(read_exact(root / PLUGIN) or "")
-        if not argv:
-            return []
-        health.file, hooks, named = PLUGIN, [], None if tuple(argv) == ON_PATH else argv[0]
-        faults = _plugin_faults(root, argv, again)
-    else:
-        sets = {n: hookfile.our_hooks(read_exact(root / n), n) for n in HOSTS[host].hook_files}
-        files = [name for name in sets if sets[name]]
-        if not files:
-            return []
-        health.file, hooks = files[0], sets[files[0]]
-        named = named_program(str(hooks[0].hook["command"]))
-        faults = _table_faults(root, host, files[0], hooks, again)
-        if len(files) > 1:
-            faults.append((f"Hooks in both {' and '.join(files)} fire twice.", again))
+        again = f"Run `passdown init --host {host}` in {main}."
+        if _has_hooks(root, host) and not _has_hooks(main, host):
+            title = HOSTS[host].title
+            return [(f"In a linked worktree {title} uses only the main checkout's hooks.", again)]
+        root = main
+    setup = setup_of(host)
+    found = _find_plugin(root, setup, again) if setup.plugin else _find_hooks(root, setup, again)
+    if found is None:
+        return []
+    health.file, named, hooks, faults = found
     health.installed = True
     health.program = (shutil.which(named) if named else None) or shutil.which("passdown")
     if health.program is None:
@@ -133,8 +135,9 @@ def _examine_host(root: Path, health: HostHealth) -> list[tuple[str, str]]:
         faults.append((f"{gone} is not on PATH, so the hooks do nothing.", fix))
     if named and _tracked(root, health.file):
         faults.append((f"{health.file} is in git, and names a path of one machine.", again))
-    trust = trust_of(host, root, hooks)
-    health.trusted, health.trust_detail = trust.state, trust.why
+    trust = _trust_of(setup, root, hooks)
+    health.trusted = trust.state
+    health.trust_detail = trust.why
     if trust.state == "no":
         faults.append((f"The hooks will not run: {trust.why}.", trust.fix))
     elif trust.fix:
@@ -142,29 +145,54 @@ def _examine_host(root: Path, health: HostHealth) -> list[tuple[str, str]]:
     return faults
 
 
-def _has_hooks(path: Path) -> bool:
-    return bool(hookfile.our_hooks(read_exact(path), str(path)))
+def _trust_of(setup: Setup, root: Path, hooks: list[Placed]) -> Trust:
+    try:
+        return setup.trust(root, hooks)
+    except PassdownError as error:
+        return Trust("unknown", error.message, error.fix)
+
+
+def _has_hooks(root: Path, host: str) -> bool:
+    name = HOSTS[host].shared
+    return bool(hookfile.our_hooks(read_exact(root / name), name))
 
 
 def _tracked(root: Path, name: str) -> bool:
     return find_worktree(str(root)) is not None and bool(Git(root).ask("ls-files", "--", name))
 
 
-def _plugin_faults(root: Path, argv: list[str], again: str) -> list[tuple[str, str]]:
-    text = (read_exact(root / PLUGIN) or "").replace("\r\n", "\n")
-    if texts.is_untouched(text) and text != texts.plugin(argv):
-        return [(f"{PLUGIN} is from another release of passdown.", again)]
-    return []
+def _find_plugin(root: Path, setup: Setup, again: str) -> _Found | None:
+    name = HOSTS[setup.name].shared
+    text = (read_exact(root / name) or "").replace("\r\n", "\n")
+    program = plugin_program(text)
+    if not program:
+        return None
+    faults = []
+    if texts.is_untouched(text) and text != texts.plugin(setup, program):
+        faults.append((f"{name} is from another release of passdown.", again))
+    return _Found(name, None if tuple(program) == ON_PATH else program[0], [], faults)
+
+
+def _find_hooks(root: Path, setup: Setup, again: str) -> _Found | None:
+    sets = {n: hookfile.our_hooks(read_exact(root / n), n) for n in HOSTS[setup.name].hook_files}
+    files = [name for name in sets if sets[name]]
+    if not files:
+        return None
+    hooks = sets[files[0]]
+    faults = _table_faults(root, setup, files[0], hooks, again)
+    if len(files) > 1:
+        faults.append((f"Hooks in both {' and '.join(files)} fire twice.", again))
+    return _Found(files[0], named_program(str(hooks[0].hook["command"])), hooks, faults)
 
 
 def _table_faults(
-    root: Path, host: str, name: str, hooks: list[hookfile.Placed], again: str
+    root: Path, setup: Setup, name: str, hooks: list[Placed], again: str
 ) -> list[tuple[str, str]]:
     faults = []
     covered = {placed.event for placed in hooks if not placed.matcher}
-    if missing := [event for event in EVENTS[host] if event not in covered]:
+    if missing := [event for event in setup.events if event not in covered]:
         faults.append((f"{name} has no unfiltered hook for {', '.join(missing)}.", again))
-    table = hook_table(host)
+    table = setup.hook_table()
     for placed in hooks:
         wanted = table[placed.event][0]["hooks"][0] if placed.event in table else {}
         if placed.hook.get("onFailure") != wanted.get("onFailure"):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
+from passdown.base import jsonc
 from passdown.base.errors import PassdownError
-from passdown.install import jsonc
-from passdown.install.definitions import HookTable, is_ours
+from passdown.hosts.hook_commands import is_ours
+from passdown.hosts.setup import HookTable, Placed
+from passdown.install.layout import reader_of
 from passdown.system.files import parse_json
 
 # The objects and arrays that were there, empty, before we filled them, with the space that each
@@ -15,17 +17,9 @@ Vacant = dict[str, str]
 _BLANK_FILE = "blank"
 
 
-class Placed(NamedTuple):
-    event: str
-    group: int
-    position: int
-    hook: dict[str, Any]
-    matcher: object
-
-
 def parse(text: str | None, name: str) -> dict[str, Any]:
     text = (text or "").removeprefix("\ufeff")
-    if name.startswith(".gemini"):  # the only host that allows comments
+    if reader_of(name).reads_comments:
         text = jsonc.without_comments(text) if jsonc.without_comments(text).strip() else text
     settings = parse_json(text, name) if text.strip() else {}
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
@@ -48,7 +42,7 @@ def our_hooks(text: str | None, name: str) -> list[Placed]:
 
 
 def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
-    """Hooks that are there keep their place, since Codex keys its trust by position."""
+    """Hooks that are there keep their place, since a host may key its trust by position."""
     parse(text, name)
     text = as_object(text, vacant)
     if "hooks" not in parse(text, name):
@@ -135,6 +129,6 @@ def remove_member(text: str, keys: tuple[str | int, ...], vacant: Vacant) -> str
 
 def unloadable(text: str, name: str) -> tuple[str, str] | None:
     """Why the host will skip a file that we can read, and the fix."""
-    if text.startswith("\ufeff") and not name.startswith(".claude"):
+    if text.startswith("\ufeff") and not reader_of(name).reads_bom:
         return f"{name} starts with a BOM, so its host cannot read it.", "Save it without one."
     return None

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
+from passdown.hosts.hook_commands import ON_PATH
+from passdown.hosts.setup import setup_of
+from passdown.hosts.table import HOSTS, Host
 from passdown.install import hookfile, mcpfile, texts
-from passdown.install.definitions import ON_PATH, hook_table, installed_program
 from passdown.install.file_edits import FileEdits
-from passdown.install.layout import HOSTS, PLUGIN, hooks_root
+from passdown.install.layout import hooks_root
+from passdown.install.program import installed_program
 from passdown.records.caller import require_person
 
 
@@ -31,53 +34,76 @@ class Removed(Struct):
     kept: list[str]  # what still holds something of ours, and why
 
 
-def plan_host(plan: FileEdits, host: str, handoff: str, *, shared: bool) -> Installed:
-    layout, notes = HOSTS[host], []
+def plan_host(plan: FileEdits, name: str, handoff: str, *, shared: bool) -> Installed:
+    host = HOSTS[name]
+    setup = setup_of(name)
+    notes = []
     if not shared and _committed_hooks(plan, host):
         shared = True
-        notes.append(f"{layout.shared} has committed hooks, so they stay the only set.")
-    name = layout.shared if shared else layout.personal
-    _require_within(plan, name)
-    private = not shared and _can_be_private(plan, host, name)
-    program = installed_program() if private else ON_PATH
-    if name == PLUGIN:
-        if not _put_whole(plan, name, texts.plugin(program)):
-            raise PassdownError(
-                f"{name} was edited, or is not passdown's.", "Move it away and try again."
-            )
-    else:
-        table = hook_table(host, program)
-        plan.put(name, hookfile.add(plan.read(name), name, table, plan.vacant(name)))
-    plan.hide(name, private)
-    for other in layout.hook_files:
-        if other != name and plan.within_project(other):
-            _remove_hooks(plan, other)
+        notes.append(f"{host.shared} has committed hooks, so they stay the only set.")
+    file = host.shared if shared else host.personal
+    _require_within(plan, file)
+    private = not shared and _can_be_private(plan, host, file)
+    _plan_hooks(plan, host, file, private=private)
     if not private and not shared:
-        notes.append(f"git sees {name}, so its hooks look for passdown on PATH only.")
+        notes.append(f"git sees {file}, so its hooks look for passdown on PATH only.")
+    notes += _obstacles(plan, host, file, private=private)
+    skill = _plan_skill(plan, host, handoff, shared=shared)
+    if skill is None:
+        notes.append(f"{host.skill} is your own, and was left as it is.")
+    return Installed(name, file, not private, skill, setup.trust_step, notes)
+
+
+def _plan_hooks(plan: FileEdits, host: Host, file: str, *, private: bool) -> None:
+    """Put them in this file, and in no other of the host's."""
+    setup = setup_of(host.name)
+    program = installed_program() if private else ON_PATH
+    if not setup.plugin:
+        table = setup.hook_table(program)
+        plan.put(file, hookfile.add(plan.read(file), file, table, plan.vacant(file)))
+    elif not _put_whole(plan, file, texts.plugin(setup, program)):
+        raise PassdownError(
+            f"{file} was edited, or is not passdown's.", "Move it away and try again."
+        )
+    plan.hide(file, private)
+    for other in host.hook_files:
+        if other != file and plan.within_project(other):
+            _remove_hooks(plan, other)
+
+
+def _obstacles(plan: FileEdits, host: Host, file: str, *, private: bool) -> list[str]:
+    """What will keep the new hooks from running."""
+    notes = []
     if not private and not shutil.which("passdown"):
         notes.append("passdown is not on PATH, and these hooks do nothing until it is.")
-    if fault := hookfile.unloadable(plan.read(name) or "", name):
+    if fault := hookfile.unloadable(plan.read(file) or "", file):
         notes.append(" ".join(fault))
-    if (main := hooks_root(host, plan.root)) != plan.root:
-        notes.append(f"In a linked worktree Codex uses the hooks of {main}. Run init there too.")
-    skill: str | None = layout.skill
-    if _put_whole(plan, layout.skill, texts.skill(host, handoff)):
-        plan.hide(layout.skill, not shared and not plan.tracked(layout.skill))
-    else:
-        skill = None
-        notes.append(f"{layout.skill} is your own, and was left as it is.")
-    return Installed(host, name, not private, skill, layout.trust_step, notes)
+    if (main := hooks_root(host.name, plan.root)) != plan.root:
+        notes.append(
+            f"In a linked worktree {host.title} uses the hooks of {main}. Run init there too."
+        )
+    return notes
+
+
+def _plan_skill(plan: FileEdits, host: Host, handoff: str, *, shared: bool) -> str | None:
+    """The skill's file, or None if that is the user's own."""
+    if not _put_whole(plan, host.skill, texts.skill(setup_of(host.name), handoff)):
+        return None
+    plan.hide(host.skill, not shared and not plan.tracked(host.skill))
+    return host.skill
 
 
 def plan_mcp(plan: FileEdits, hooks: Installed) -> None:
     """Register our server beside a host's hooks, as personal or as shared as they are."""
-    file = mcpfile.FILES[hooks.host]
+    setup = setup_of(hooks.host)
+    file = setup.mcp
     _require_within(plan, file.name)
-    text, vacant = plan.read(file.name), plan.vacant(file.name)
+    text = plan.read(file.name)
+    vacant = plan.vacant(file.name)
     private = not hooks.shared and not plan.tracked(file.name)
     if private and file.name != hooks.file and plan.git and not plan.ignored(file.name):
         private = mcpfile.remove(text, file, vacant) is None
-    text = mcpfile.add(text, file, installed_program() if private else ON_PATH, vacant)
+    text = mcpfile.add(text, setup, installed_program() if private else ON_PATH, vacant)
     if text is None:
         hooks.notes.append(
             f"The passdown server in {file.name} is your own, and was left as it is."
@@ -91,7 +117,7 @@ def plan_mcp(plan: FileEdits, hooks: Installed) -> None:
 
 
 def has_mcp(plan: FileEdits, host: str) -> bool:
-    file = mcpfile.FILES[host]
+    file = setup_of(host).mcp
     try:
         text = plan.read(file.name) if plan.within_project(file.name) else None
         return mcpfile.remove(text, file, {}) != text
@@ -109,15 +135,28 @@ def plan_agents_paragraph(plan: FileEdits, handoff: str) -> None:
 def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     """With no hosts named, all of them and the AGENTS.md paragraph."""
     require_person("uninstall")
-    plan, kept = FileEdits(root), []
-    names = [n for host in hosts or HOSTS for n in (*HOSTS[host].hook_files, HOSTS[host].skill)]
-    names = list(dict.fromkeys(names + [mcpfile.FILES[host].name for host in hosts or HOSTS]))
-    for name in filter(plan.within_project, names if hosts else [*names, texts.AGENTS_FILE]):
+    plan = FileEdits(root)
+    steps: list[tuple[str, Callable[[FileEdits, str], None]]] = []
+    for name in hosts or HOSTS:
+        host = HOSTS[name]
+        setup = setup_of(name)
+        remove_hooks = _remove_plugin if setup.plugin else _remove_hooks
+        steps += [(file, remove_hooks) for file in host.hook_files]
+        steps.append((host.skill, _remove_skill))
+        if setup.mcp.name not in host.hook_files:
+            steps.append((setup.mcp.name, _forget_edits))
+    if not hosts:
+        steps.append((texts.AGENTS_FILE, _remove_paragraph))
+    kept = []
+    for file, remove in dict(steps).items():
+        if not plan.within_project(file):
+            continue
         try:
-            _remove_ours(plan, name)
+            plan.put(file, _without_mcp(plan, file))
+            remove(plan, file)
         except PassdownError as error:
             # One broken file must not keep the other hosts' hooks in place.
-            if (root / name).is_file() and b"passdown" in (root / name).read_bytes():
+            if (root / file).is_file() and b"passdown" in (root / file).read_bytes():
                 kept.append(str(error))
     files = plan.apply()
     if not hosts and not kept:
@@ -127,35 +166,41 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
 
 def _without_mcp(plan: FileEdits, name: str) -> str | None:
     text = plan.read(name)
-    for file in mcpfile.FILES.values():
+    for host in HOSTS:
+        file = setup_of(host).mcp
         if file.name == name:
             text = mcpfile.remove(text, file, plan.vacant(name))
     return "" if text is None and name in plan.ledger.paths else text
 
 
-def _remove_ours(plan: FileEdits, name: str) -> None:
-    plan.put(name, _without_mcp(plan, name))
-    if name.endswith(".json") and any(name in layout.hook_files for layout in HOSTS.values()):
-        _remove_hooks(plan, name)
-        return
-    if any(name == file.name for file in mcpfile.FILES.values()):
-        plan.vacant(name).clear()
-        plan.hide(name, False)
-        return
+def _remove_paragraph(plan: FileEdits, name: str) -> None:
     text = plan.read(name)
-    if name == texts.AGENTS_FILE:
-        if text and (rest := texts.without_block(text, texts.AGENTS_MARKERS)) != text:
-            plan.put(name, rest if rest or name in plan.ledger.paths else None)
-        return
-    if text and texts.is_untouched(text):
+    if text and (rest := texts.without_block(text, texts.AGENTS_MARKERS)) != text:
+        plan.put(name, rest if rest or name in plan.ledger.paths else None)
+
+
+def _remove_skill(plan: FileEdits, name: str) -> None:
+    if texts.is_untouched(plan.read(name) or ""):
         plan.put(name, None)
-    elif text and name == PLUGIN:
-        raise PassdownError(f"{name} was edited, so it was kept.", "Delete it to stop its hooks.")
+    plan.hide(name, False)
+
+
+def _remove_plugin(plan: FileEdits, name: str) -> None:
+    if text := plan.read(name):
+        if not texts.is_untouched(text):
+            raise PassdownError(
+                f"{name} was edited, so it was kept.", "Delete it to stop its hooks."
+            )
+        plan.put(name, None)
     plan.hide(name, False)
 
 
 def _remove_hooks(plan: FileEdits, name: str) -> None:
     plan.put(name, hookfile.remove(plan.read(name), name, plan.vacant(name)))
+    _forget_edits(plan, name)
+
+
+def _forget_edits(plan: FileEdits, name: str) -> None:
     plan.vacant(name).clear()
     plan.hide(name, False)
 
@@ -180,19 +225,21 @@ def _put_whole(plan: FileEdits, name: str, text: str) -> bool:
     return True
 
 
-def _committed_hooks(plan: FileEdits, host: str) -> bool:
+def _committed_hooks(plan: FileEdits, host: Host) -> bool:
     """A teammate's plain `init` must not take the team's hooks away."""
-    name = HOSTS[host].shared
-    mark = "Written by passdown init" if name == PLUGIN else f"passdown hook {host} --event"
+    name = host.shared
+    mark = f"passdown hook {host.name} --event"
+    if setup_of(host.name).plugin:
+        mark = "Written by passdown init"
     if not plan.within_project(name) or mark not in (plan.read(name) or ""):
         return False
     return mark.encode() in plan.committed(name)
 
 
-def _can_be_private(plan: FileEdits, host: str, name: str) -> bool:
+def _can_be_private(plan: FileEdits, host: Host, name: str) -> bool:
     """Whether the file can be kept out of git without hiding settings that the user may commit."""
     if plan.tracked(name):
         return False
-    if plan.git is None or name == PLUGIN or name != HOSTS[host].shared or plan.ignored(name):
+    if plan.git is None or setup_of(host.name).plugin or name != host.shared or plan.ignored(name):
         return True
     return hookfile.remove(_without_mcp(plan, name), name, plan.vacant(name)) is None

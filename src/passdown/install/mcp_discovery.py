@@ -9,11 +9,13 @@ from typing import Any
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
+from passdown.base.jsonc import newline_of
 from passdown.base.redact import find_secrets
 from passdown.hosts.mcp_calls import SERVER
+from passdown.hosts.setup import McpFile, setup_of
+from passdown.hosts.table import HOSTS
 from passdown.install import mcpfile
 from passdown.install.file_edits import read_exact
-from passdown.install.jsonc import newline_of
 from passdown.settings import Settings
 from passdown.store.layout import SETTINGS
 from passdown.system.files import parse_toml, write_atomic
@@ -31,7 +33,8 @@ def find_offers(root: Path, settings: Settings) -> list[Offer]:
     offers: list[Offer] = []
     names = {SERVER, *settings.tools}
     commands = [[], *(tool.mcp for tool in settings.tools.values())]
-    for file in mcpfile.FILES.values():
+    for host in HOSTS:
+        file = setup_of(host).mcp
         try:
             servers = mcpfile.servers(read_exact(root / file.name), file)
         except PassdownError as error:
@@ -47,9 +50,8 @@ def find_offers(root: Path, settings: Settings) -> list[Offer]:
     return offers
 
 
-def _our_spelling(word: str, file: mcpfile.McpFile) -> str:
-    variable = r"\$(\w+)" if file == mcpfile.FILES["gemini"] else r"\{env:(\w+)\}"
-    return re.sub(variable, r"${\1}", word)
+def _our_spelling(word: str, file: McpFile) -> str:
+    return re.sub(file.variable, r"${\1}", word) if file.variable else word
 
 
 def _offer(name: str, file: str, command: list[str], server: dict[str, Any]) -> Offer:

@@ -5,26 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+from passdown.base import jsonc
 from passdown.base.errors import PassdownError
 from passdown.hosts.mcp_calls import SERVER
-from passdown.install import hookfile, jsonc, texts
+from passdown.hosts.setup import McpFile, Setup
+from passdown.install import hookfile, texts
 from passdown.install.hookfile import Vacant
 from passdown.system.files import parse_json, parse_toml
 
-
-class McpFile(NamedTuple):
-    name: str
-    key: str  # of its table of servers
-
-
-FILES = {
-    "claude": McpFile(".mcp.json", "mcpServers"),
-    "codex": McpFile(".codex/config.toml", "mcp_servers"),
-    "gemini": McpFile(".gemini/settings.json", "mcpServers"),
-    "opencode": McpFile("opencode.json", "mcp"),
-}
 _MARKERS = ("# passdown:begin", "# passdown:end")
 _OURS = r"(?:.*/)?passdown(?:\.exe)? mcp|.* -P -m passdown mcp"
 
@@ -62,21 +52,21 @@ def _is_ours(server: object) -> bool:
     return plain and bool(re.fullmatch(_OURS, " ".join(command_of(server))))
 
 
-def add(text: str | None, file: McpFile, program: Sequence[str], vacant: Vacant) -> str | None:
+def add(text: str | None, setup: Setup, program: Sequence[str], vacant: Vacant) -> str | None:
     """None if the name is taken by an entry of the user's own."""
-    command, present = [*program, "mcp"], servers(text, file).get(SERVER)
+    file = setup.mcp
+    command = [*program, "mcp"]
+    present = servers(text, file).get(SERVER)
     if present is not None and remove(text, file, vacant) == text:
         return None
     if command_of(present) == command:
         return text
-    entry: dict[str, object] = {"command": command[0], "args": command[1:]}
+    entry = setup.mcp_entry(command)
     if file.name.endswith(".toml"):
         rows = "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in entry.items())
         text = texts.with_block(text, _MARKERS, f"[{file.key}.{SERVER}]\n{rows}")
         _parse(text, file)  # an inline table of servers cannot be added to
         return text
-    if file == FILES["opencode"]:
-        entry = {"type": "local", "command": command}
     text = hookfile.as_object(remove(text, file, vacant), vacant)
     if file.key not in _parse(text, file):
         return jsonc.append(text, (), {SERVER: entry}, file.key)

@@ -6,7 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
-from passdown.install.definitions import installed_program
+from passdown.install.program import installed_program
 from passdown.project import Project
 from passdown.store.layout import find_worktree
 from passdown.system.files import write_atomic

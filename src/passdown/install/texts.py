@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import json
 import re
 from collections.abc import Sequence
-from importlib.resources import files
 
+from passdown.base.jsonc import newline_of
 from passdown.handoff.instructions import rewrite_request
-from passdown.install.jsonc import newline_of
+from passdown.hosts.setup import Setup
 
 AGENTS_FILE = "AGENTS.md"
 AGENTS_MARKERS = ("<!-- passdown:begin -->", "<!-- passdown:end -->")
@@ -27,7 +26,6 @@ _WINDDOWN = f"""\
 Then run `passdown winddown`. If it refuses, do what it says and run it again.
 """
 _SIGNATURE = re.compile(r"^.*Written by passdown init \((\w+)\).*\n?\Z", re.MULTILINE)
-_COMMAND = re.compile(r"^const COMMAND = (\[.*\]);", re.MULTILINE)
 
 
 def _digest(body: str) -> str:
@@ -45,29 +43,13 @@ def is_untouched(text: str) -> bool:
     return found is not None and found[1] == _digest(text[: found.start()])
 
 
-def skill(host: str, handoff: str) -> str:
+def skill(setup: Setup, handoff: str) -> str:
     body = _WINDDOWN.format(handoff=handoff)
-    if host == "gemini":
-        import tomlkit
-
-        prompt = tomlkit.string(body, multiline=True)
-        return _signed(tomlkit.dumps({"description": _DESCRIPTION, "prompt": prompt}), "# {}")
-    name = "" if host == "opencode" else "name: winddown\n"
-    return _signed(f"---\n{name}description: {_DESCRIPTION}\n---\n\n{body}\n", "<!-- {} -->")
+    return _signed(setup.skill(_DESCRIPTION, body), setup.skill_comment)
 
 
-def plugin(program: Sequence[str]) -> str:
-    source = files("passdown.hosts").joinpath("opencode.js").read_text(encoding="utf-8")
-    line = f"const COMMAND = {json.dumps(list(program))};"
-    return _signed(_COMMAND.sub(lambda _: line, source, count=1), "// {}")
-
-
-def plugin_program(text: str) -> list[str] | None:
-    found = _COMMAND.search(text)
-    try:
-        return [str(word) for word in json.loads(found[1])] if found else None
-    except ValueError:
-        return None
+def plugin(setup: Setup, program: Sequence[str]) -> str:
+    return _signed(setup.plugin_source(program), "// {}")
 
 
 def _find_block(text: str, markers: tuple[str, str]) -> re.Match[str] | None:

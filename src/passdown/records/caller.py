@@ -8,12 +8,12 @@ import time
 from passdown.base.errors import Refused
 from passdown.contract.entries import Origin
 from passdown.guard.persons_commands import PERSONS_COMMANDS
+from passdown.hosts.table import AGENT_VARIABLES
 from passdown.project import Project
 from passdown.records.record import journal_of, recent_records
 from passdown.store import journal
 from passdown.store.layout import SESSION_VARIABLE
 
-_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "OPENCODE")
 _SECONDS_INSIDE_AGENT = 600  # its permission prompt may wait for a person
 _SECONDS_ELSEWHERE = 10
 
@@ -35,7 +35,7 @@ def caller(project: Project, command: str) -> Origin:
     """An agent, if the guard has only just let this command of passdown's through."""
     if os.environ.get(SESSION_VARIABLE):
         return "agent"
-    inside_agent = any(map(os.environ.get, _AGENT_VARIABLES))
+    inside_agent = any(map(os.environ.get, AGENT_VARIABLES))
     since = time.time() - (_SECONDS_INSIDE_AGENT if inside_agent else _SECONDS_ELSEWHERE)
     for record in recent_records(project.store, 5):
         if record.ended:

@@ -13,7 +13,7 @@ from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
 from passdown.hosts.mcp_calls import ServedCall
 from passdown.store import fast_json, journal
-from passdown.store.layout import CALLING, RULES, SHOWN, session_path, store_path
+from passdown.store.layout import ASKED, CALLING, RULES, SHOWN, safe_name, session_path, store_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,6 +55,10 @@ class SessionRules:
     def path(self, name: str) -> str:
         """A file in the session's folder."""
         return session_path(self.store, self.key, name)
+
+    def question_mark(self, call: str) -> str:
+        """The file that says this tool call was put to the person."""
+        return self.path(ASKED + safe_name(call))
 
     def _is_persons_entry(self, entry_id: str) -> bool:
         from pathlib import Path

@@ -10,13 +10,6 @@ import os
 SETTINGS = "passdown.toml"
 DATA_DIR = ".passdown"
 HANDOFF_NAMES = ("SESSION.md", "SESSION_HANDOFF.md")
-# What `init` writes for the hosts. Installing or removing hooks is no change to the work.
-HOST_FILES = (
-    *(".claude/settings.json", ".claude/settings.local.json", ".claude/skills/winddown/SKILL.md"),
-    *(".codex/hooks.json", ".agents/skills/winddown/SKILL.md"),
-    *(".gemini/settings.json", ".gemini/commands/winddown.toml"),
-    *(".opencode/plugins/passdown.js", ".opencode/commands/winddown.md"),
-)
 HANDOFF_VARIABLE = "PASSDOWN_HANDOFF"
 SESSION_VARIABLE = "PASSDOWN_SESSION"
 _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)

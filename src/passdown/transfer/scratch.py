@@ -17,6 +17,7 @@ from typing import NamedTuple, TypeAlias
 from filelock import FileLock
 
 from passdown.base.errors import PassdownError
+from passdown.hosts.table import HOSTS
 from passdown.store.layout import DATA_DIR
 from passdown.system.files import MEGABYTE
 from passdown.system.git import Git
@@ -24,16 +25,19 @@ from passdown.system.git import Git
 TREE_LIMIT = 500 * MEGABYTE
 _PREFIX, _LOCK, _OWNED = "passdown-eval-", "lock", "owned"
 _CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
-# The variable that moves each folder of agent state, and the files in it that hold the log-in.
-_STATE = {
-    "CLAUDE_CONFIG_DIR": (".claude", ".credentials.json", "settings.json"),
-    "CODEX_HOME": (".codex", "auth.json", "config.toml"),
-    "GEMINI_CLI_HOME": ("", ".gemini/settings.json", ".gemini/oauth_creds.json", ".gemini/.env"),
-    "XDG_DATA_HOME": (".local/share", "opencode/auth.json"),
-    "XDG_CONFIG_HOME": (".config", "opencode/opencode.json", "opencode/opencode.jsonc"),
+# Where any program may keep state, by the variable that moves each folder.
+_XDG = {
+    "XDG_DATA_HOME": (".local/share",),
+    "XDG_CONFIG_HOME": (".config",),
     "XDG_STATE_HOME": (".local/state",),
     "XDG_CACHE_HOME": (".cache",),
 }
+
+
+def _state_folders() -> Iterator[tuple[str, tuple[str, ...]]]:
+    yield from _XDG.items()
+    for host in HOSTS.values():
+        yield from host.state.items()
 
 
 class File(NamedTuple):
@@ -109,7 +113,7 @@ class Scratch:
         env = dict.fromkeys(("HOME", "USERPROFILE"), str(home))
         env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(self.folder / "tmp"))
         links = {home / name: real / name for name in shared}
-        for variable, (folder, *logins) in _STATE.items():
+        for variable, (folder, *logins) in _state_folders():
             origin = Path(os.environ.get(variable) or real / folder)
             env |= {variable: str(home / folder)} if variable in os.environ else {}
             links |= {home / folder / name: origin / name for name in logins}

@@ -11,7 +11,8 @@ from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
 from passdown.harness.tree.untracked_files import copy_untracked, restore_sheltered
 from passdown.harness.tree.workspace import Workspace
-from passdown.store.layout import HOST_FILES, SETTINGS, TASK_EDITS
+from passdown.hosts.table import HOST_FILES
+from passdown.store.layout import SETTINGS, TASK_EDITS
 from passdown.system.files import decode, write_atomic
 from passdown.tasks.files import TASKS
 

@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Gemini CLI's hook events, and our replies to them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Claude Code's hook events, and our replies to them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""OpenCode, both major versions, as the plugin `opencode.js` reports it."""
+"""OpenCode's events as `plugin.js` reports them, and our replies to it."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
     session = text_at(given, "sessionID") or text_at(given, "properties", "sessionID")
     event = HookEvent(KINDS[name], session, text_at(payload, "cwd"))
     event.agent = "opencode"
+    event.asks_for_briefing = True
     event.subagent = bool(payload.get("subagent"))
     if event.kind in ("before", "after"):
         arguments = given.get("input") or given.get("args") or output.get("args")

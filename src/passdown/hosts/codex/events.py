@@ -1,4 +1,4 @@
-"""Codex CLI."""
+"""Codex's hook events, and our replies to them."""
 
 from __future__ import annotations
 

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import json
 import time
-from pathlib import Path
 
-from passdown.agents.protocol import Ending, Request, Usage
-from passdown.agents.stream import HostAgent, Launch, Stream, at, number_at, option, total
+from passdown.hosts.claude.setup import SETUP
+from passdown.hosts.claude.transcript import tokens_of
+from passdown.hosts.driver import (
+    Ending,
+    Launch,
+    Request,
+    Start,
+    Stream,
+    Usage,
+    option,
+)
 from passdown.hosts.events import text_at
-from passdown.install.definitions import hook_table, installed_program
+from passdown.hosts.values import at, number_at, total
 
 _WORKING = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
 _READING = ["--permission-mode", "dontAsk", "--disallowedTools", "Edit,Write,NotebookEdit"]
 _LIMITS: dict[str, Ending] = {"error_max_turns": "turn limit", "error_max_budget_usd": "cost limit"}
-_TOKENS = (
-    *("input_tokens", "output_tokens"),
-    *("cache_read_input_tokens", "cache_creation_input_tokens"),
-)
 _MODEL_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
@@ -29,7 +33,8 @@ class ClaudeStream(Stream):
         self._resets = 0.0  # when a subscription's usage limit ends
 
     def read(self, event: object) -> None:
-        kind, subtype = text_at(event, "type"), text_at(event, "subtype")
+        kind = text_at(event, "type")
+        subtype = text_at(event, "subtype")
         if kind == "assistant":
             self._answer(at(event, "message"))
         elif kind == "result":
@@ -39,7 +44,8 @@ class ClaudeStream(Stream):
             self.version = text_at(event, "claude_code_version")
             self.model = text_at(event, "model")
         elif subtype == "api_retry":
-            status, delay = number_at(event, "error_status"), number_at(event, "retry_delay_ms")
+            status = number_at(event, "error_status")
+            delay = number_at(event, "retry_delay_ms")
             error = f"API error {status or '(no answer)'}: {text_at(event, 'error')}"
             self.retrying(error, number_at(event, "attempt"), delay / 1000, status)
         elif text_at(event, "rate_limit_info", "status") == "rejected":
@@ -49,7 +55,7 @@ class ClaudeStream(Stream):
         call = text_at(message, "id")
         if call and call not in self._calls and text_at(message, "model") != "<synthetic>":
             self._calls.add(call)
-            self.usage += Usage(1, total(at(message, "usage"), *_TOKENS))
+            self.usage += Usage(1, tokens_of(at(message, "usage")))
 
     def _result(self, event: object, subtype: str) -> None:
         """There may be several: a background subagent's end starts another turn."""
@@ -72,24 +78,22 @@ class ClaudeStream(Stream):
                 self._billed += Usage(0, total(used, *_MODEL_TOKENS), number_at(used, "costUSD"))
         else:  # an older release
             cost = number_at(event, "total_cost_usd") - self._billed.cost
-            self._billed += Usage(0, total(at(event, "usage"), *_TOKENS), cost)
+            self._billed += Usage(0, tokens_of(at(event, "usage")), cost)
         tokens = max(self._billed.tokens, self.usage.tokens)
         self.usage = Usage(self.usage.turns, tokens, self._billed.cost)
 
 
-class ClaudeAgent(HostAgent):
-    name = "claude"
-
-    def prepare(self, request: Request, program: str, scratch: Path) -> Launch:
-        hooks = {"hooks": hook_table(self.name, installed_program())}
-        settings = scratch / "settings.json"
-        settings.write_text(json.dumps(hooks if request.hooks else {"disableAllHooks": True}))
-        arguments = [
-            *("-p", "--output-format", "stream-json", "--verbose", "--settings", str(settings)),
-            *option("--model", self.model),
-            *option("--resume", request.resume),
-            *option("--max-turns", request.max_turns),
-            *option("--max-budget-usd", request.max_cost and f"{request.max_cost:.6f}"),
-            *(_READING if request.read_only else _WORKING),
-        ]
-        return Launch(arguments, {}, ClaudeStream(request))
+def prepare(start: Start) -> Launch:
+    request = start.request
+    hooks = {"hooks": SETUP.hook_table(start.passdown)}
+    settings = start.scratch / "settings.json"
+    settings.write_text(json.dumps(hooks if request.hooks else {"disableAllHooks": True}))
+    arguments = [
+        *("-p", "--output-format", "stream-json", "--verbose", "--settings", str(settings)),
+        *option("--model", start.model),
+        *option("--resume", request.resume),
+        *option("--max-turns", request.max_turns),
+        *option("--max-budget-usd", request.max_cost and f"{request.max_cost:.6f}"),
+        *(_READING if request.read_only else _WORKING),
+    ]
+    return Launch(arguments, {}, ClaudeStream(request))

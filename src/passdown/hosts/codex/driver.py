@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import math
 import os
-import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import tomlkit
 
-from passdown.agents.protocol import Request, Usage
-from passdown.agents.stream import (
-    HostAgent,
+from passdown.hosts.codex.setup import SETUP, event_key, trusted_hash
+from passdown.hosts.codex.transcript import tokens_of
+from passdown.hosts.driver import (
     Launch,
+    Request,
+    Start,
     Stream,
-    Tail,
-    at,
+    Usage,
     home,
     is_id,
     option,
-    total,
     variable,
 )
 from passdown.hosts.events import text_at
-from passdown.install.definitions import hook_table, installed_program
-from passdown.install.trust import codex_hash
+from passdown.hosts.transcript import JsonLines
+from passdown.hosts.values import at
 
 # The file that Codex says a hook is from, when it is from the command line.
 _SOURCE = "C:\\<session-flags>\\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
@@ -40,11 +40,13 @@ class CodexStream(Stream):
         self._continues = False  # whether the last whole answer did
         self._retries = 0
 
-    def _find_transcript(self, *, skip: bool) -> Tail | None:
+    def _find_transcript(self, *, skip: bool) -> JsonLines | None:
         if not is_id(self.conversation):
             return None
         found = self._home.glob(f"sessions/*/*/*/rollout-*{self.conversation}.jsonl")
-        return next((Tail(path, skip=skip) for path in found), None)
+        for path in found:
+            return JsonLines(path, path.stat().st_size if skip else 0)
+        return None
 
     def read(self, event: object) -> None:
         kind = text_at(event, "type")
@@ -56,7 +58,7 @@ class CodexStream(Stream):
             self.ending = "finished"
             self.look()
             if not self.usage.turns:  # no transcript; after a resume this sum holds earlier calls
-                tokens = total(at(event, "usage"), "input_tokens", "output_tokens")
+                tokens = tokens_of(at(event, "usage"))
                 self.usage = Usage(1, 0 if self.request.resume else tokens)
         elif kind == "turn.failed":
             self.fail(text_at(event, "error", "message"))
@@ -75,8 +77,10 @@ class CodexStream(Stream):
         if kind == "turn_context":
             self.model = text_at(payload, "model")
         elif kind == "token_usage_record":
-            self.usage += Usage(1, total(at(payload, "usage"), "input_tokens", "output_tokens"))
-            self._continues, self._called, self._retries = self._called, False, 0
+            self.usage += Usage(1, tokens_of(at(payload, "usage")))
+            self._continues = self._called
+            self._called = False
+            self._retries = 0
         elif kind == "response_item" and call:
             if text_at(payload, "type").endswith("_output"):
                 self._pending.discard(call)
@@ -88,31 +92,28 @@ class CodexStream(Stream):
             self.going_on()
 
 
-def _hooks() -> str:
+def _hooks(program: Sequence[str]) -> str:
     """Our hooks with their own approval, which leaves every other hook as trusted as it was."""
-    hooks = hook_table("codex", installed_program())
-    state = {
-        f"{_SOURCE}:{name}:0:0": {"trusted_hash": codex_hash(name, groups[0]["hooks"][0])}
-        for event, groups in hooks.items()
-        for name in [re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()]
-    }
+    hooks = SETUP.hook_table(program)
+    state = {}
+    for event, (group,) in hooks.items():
+        key = event_key(event)
+        state[f"{_SOURCE}:{key}:0:0"] = {"trusted_hash": trusted_hash(key, group["hooks"][0])}
     holder = tomlkit.array()  # whose tables are written on one line
     holder.append({**hooks, "state": state})
     return f"hooks={holder.as_string()[1:-1]}"
 
 
-class CodexAgent(HostAgent):
-    name = "codex"
-
-    def prepare(self, request: Request, program: str, scratch: Path) -> Launch:
-        arguments = [
-            *("exec", "--json", "--skip-git-repo-check"),
-            *("--sandbox", "read-only" if request.read_only else "workspace-write"),
-            *(("-c", _hooks()) if request.hooks else ("--disable", "hooks")),
-            *option("--model", self.model),
-            *option("resume", request.resume),
-            "-",
-        ]
-        stream = CodexStream(request)
-        stream.version = self.version(request, program)
-        return Launch(arguments, {}, stream)
+def prepare(start: Start) -> Launch:
+    request = start.request
+    arguments = [
+        *("exec", "--json", "--skip-git-repo-check"),
+        *("--sandbox", "read-only" if request.read_only else "workspace-write"),
+        *(("-c", _hooks(start.passdown)) if request.hooks else ("--disable", "hooks")),
+        *option("--model", start.model),
+        *option("resume", request.resume),
+        "-",
+    ]
+    stream = CodexStream(request)
+    stream.version = start.version()
+    return Launch(arguments, {}, stream)

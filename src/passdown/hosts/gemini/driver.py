@@ -10,23 +10,21 @@ import json
 from pathlib import Path
 from typing import Any
 
-from passdown.agents.protocol import Request, Usage
-from passdown.agents.stream import (
+from passdown.hosts.driver import (
     RETRIES,
-    HostAgent,
     Launch,
+    Request,
+    Start,
     Stream,
-    at,
+    Usage,
     home,
-    merged,
     option,
-    parse_settings,
-    total,
     variable,
 )
 from passdown.hosts.events import text_at
-from passdown.install.definitions import hook_table, installed_program, is_ours
-from passdown.system.files import read_text
+from passdown.hosts.gemini.setup import SETUP
+from passdown.hosts.hook_commands import is_ours
+from passdown.hosts.values import at, merged, read_settings, total
 
 _WORKING = ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
 _READING = ["--approval-mode", "default"]  # headless, this offers no tool that writes or runs
@@ -41,11 +39,13 @@ class GeminiStream(Stream):
     def read(self, event: object) -> None:
         kind = text_at(event, "type")
         if kind == "init":
-            self.conversation, self.model = text_at(event, "session_id"), text_at(event, "model")
+            self.conversation = text_at(event, "session_id")
+            self.model = text_at(event, "model")
         elif kind == "tool_use" or text_at(event, "role") == "assistant":
             self._answer(text_at(event, "content"))
         elif kind == "tool_result":
-            self._answering, self.message = False, ""
+            self._answering = False
+            self.message = ""
         elif kind == "error" and text_at(event, "severity") != "warning":
             self.fail(text_at(event, "message"))
         elif kind == "result":
@@ -71,16 +71,14 @@ class GeminiStream(Stream):
         self.message += text
 
 
-def _settings_in(folder: Path) -> dict[str, Any]:
-    file = folder / _SETTINGS
-    return parse_settings(read_text(file).text, str(file)) if file.exists() else {}
-
-
 def _our_commands(value: object) -> list[str]:
     if is_ours(value):
         return [text_at(value, "command")]
-    inside = value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-    return [command for item in inside for command in _our_commands(item)]
+    if isinstance(value, dict):
+        value = list(value.values())
+    if not isinstance(value, list):
+        return []
+    return [command for item in value for command in _our_commands(item)]
 
 
 def _link_home(real: Path, scratch: Path) -> None:
@@ -91,34 +89,32 @@ def _link_home(real: Path, scratch: Path) -> None:
             (scratch / path.relative_to(real)).symlink_to(path, path.is_dir())
 
 
-class GeminiAgent(HostAgent):
-    name = "gemini"
-
-    def prepare(self, request: Request, program: str, scratch: Path) -> Launch:
-        real = Path(variable(request, "GEMINI_CLI_HOME") or home(request)).absolute()
-        settings = _settings_in(real)
-        ours: dict[str, Any] = {
-            "general": {"maxAttempts": RETRIES + 1},
-            "model": {"maxSessionTurns": request.max_turns or -1},
-            # In CI it hides most variables from hooks.
-            "security": {"environmentVariableRedaction": {"allowed": list(request.env)}},
-        }
-        if request.hooks:
-            ours["hooks"] = hook_table(self.name, installed_program())
-        else:
-            installed = [settings, _settings_in(request.workspace)]
-            ours["hooksConfig"] = {"disabled": _our_commands(installed)}
-        _link_home(real, scratch)
-        (scratch / _SETTINGS).write_text(json.dumps(merged(settings, ours)))
-        arguments = [
-            *("--output-format", "stream-json"),
-            *option("--model", self.model),
-            *option("--resume", request.resume),
-            *(_READING if request.read_only else _WORKING),
-        ]
-        # It does not run in a folder that is not trusted, and no new worktree is.
-        trust = variable(request, "GEMINI_CLI_TRUST_WORKSPACE") or "true"
-        env = {"GEMINI_CLI_HOME": str(scratch), "GEMINI_CLI_TRUST_WORKSPACE": trust}
-        stream = GeminiStream(request)
-        stream.version = self.version(request, program)
-        return Launch(arguments, env, stream)
+def prepare(start: Start) -> Launch:
+    request = start.request
+    real = Path(variable(request, "GEMINI_CLI_HOME") or home(request)).absolute()
+    settings = read_settings(real / _SETTINGS)
+    ours: dict[str, Any] = {
+        "general": {"maxAttempts": RETRIES + 1},
+        "model": {"maxSessionTurns": request.max_turns or -1},
+        # In CI it hides most variables from hooks.
+        "security": {"environmentVariableRedaction": {"allowed": list(request.env)}},
+    }
+    if request.hooks:
+        ours["hooks"] = SETUP.hook_table(start.passdown)
+    else:
+        installed = [settings, read_settings(request.workspace / _SETTINGS)]
+        ours["hooksConfig"] = {"disabled": _our_commands(installed)}
+    _link_home(real, start.scratch)
+    (start.scratch / _SETTINGS).write_text(json.dumps(merged(settings, ours)))
+    arguments = [
+        *("--output-format", "stream-json"),
+        *option("--model", start.model),
+        *option("--resume", request.resume),
+        *(_READING if request.read_only else _WORKING),
+    ]
+    # It does not run in a folder that is not trusted, and no new worktree is.
+    trust = variable(request, "GEMINI_CLI_TRUST_WORKSPACE") or "true"
+    env = {"GEMINI_CLI_HOME": str(start.scratch), "GEMINI_CLI_TRUST_WORKSPACE": trust}
+    stream = GeminiStream(request)
+    stream.version = start.version()
+    return Launch(arguments, env, stream)

@@ -1,0 +1,73 @@
+"""Gemini CLI's hooks and command file, and whether it will run the hooks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from passdown.hosts.hook_commands import bash, powershell
+from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.table import HOSTS
+from passdown.hosts.values import read_settings, table_at
+
+
+class GeminiSetup(Setup):
+    name = "gemini"
+    trust_step = (
+        "Start `gemini` in this folder, not below it, and trust the folder. "
+        "--skip-trust drops the hooks silently."
+    )
+    mcp = McpFile(".gemini/settings.json", "mcpServers", variable=r"\$(\w+)")
+    events = (
+        "SessionStart",
+        "BeforeAgent",
+        "BeforeTool",
+        "AfterTool",
+        "AfterAgent",
+        "SessionEnd",
+    )
+    reads_comments = True
+    skill_comment = "# {}"
+
+    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
+        spell = powershell if windows and first else bash
+        command = spell(first, f"hook {self.name} --event {event}", event == "BeforeTool")
+        return {"type": "command", "command": command, "timeout": seconds_for(event) * 1000}
+
+    def skill(self, description: str, body: str) -> str:
+        import tomlkit
+
+        prompt = tomlkit.string(body, multiline=True)
+        return tomlkit.dumps({"description": description, "prompt": prompt})
+
+    def trust(self, root: Path, hooks: list[Placed]) -> Trust:
+        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+        user = read_settings(home / "settings.json")
+        project = read_settings(root / HOSTS[self.name].shared)
+        switches = table_at(user, "hooksConfig") | table_at(project, "hooksConfig")
+        if switches.get("enabled") is False:
+            return Trust(
+                "no", "settings.json sets hooksConfig.enabled to false", "Remove that setting."
+            )
+        disabled = switches.get("disabled")
+        if isinstance(disabled, list) and any(p.hook["command"] in disabled for p in hooks):
+            return Trust("no", "a hook is listed in hooksConfig.disabled", "Take it off that list.")
+        if os.environ.get("GEMINI_CLI_TRUST_WORKSPACE") == "true":
+            return Trust("yes", "GEMINI_CLI_TRUST_WORKSPACE is set")
+        if table_at(user, "security", "folderTrust").get("enabled") is False:
+            return Trust("unknown", "folder trust is turned off")
+        moved = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        path = Path(moved or home / "trustedFolders.json")
+        rules = read_settings(path)
+        for rule in sorted(rules, key=len, reverse=True):  # the longest that applies wins
+            folder = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
+            if root.is_relative_to(os.path.realpath(folder)):
+                if rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT"):
+                    return Trust("yes", f"{folder} is a trusted folder")
+                break
+        return Trust("no", f"{path} does not trust this folder", self.trust_step)
+
+
+SETUP = GeminiSetup()

@@ -1,0 +1,27 @@
+"""OpenCode's plugin, command file and MCP entry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from passdown.hosts.setup import McpFile, Placed, Setup, Trust
+
+
+class OpenCodeSetup(Setup):
+    name = "opencode"
+    trust_step = "Restart `opencode`. It loads the plugin without asking."
+    mcp = McpFile("opencode.json", "mcp", variable=r"\{env:(\w+)\}")
+    plugin = "plugin.js"
+
+    def trust(self, root: Path, hooks: list[Placed]) -> Trust:
+        return Trust("yes", "plugins need no approval")
+
+    def skill(self, description: str, body: str) -> str:
+        return f"---\ndescription: {description}\n---\n\n{body}\n"
+
+    def mcp_entry(self, command: Sequence[str]) -> dict[str, object]:
+        return {"type": "local", "command": list(command)}
+
+
+SETUP = OpenCodeSetup()

@@ -1,0 +1,104 @@
+"""Every host, with what passdown must know of it even when another is running.
+
+The pre-tool hook loads this, so it imports nothing.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Host:
+    def __init__(
+        self,
+        name: str,
+        *,
+        title: str,
+        hooks: str,
+        personal_hooks: str = "",
+        skill: str,
+        switches: tuple[str, ...] = (),
+        variables: tuple[str, ...],
+        tool_prefix: str,
+        state: dict[str, tuple[str, ...]],
+        has_transcript: bool = True,
+    ) -> None:
+        self.name = name  # also that of its program and of its folder here
+        self.title = title
+        self.shared = hooks  # the project's file that holds our hooks
+        self.personal = personal_hooks or hooks
+        self.hook_files = (personal_hooks, hooks) if personal_hooks else (hooks,)
+        self.skill = skill
+        self.switches = switches  # other files, in a project or a home, that can turn hooks off
+        self.variables = variables  # it sets one of these for the commands that it runs
+        self.tool_prefix = tool_prefix  # in its names for our MCP tools
+        # By the variable that moves it: a folder in the home, then its files that hold the log-in.
+        self.state = state
+        self.has_transcript = has_transcript
+
+    def load(self, part: str) -> Any:
+        """A module of the host's folder."""
+        return __import__(f"passdown.hosts.{self.name}.{part}", fromlist=["__name__"])
+
+
+_ROWS = (
+    Host(
+        "claude",
+        title="Claude Code",
+        hooks=".claude/settings.json",
+        personal_hooks=".claude/settings.local.json",
+        skill=".claude/skills/winddown/SKILL.md",
+        variables=("CLAUDECODE",),
+        tool_prefix="mcp__passdown__",
+        state={"CLAUDE_CONFIG_DIR": (".claude", ".credentials.json", "settings.json")},
+    ),
+    Host(
+        "codex",
+        title="Codex",
+        hooks=".codex/hooks.json",
+        skill=".agents/skills/winddown/SKILL.md",
+        switches=(".codex/config.toml",),
+        variables=("CODEX_THREAD_ID", "CODEX_SANDBOX"),
+        tool_prefix="mcp__passdown__",
+        state={"CODEX_HOME": (".codex", "auth.json", "config.toml")},
+    ),
+    Host(
+        "gemini",
+        title="Gemini CLI",
+        hooks=".gemini/settings.json",
+        skill=".gemini/commands/winddown.toml",
+        variables=("GEMINI_CLI",),
+        tool_prefix="mcp_passdown_",
+        state={
+            "GEMINI_CLI_HOME": (
+                "",
+                ".gemini/settings.json",
+                ".gemini/oauth_creds.json",
+                ".gemini/.env",
+            )
+        },
+    ),
+    Host(
+        "opencode",
+        title="OpenCode",
+        hooks=".opencode/plugins/passdown.js",
+        skill=".opencode/commands/winddown.md",
+        switches=(".config/opencode/plugins/passdown.js",),
+        variables=("OPENCODE",),
+        tool_prefix="passdown_",
+        state={
+            "XDG_DATA_HOME": (".local/share", "opencode/auth.json"),
+            "XDG_CONFIG_HOME": (".config", "opencode/opencode.json", "opencode/opencode.jsonc"),
+        },
+        has_transcript=False,
+    ),
+)
+
+HOSTS = {host.name: host for host in _ROWS}
+# What `init` writes for the hosts. Installing or removing hooks is no change to the work.
+HOST_FILES = [name for host in _ROWS for name in (*host.hook_files, host.skill)]
+# Whoever writes one of these can turn the guard off.
+HOOK_FILES = [name for host in _ROWS for name in (*host.hook_files, *host.switches)]
+AGENT_VARIABLES = [name for host in _ROWS for name in host.variables]
