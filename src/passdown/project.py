@@ -12,6 +12,7 @@ from passdown.handoff.foreign.discover import adopted_handoff, usual_handoff
 from passdown.hosts.table import HOST_FILES
 from passdown.settings import Settings, load_settings
 from passdown.store.layout import (
+    CHARSETS,
     DATA_DIR,
     HANDOFF_NAMES,
     SETTINGS,
@@ -20,6 +21,7 @@ from passdown.store.layout import (
 )
 from passdown.store.store import Store
 from passdown.system.branches import detached_branch
+from passdown.system.charsets import cache_charsets_in
 from passdown.system.git import Git
 from passdown.system.revision import Files, Snapshot, snapshot_folder, snapshot_repository
 
@@ -42,8 +44,9 @@ class Project:
     ) -> None:
         """A relative `handoff` is taken from `path`, like any file name on a command line."""
         self.root = project_root(path)
-        self.settings = settings or load_settings(self.root)
         self.store = Store(self.root)
+        cache_charsets_in(self.store.folder / CHARSETS)
+        self.settings = settings or load_settings(self.root)
         self._chosen = None
         if handoff is not None:
             file = Path(path, handoff)

@@ -205,6 +205,16 @@ def test_an_edit_keeps_encoding_and_line_ends(repo, server):
     assert (repo.path / "menu").read_bytes() == "café\r\nmilk\r\n".encode("utf-16")
 
 
+@pytest.mark.parametrize(
+    "saved", ["/* 料金を計算する。 */\nrate = 1;\n".encode("shift_jis"), b"a\rb\r\nrate = 1\nc"]
+)
+def test_an_edit_changes_only_the_edited_bytes(repo, server, saved):
+    repo.write("fees.c", saved)
+    server.play([call("edit", path="fees.c", old="rate = 1", new="rate = 2")])
+    run(bare(repo))
+    assert (repo.path / "fees.c").read_bytes() == saved.replace(b"rate = 1", b"rate = 2")
+
+
 def test_output_is_bounded(repo, server, monkeypatch):
     monkeypatch.setenv("PASSDOWN_CONTEXT_TOKENS", "4000")
     repo.write("long", "".join(f"{number:09}\n" for number in range(1, 1001)))

@@ -112,3 +112,22 @@ def test_an_entry_that_a_review_struck_out_stays_out(sealed):
     sealed.run("standup")
     sealed.seal(handoff("None."))
     assert in_force(sealed) == {NEW}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.parametrize(
+    "arguments",
+    [["note", "constraint", NEW], ["task", "add", "Send mail"], ["init", "--host", "claude"]],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_rerun_clears_what_a_killed_command_left(repo, tmp_path, arguments):
+    leftovers = 0
+    for step in itertools.count(1):
+        copy = Repo(shutil.copytree(repo.path, tmp_path / str(step)))
+        command = [*KILLER, str(step), copy.path, *arguments]
+        if subprocess.run(command, cwd=copy.path, capture_output=True).returncode == 0:
+            break
+        leftovers += "passdown-tmp" in copy.git("status", "--porcelain", "-uall")
+        subprocess.run([*PASSDOWN, *arguments], cwd=copy.path, capture_output=True, check=True)
+        assert "passdown-tmp" not in copy.git("status", "--porcelain", "-uall")
+    assert leftovers

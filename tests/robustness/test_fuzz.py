@@ -1,10 +1,11 @@
-"""Whatever a file holds, a reader gives a result or a PassdownError."""
+"""Whatever a file holds, a reader gives a result or one of the refusals named here."""
 
 import json
-from contextlib import suppress
+import re
+from contextlib import contextmanager
 from pathlib import Path
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from passdown.base.errors import PassdownError
@@ -34,6 +35,16 @@ JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.sampled_from(LINES),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
 )
+NOT_JSON = r"\S+ is not valid JSON"  # for text that starts as JSON does
+
+
+@contextmanager
+def unless_refused(*reasons):
+    try:
+        yield
+    except PassdownError as error:
+        assert any(re.match(reason, error.message) for reason in reasons), error
+        assert error.fix
 
 
 def read_fully(text, name="HANDOFF.md"):
@@ -46,14 +57,15 @@ def read_fully(text, name="HANDOFF.md"):
 
 @settings(max_examples=200)
 @given(TEXT)
+@example("```\r0")
 def test_any_text_is_read_and_gives_up_no_authority(text):
-    with suppress(PassdownError):
+    with unless_refused(NOT_JSON):
         assert read_fully(text).contract.permissions is None
 
 
 @given(JSON)
 def test_any_json_is_read_or_refused(value):
-    with suppress(PassdownError):
+    with unless_refused(r"HANDOFF\.json is not a (JSON object|valid contract)"):
         assert not read_fully(json.dumps(value), "HANDOFF.json").conflicted
 
 
@@ -62,7 +74,7 @@ def test_any_bytes_are_found_and_read_or_refused(tmp_path, noise, text, encoding
     data = text.encode(encoding, "replace") + noise
     (tmp_path / "progress.md").write_bytes(data)
     assert find_handoffs(tmp_path.resolve()) in ([], ["progress.md"])
-    with suppress(PassdownError):
+    with unless_refused(r"progress\.md is (a binary file|not UTF-8)", NOT_JSON):
         read_fully(decode(data, "progress.md").text)
 
 

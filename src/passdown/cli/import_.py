@@ -48,7 +48,7 @@ def import_(
     require_person("import")
     path = directory() / file
     if kind is None:
-        text = read_text(path, 20 * MEGABYTE).text
+        text = read_text(path, 20 * MEGABYTE, guess=True).text
         kind = "tasks" if check or tag or _is_task_list(text, file) else "handoff"
     if kind == "tasks":
         from passdown.cli.import_tasks import import_tasks
@@ -116,7 +116,7 @@ def import_offers(project: Project) -> list[str]:
     names = find_handoffs(project.root)
     if project.handoff_path.is_file():
         try:
-            if Handoff(read_text(project.handoff_path).text, project.handoff_name).seal:
+            if Handoff(read_text(project.handoff_path, guess=True).text, project.handoff_name).seal:
                 names = []
         except PassdownError:
             pass  # `check` says what is wrong with it

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from passdown.base.errors import PassdownError
 from passdown.contract.fields import UNKNOWN, Contract
 from passdown.handoff.foreign.markup import (
     as_headings,
@@ -145,6 +146,15 @@ class Handoff:
             return pretty_json(data)
         gap = "" if self.prose.endswith("\n\n") else "\n" if self.prose.endswith("\n") else "\n\n"
         return self.prose + gap + render_seal(seal)
+
+
+def is_as_sealed(text: str) -> bool:
+    """Whether these are the words that were sealed, which settles a file's encoding."""
+    try:
+        handoff = Handoff(text, "")
+    except PassdownError:
+        return False
+    return handoff.seal is not None and not handoff.edited
 
 
 def _reads_as(read: dict[str, Any], key: str) -> str:

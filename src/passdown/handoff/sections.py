@@ -93,7 +93,8 @@ def _apart_from_underlined_headings(lines: list[str]) -> list[str]:
 
 def _blocks(text: str) -> Iterator[Block]:
     text = _without_comments(without_paste_marks(text))
-    lines = _apart_from_underlined_headings(text.split("\n"))
+    # The parser also ends a line at a lone CR, and its line numbers must be ours.
+    lines = _apart_from_underlined_headings(re.split(r"\r\n?|\n", text))
     tokens = _tokens(lines)
     hashed = any(token.markup.startswith("##") for token in tokens)
     in_table_head = False

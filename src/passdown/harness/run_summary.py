@@ -14,6 +14,7 @@ from passdown.project import Project
 from passdown.sealing.draft import Source
 from passdown.sealing.winddown import wind_down
 from passdown.system.files import MEGABYTE, leads_astray
+from passdown.system.text import EncodingError
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 from passdown.verifier.authors_words import authors_contract, authors_prose
@@ -62,6 +63,8 @@ def hand_over(project: Project, task: Task | None, work: list[str], news: str = 
     progress = _progress(TaskBook(project.root), task, work, news)
     try:
         wind_down(project, _with_progress(project, State(project).handoff, progress))
+    except EncodingError:
+        raise  # somebody's text, which a copy could garble
     except PassdownError:
         # The agent left something there that cannot be read. Keep it, and start from the last seal.
         path = project.handoff_path

@@ -15,7 +15,7 @@ from passdown.base.text import listing
 from passdown.contract.entries import Entry
 from passdown.contract.fields import Contract, texts
 from passdown.contract.findings import Finding, stops
-from passdown.handoff.document import Handoff
+from passdown.handoff.document import Handoff, is_as_sealed
 from passdown.handoff.foreign.discover import usual_handoff
 from passdown.handoff.lint import lint
 from passdown.handoff.markdown import render_reading
@@ -130,7 +130,7 @@ def _import(source: Project, present: State, target: State, *, dry_run: bool) ->
 
 def _readable(source: Project) -> Handoff:
     name = source.handoff_name
-    given = Handoff(read_text(source.handoff_path).text, name)
+    given = Handoff(read_text(source.handoff_path, confirm=is_as_sealed).text, name)
     if given.conflicted:
         raise Refused(f"{name} holds merge conflict markers.", "Resolve them, then import again.")
     if given.is_json and (missing := given.contract.missing()):
@@ -171,7 +171,7 @@ def _copy_of(project: Project) -> tuple[str, bytes]:
     """A name for the file that is about to be overwritten, and its bytes less any secrets."""
     path = project.handoff_path
     data = path.read_bytes()
-    file = decode(data, path.name)
+    file = decode(data, path.name, guess=True)
     text, secrets = redact(file.text)
     data = file.encode(text) if secrets else data
     return f"{ORIGINALS}/{path.stem}-{hashlib.sha256(data).hexdigest()[:8]}{path.suffix}", data

@@ -30,7 +30,7 @@ def read_exact(path: Path) -> str | None:
     """A file's text with its BOM, line ends and stray bytes, so that it is written back as is."""
     if not path.exists():
         return None
-    if read_text(path, 8 * MEGABYTE).encoding.startswith(("utf-16", "utf-32")):
+    if read_text(path, 8 * MEGABYTE, guess=True).encoding.startswith(("utf_16", "utf_32")):
         raise PassdownError(f"{path} is not saved as UTF-8.", "Save it as UTF-8 and try again.")
     return path.read_bytes().decode(errors="surrogateescape")
 

@@ -11,7 +11,7 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing
 from passdown.contract.entries import Entry
 from passdown.contract.fields import Contract
-from passdown.handoff.document import Handoff
+from passdown.handoff.document import Handoff, is_as_sealed
 from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.sealing.commit import require_git
@@ -57,7 +57,7 @@ def _is_merged(git: Git, handoff: Handoff, tip: str | None, into: str) -> bool:
     if git.file_at(into, handoff.name) is None:
         return False
     newest = git.file_at(tip, handoff.name) if tip else None
-    return newest is None or decode(newest, handoff.name).text == handoff.text
+    return newest is None or decode(newest, handoff.name, confirm=is_as_sealed).text == handoff.text
 
 
 def prune_handoffs(project: Project, *, dry_run: bool = False) -> Pruned:

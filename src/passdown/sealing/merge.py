@@ -13,7 +13,7 @@ from passdown.base.errors import PassdownError, Refused, require_known_format
 from passdown.contract.entries import Entry, Kind, as_risk, entries_of
 from passdown.contract.fields import texts
 from passdown.contract.rewording import is_rewording
-from passdown.handoff.document import Handoff
+from passdown.handoff.document import Handoff, is_as_sealed
 from passdown.handoff.seal import Grant, Seal
 from passdown.handoff.vocabulary import HEADINGS, Concept
 from passdown.system.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
@@ -33,7 +33,7 @@ _OUTCOME = ("status", "evidence", "failed_before", "waits_for", "approved", "par
 
 def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> None:
     """Leave the result in `ours`, as git asks. On any error that file is untouched."""
-    files = [read_text(path, 4 * MEGABYTE) for path in (base, ours, theirs)]
+    files = [read_text(path, 4 * MEGABYTE, confirm=is_as_sealed) for path in (base, ours, theirs)]
     merge = _merge_tasks if f"{TASKS}/" in name else _merge_handoffs
     write_atomic(ours, files[1].encode(merge(name, *(file.text for file in files))))
 

@@ -1,74 +1,26 @@
-"""Read files as people save them, and write them so that a crash tears nothing."""
+"""Read and parse the files of a project, within limits."""
 
 from __future__ import annotations
 
-import codecs
-import contextlib
 import os
 import re
 import stat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from passdown.base.errors import PassdownError
+from passdown.system.atomic import sweep_temporaries as sweep_temporaries
+from passdown.system.atomic import write_atomic as write_atomic
+from passdown.system.text import Confirm
+from passdown.system.text import Text as Text
+from passdown.system.text import decode as decode
 
 MEGABYTE = 1024 * 1024
 MAX_NESTING = 64
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _DEEP_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MAX_NESTING + 1}}}"
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-
-
-class Text(NamedTuple):
-    """A file's text with LF line ends, and how to write it back as it was saved."""
-
-    text: str
-    encoding: str = "utf-8"
-    newline: str = "\n"
-
-    def encode(self, text: str) -> bytes:
-        text = text.replace("\n", self.newline)
-        if self.encoding != "cp1252":
-            return text.encode(self.encoding, "replace")
-        try:
-            return text.encode("cp1252")
-        except UnicodeEncodeError:
-            return text.encode("utf-8", "replace")
-
-
-def _encoding_of(data: bytes) -> str:
-    for bom, encoding in _BOMS:
-        if data.startswith(bom):
-            return encoding
-    head = data[:2000]
-    for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
-        if head[high::2].count(0) > max(len(head) * 0.3, 2) and 0 not in head[low::2]:
-            return encoding
-    text = data.decode("utf-8", "replace")
-    damaged = text.count("\ufffd") - data.count("\ufffd".encode())
-    # Mostly valid UTF-8 with a stray byte is still UTF-8.
-    if not damaged or len(text) - len(text.encode("ascii", "ignore")) >= 2 * damaged:
-        return "utf-8"
-    return "cp1252"
-
-
-def decode(data: bytes, name: str) -> Text:
-    encoding = _encoding_of(data)
-    text = data.decode(encoding, "replace").rstrip("\x1a")
-    if "\0" in text:
-        raise PassdownError(
-            f"{name} is a binary file, not text.", "Save it as UTF-8 text, or restore it from git."
-        )
-    newline = "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n"
-    return Text(text.replace("\r\n", "\n").replace("\r", "\n"), encoding, newline)
 
 
 def within_limit(data: bytes, name: str, limit: int) -> bytes:
@@ -120,7 +72,14 @@ def refuse_stray_link(path: Path, root: Path) -> None:
         )
 
 
-def read_text(path: Path, limit: int = MEGABYTE, *, pipe: bool = False) -> Text:
+def read_text(
+    path: Path,
+    limit: int = MEGABYTE,
+    *,
+    pipe: bool = False,
+    confirm: Confirm | None = None,
+    guess: bool = False,
+) -> Text:
     """With `pipe`, the path may also be a pipe that is being written, as `<(...)` is."""
     try:
         with open(path, "rb", opener=open_at_once) as file:
@@ -131,11 +90,12 @@ def read_text(path: Path, limit: int = MEGABYTE, *, pipe: bool = False) -> Text:
                     raise PassdownError(f"Nothing writes to the pipe {path}.", "Give a file.")
             elif not stat.S_ISREG(mode):
                 raise PassdownError(f"{path} is a pipe or a device.", "Put a file in its place.")
-            return decode(within_limit(file.read(limit + 1), path.name, limit), path.name)
+            data = within_limit(file.read(limit + 1), path.name, limit)
     except OSError as error:
         raise PassdownError(
             f"Cannot read {path}: {error.strerror}.", "Check the path and its permissions."
         ) from None
+    return decode(data, path.name, confirm=confirm, guess=guess)
 
 
 def _refuse_nesting(name: str) -> PassdownError:
@@ -215,31 +175,3 @@ def encode_json(value: object) -> bytes:
 
 def pretty_json(value: object) -> str:
     return msgspec.json.format(encode_json(value), indent=2).decode() + "\n"
-
-
-def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
-    """Replace a file in one step, through a symlink and keeping its mode."""
-    path = Path(os.path.realpath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.passdown-tmp")
-    try:
-        with temporary.open("xb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        with contextlib.suppress(FileNotFoundError):
-            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
-        temporary.replace(path)
-    except OSError as error:
-        error.filename = str(path)
-        raise
-    finally:
-        with contextlib.suppress(OSError):
-            temporary.unlink()
-
-
-def sweep_temporaries(folder: Path) -> None:
-    """Remove what a killed writer left. Call it only while holding the project's lock."""
-    for leftover in folder.glob(".*.passdown-tmp"):
-        leftover.unlink(missing_ok=True)

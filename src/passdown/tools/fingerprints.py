@@ -14,7 +14,7 @@ from passdown.base.text import one_line
 from passdown.contract.fields import ToolConfig
 from passdown.contract.findings import Finding, moved, stop
 from passdown.settings import Tool
-from passdown.system.files import MEGABYTE, decode, parse_json, read_text
+from passdown.system.files import MEGABYTE, parse_json, read_text
 
 PROBE_TIMEOUT = 20
 MANIFEST_LIMIT = 10 * MEGABYTE
@@ -45,7 +45,8 @@ def printed_by(command: str, root: Path) -> str:
     ran = run_process(command, root, PROBE_TIMEOUT)
     # Some programs print their version to stderr.
     said = ran.stdout if ran.stdout.strip() else ran.stderr
-    line = " ".join(redact(decode(said.replace("\0", "").encode(), command).text)[0].split())
+    said = said.replace("\0", "").removeprefix("\ufeff").rstrip("\x1a")
+    line = " ".join(redact(said)[0].split())
     if ran.code is None:
         raise PassdownError(f"`{command}` did not finish in {PROBE_TIMEOUT} seconds")
     if ran.code or not line:

@@ -6,7 +6,7 @@ import contextlib
 import glob
 
 from passdown.base.errors import PassdownError
-from passdown.handoff.document import Handoff
+from passdown.handoff.document import Handoff, is_as_sealed
 from passdown.project import Project
 from passdown.system.branches import likely_parents
 from passdown.system.files import read_text
@@ -27,7 +27,7 @@ def sibling_handoffs(project: Project) -> dict[str, Handoff]:
     for name in sorted(names - {project.handoff_name}):
         with contextlib.suppress(PassdownError):
             if branch := project.branch_of(name):
-                handoff = Handoff(read_text(project.root / name).text, name)
+                handoff = Handoff(read_text(project.root / name, confirm=is_as_sealed).text, name)
                 if handoff.seal:  # any other file that happens to lie there is the user's
                     found[branch] = handoff
     return found

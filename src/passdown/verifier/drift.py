@@ -76,7 +76,7 @@ def is_handoff(project: Project, path: str) -> bool:
     if not path.endswith((".md", ".json", ".txt")) or not (project.root / path).is_file():
         return False
     try:
-        text = read_text(project.root / path).text
+        text = read_text(project.root / path, guess=True).text
         marked = f"\n<!-- {MARK} v" in text or f'"{JSON_KEY}"' in text
         return marked and Handoff(text, path).seal is not None
     except PassdownError:

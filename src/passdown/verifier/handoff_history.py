@@ -13,7 +13,7 @@ from msgspec import Struct
 from passdown.base.errors import NewerFormat, PassdownError
 from passdown.base.redact import redact
 from passdown.base.text import now
-from passdown.handoff.document import Handoff
+from passdown.handoff.document import Handoff, is_as_sealed
 from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
 from passdown.project import Project
 from passdown.store.layout import EARLIER, HANDOFFS
@@ -36,7 +36,7 @@ class HandoffHistory:
         self.project = project
         path = project.handoff_path
         refuse_stray_link(path, project.root)
-        self.file: Text | None = read_text(path) if path.exists() else None
+        self.file: Text | None = read_text(path, confirm=is_as_sealed) if path.exists() else None
         self.current = Handoff(self.file.text, project.handoff_name) if self.file else None
         if self.current:
             recall_reading(project.store, self.current)
@@ -68,7 +68,7 @@ class HandoffHistory:
         git, name = self.project.git, self.project.handoff_target
         data = git.file_at(commit, name) if git else None
         try:
-            text = decode(data, name).text if data else ""
+            text = decode(data, name, confirm=is_as_sealed).text if data else ""
         except PassdownError:
             return None
         return self._parse(text)

@@ -14,6 +14,7 @@ from passdown.handoff.document import Handoff
 from passdown.handoff.foreign.reading import Reading
 from passdown.handoff.seal import short_hash
 from passdown.handoff.sections import Section
+from passdown.store.layout import READINGS
 from passdown.store.store import Store
 
 
@@ -26,7 +27,7 @@ class _Parsed(Struct):
 def _name(handoff: Handoff) -> str:
     # Another installation may read the same text better.
     installed = (__version__, os.stat(document.__file__).st_mtime_ns)
-    return f"readings/{short_hash([installed, handoff.text])}.json"
+    return f"{READINGS}/{short_hash([installed, handoff.text])}.json"
 
 
 def recall_reading(store: Store, handoff: Handoff) -> Handoff:

@@ -135,7 +135,7 @@ class Tools:
             return self._page([name for name in names if name != ".git/"], call.line)
         if not path.is_file() and (path.exists() or not isinstance(call, Write)):
             raise PassdownError(f"{call.path[:200]} is not a file.", "Read . to list the project.")
-        saved = read_text(path, _FILE_LIMIT) if path.exists() else Text("")
+        saved = read_text(path, _FILE_LIMIT, guess=True) if path.exists() else Text("")
         if isinstance(call, Read):
             return self._page(saved.text.removesuffix("\n").split("\n"), call.line)
         text = _edited(saved.text, call) if isinstance(call, Edit) else _unix(call.text)

@@ -126,7 +126,7 @@ def _found(root: Path) -> list[tuple[bool, str]]:
         if not path.is_file() or not path.resolve().is_relative_to(root):
             continue
         try:
-            text = read_text(path).text
+            text = read_text(path, guess=True).text
         except PassdownError:
             continue
         sealed = re.search(rf"(?m)^({SEAL_MARKS[0]}|  {SEAL_MARKS[1]}:)", text) is not None
