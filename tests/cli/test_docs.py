@@ -198,3 +198,37 @@ def test_every_key_and_export_is_documented():
     assert suite_keys - set(Page("docs/transfer-test.md").spans) == set()
     named = {span.partition("(")[0] for span in Page("docs/python-api.md").spans}
     assert set(passdown.__all__) - named == set()
+
+
+def figures(page, row):
+    """The numbers in the cells of a table's row, after the cell that names it."""
+    lines = (ROOT / page).read_text(encoding="utf-8").splitlines()
+    [line] = [line for line in lines if line.startswith(f"| {row}")]
+    cells = line.split("|")[2:-1]
+    return [re.findall(r"(?<![\d.])\d+(?:\.\d+)?(?![\d.])", cell) for cell in cells]
+
+
+def test_the_readmes_timings_are_those_of_the_performance_page():
+    page = "docs/performance.md"
+    file, _, file_peer = figures(page, "Pre-tool hook, file tool")
+    shell, _, shell_peer = figures(page, "Pre-tool hook, shell command")
+    measured = {
+        "The hook before a tool call": [file, shell, file_peer, shell_peer],
+        "Stand-up with 100,000 files": [
+            figures(page, "as sealed |")[0],
+            figures(page, "as sealed but for one")[0],
+        ],
+        "What the harness adds": [figures(page, "Added to a session")[0]],
+    }
+    for row, cells in measured.items():
+        [stated] = figures("README.md", row)
+        for short, cell in zip(stated, cells, strict=True):
+            places = len(short.partition(".")[2])
+            assert short == f"{float(cell[0]):.{places}f}", row
+
+
+def test_the_readmes_trials_are_those_of_the_real_model_page():
+    *_, nothing, notes, briefing = figures("docs/real-model.md", "**These seven**")
+    [stated] = figures("README.md", "Trials that a")
+    assert stated == [nothing[0], nothing[1], notes[0], briefing[0]]
+    assert nothing[1] == notes[1] == briefing[1]
