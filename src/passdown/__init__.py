@@ -3,6 +3,8 @@
 Names are imported on first use, because the pre-tool hook runs through this file.
 """
 
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from passdown.api import accept as accept
@@ -64,3 +66,11 @@ if not TYPE_CHECKING:  # a type checker sees the imports above, and so catches a
 
     def __dir__() -> list[str]:
         return __all__
+
+    class _Package(type(sys)):
+        def __setattr__(self, name: str, value: object) -> None:
+            # Importing `passdown.check` would bind that module here, in the function's place.
+            if name not in __all__ or not isinstance(value, type(sys)):
+                super().__setattr__(name, value)
+
+    sys.modules[__name__].__class__ = _Package
