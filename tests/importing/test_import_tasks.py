@@ -12,7 +12,8 @@ from support.repo import handoff
 
 import passdown
 from passdown.harness.tree.claims import only_run
-from passdown.importing.task_lists import find_lists, recognise
+from passdown.importing.recognise import list_format
+from passdown.importing.task_lists import find_lists
 from passdown.project import Project
 from passdown.tasks.files import TaskBook
 
@@ -65,7 +66,11 @@ def show(repo, task_id):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_each_format_gives_its_tasks_and_a_second_import_changes_nothing(repo, name):
-    assert recognise(sample(name), name) == recognise(sample(name), "x") == bring(repo, name).format
+    assert (
+        list_format(sample(name), name)
+        == list_format(sample(name), "x")
+        == bring(repo, name).format
+    )
     assert rows(repo) == EXPECTED[name]
     assert not any(task["check"] for task in repo.json("task", "list"))
     repo.commit()
@@ -124,7 +129,7 @@ def test_a_cycle_is_broken_and_reported(repo):
     ],
 )
 def test_other_shapes(repo, content):
-    assert recognise(json.dumps(content), "x.json")
+    assert list_format(json.dumps(content), "x.json")
     bring(repo, "x.json", content)
     assert rows(repo) == [("7", "claimed")]
 
@@ -248,7 +253,27 @@ def test_the_command_reports_and_a_dry_run_writes_nothing(repo):
     ],
 )
 def test_a_handoff_is_not_a_list(text, name):
-    assert recognise(text, name) is None
+    assert list_format(text, name) is None
+
+
+BOXES = "- [ ] Pay\n- [x] Ship\n- [ ] Bill\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_list"),
+    [
+        ("plan.md", f"## Done\n{BOXES}## Next\n{BOXES}", True),
+        ("plan.md", f"## Status\nFees are half done.\n## Next steps\n{BOXES}", False),
+        ("plan.md", f"## Status\nGood.\n## Decisions\nCents.\n## Risks\nTax.\n{BOXES}", False),
+        ("progress.md", BOXES, True),
+        ("HANDOFF.md", f"## Done\n{BOXES}## Next\n{BOXES}", False),
+        ("a.json", '{"next_session": "Pay", "userStories": [{"title": "Pay"}]}', False),
+    ],
+)
+def test_the_command_tells_a_list_from_a_handoff_with_boxes(repo, name, text, is_list):
+    repo.write(name, text)
+    shown = repo.json("import", name, "--dry-run", code=0)
+    assert shown["kind"] == ("tasks" if is_list else "handoff")
 
 
 def test_lists_are_found_in_their_usual_places(repo):
@@ -270,7 +295,7 @@ PIECES = ["- [ ] ", "- [x] ", "\n", "  ", "```", "<!--", "-->", "T001 ", "# ", "
 def test_any_list_imports_once(text):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "todo").write_text(text, encoding="utf-8")
-        assert recognise(text, "todo")
+        assert list_format(text, "todo")
         first, second = (passdown.import_tasks("todo", folder) for _ in range(2))
         assert TaskBook(Path(folder)).tasks == first.tasks == second.tasks
         assert second.added == second.updated == []

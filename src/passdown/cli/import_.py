@@ -14,7 +14,8 @@ from passdown.cli.output import say, styled, talk
 from passdown.handoff.document import Handoff
 from passdown.handoff.foreign.discover import find_handoffs
 from passdown.importing.handoff import Imported, import_handoff
-from passdown.importing.task_lists import find_lists, recognise
+from passdown.importing.recognise import list_format
+from passdown.importing.task_lists import find_lists
 from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.system.files import MEGABYTE, read_text
@@ -49,7 +50,7 @@ def import_(
     path = directory() / file
     if kind is None:
         text = read_text(path, 20 * MEGABYTE, guess=True).text
-        kind = "tasks" if check or tag or _is_task_list(text, file) else "handoff"
+        kind = "tasks" if check or tag or list_format(text, file) else "handoff"
     if kind == "tasks":
         from passdown.cli.import_tasks import import_tasks
 
@@ -65,25 +66,6 @@ def import_(
     moved = [output.entry_json(entry) for entry in imported.moved]
     if not output.as_json({"kind": "handoff", **facts, "moved": moved}):
         _show(imported)
-
-
-def _is_task_list(text: str, name: str) -> bool:
-    """A handoff may hold checkboxes or tasks too, but it also says in prose how things stand."""
-    if recognise(text, name) is None:
-        return False
-    base = name.replace("\\", "/").rpartition("/")[2].lower()
-    if len(text) > MEGABYTE or any(w in base for w in ("task", "todo", "plan", "prd", "feature")):
-        return True
-    try:
-        handoff = Handoff(text, name)
-    except PassdownError:
-        return True
-    sections = handoff.reading.sections
-    if handoff.is_json or handoff.is_foreign_json:
-        return not any(s.concept == "next" and "next" in s.title.lower() for s in sections)
-    told = {s.concept for s in sections if any(not item.startswith("[") for item in s.items)}
-    named = any(word in base for word in ("session", "hand", "context", "continue", "progress"))
-    return len(told - {None}) < (1 if named else 3) and not {"status", "next"} <= told
 
 
 def _show(imported: Imported) -> None:

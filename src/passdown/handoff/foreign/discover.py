@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.handoff.foreign.meanings import date_in, meaning_of, session_number, words_of
+from passdown.handoff.foreign.meanings import date_in, session_number, words_of
+from passdown.handoff.foreign.outline import outline_of
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.system.files import read_text
 from passdown.system.git import Git, split_names
 
 SEAL_MARKS = ("<!-- passdown seal", '"passdownSeal"')
-_DEPTH, _FOLDERS, _FILES = 4, 300, 40
+_DEPTH = 4
+_FOLDERS = 300
+_FILES = 40
 # Best first. A name of the last kind is a handoff only if its text reads like one.
 _NAMES = (
     r"(\w+ ){0,3}hand ?(off|over)s?( \w+){0,5}",
@@ -77,7 +80,8 @@ def _candidate(path: str) -> _Candidate | None:
     stem, _, suffix = name.rpartition(".")
     if suffix.lower() not in ("md", "markdown", "txt", "json"):
         return None
-    words, date = " ".join(words_of(stem)).replace("activecontext", "active context"), date_in(stem)
+    words = " ".join(words_of(stem)).replace("activecontext", "active context")
+    date = date_in(stem)
     kind = next((n for n, pattern in enumerate(_NAMES) if re.fullmatch(pattern, words)), None)
     if kind is None and re.search(r"(?i)(hand-?(off|over)s?|sessions)(/|$)", folder):
         kind = _DOUBTFUL if date or words in ("latest", "current") else None
@@ -94,21 +98,15 @@ def _candidate(path: str) -> _Candidate | None:
 
 
 def _reads_like_one(text: str, candidate: _Candidate) -> bool:
-    text = re.sub(r"(?s)\n```.*?(\n```|$)", "\n", text[:100_000].strip())
-    lines = [line.strip() for line in text.split("\n") if line.strip()]
-    if candidate.is_json:
-        titles = re.findall(r'"([\w -]{2,40})"\s*:', text)
-    else:
-        marked = (re.match(r"(?:#+|\*\*|<|==+)(.{2,90})|([^:|]{2,40})(?::|$)", x) for x in lines)
-        titles = [found[1] or found[2] for found in marked if found]
-    meanings = {meaning_of(title.strip()) for title in titles[:400]}
-    prose = [line for line in lines if not line.startswith("#")]
-    boxes = sum(re.match(r"([-*+]|\d+\.) +\[.\]", line) is not None for line in prose)
-    if boxes * 5 >= len(prose) * 4 > 0 and "next" not in meanings:
-        return False  # a task list
+    outline = outline_of(text, is_json=candidate.is_json)
+    titles = outline.titles
+    if outline.is_checklist:
+        return False
     if candidate.kind < _DOUBTFUL:
-        return not candidate.is_json or bool(meanings & {"next", "backlog", "goal", "happened"})
-    if "next" in meanings and meanings & {"status", "happened", "goal"}:
+        return not candidate.is_json or bool(
+            outline.meanings & {"next", "backlog", "goal", "happened"}
+        )
+    if outline.hands_over:
         return True
     if candidate.name.endswith("STATE.md") and "Session Continuity" in map(str.strip, titles):
         return True  # the layout of the planning tool GSD

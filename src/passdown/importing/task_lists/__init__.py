@@ -1,4 +1,4 @@
-"""Other tools' task lists: find them, tell their format, and read them. Nothing in one is run."""
+"""Other tools' task lists: find them and read them. Nothing in one is run."""
 
 from __future__ import annotations
 
@@ -8,18 +8,12 @@ from pathlib import Path, PurePath
 
 from passdown.base.errors import PassdownError
 from passdown.importing.task_lists import json_lists
-from passdown.importing.task_lists.checklist import SPEC_KIT, read_checklist
+from passdown.importing.task_lists.checklist import read_checklist
 from passdown.importing.task_lists.items import TaskList
 from passdown.system.files import MEGABYTE, parse_json, read_text
 
 SIZE_LIMIT = 16 * MEGABYTE
 TASK_LIMIT = 20_000
-_LIST_NAME = r"(?<![a-z])(to-?dos?|tasks?|fix.?plan|backlog|checklist|feature.?list)(?![a-z])"
-_HANDOFF_NAME = r"session|hand.?o(ff|ver)|progress|context|continue"
-_HANDOFF_HEADING = (
-    r"(?i)\b(status|current state|what happened|what was done|next (?:session|steps?)|decisions"
-    r"|constraints|hand.?off|session|blockers|risks)\b"
-)
 _FOLDERS = ("", "docs", ".project", ".ralph", "ralph", "scripts/ralph", "tasks", "plans")
 _NAMES = (
     *("feature_list.json", "features.json", "prd.json", "tasks.json", "tasks.md", "todo.md"),
@@ -31,49 +25,18 @@ _PLACES = (
 )
 
 
-def _is_json(text: str, name: str) -> bool:
+def is_json(text: str, name: str) -> bool:
     opening = r'\s*+(\{\s*+["}]|\[\s*+[{"]|\[\s*+\]\s*+\Z)'
     return bool(re.match(opening, text) or (name.lower().endswith(".json") and text.strip()))
 
 
-def _is_lines(text: str, name: str) -> bool:
+def is_lines(text: str, name: str) -> bool:
     """Whether one of the first lines is a whole issue. A conflict marker may come before it."""
     for line in text.lstrip().split("\n", 3)[:3]:
         with contextlib.suppress(PassdownError):
             if line.startswith("{") and json_lists.is_issue(parse_json(line, name)):
                 return not text.lstrip().startswith("[")
     return PurePath(name).name.lower() in ("issues.jsonl", "beads.jsonl")
-
-
-def _markdown_format(text: str, name: str) -> str | None:
-    found, headings, share = read_checklist(text)
-    if found.format == SPEC_KIT and share > 0.9:
-        return found.format
-    topics = {
-        word.lower() for heading in headings for word in re.findall(_HANDOFF_HEADING, heading)
-    }
-    if re.search(_HANDOFF_NAME, name):
-        return found.format if share > 0.9 and len(topics) < 2 else None
-    titled = headings and re.match(rf"\W*{_LIST_NAME}( list)?\W*(:|$)", headings[0].lower())
-    if re.search(_LIST_NAME, name) or (titled and (found.items or len(topics) < 2)):
-        return found.format
-    mostly_boxes = share >= 0.5 or len(found.items) >= 3
-    return found.format if mostly_boxes and (len(topics) < 2 or found.format == SPEC_KIT) else None
-
-
-def recognise(text: str, name: str) -> str | None:
-    """The format's name, if the text is a task list or is plainly meant as one."""
-    name = PurePath(name).name.lower()
-    if _is_lines(text, name):
-        return json_lists.BEADS
-    named = bool(re.search(rf"{_LIST_NAME}|(prd|features)\.json", name))
-    if not _is_json(text, name) and (text.strip() or not name.endswith(".json")):
-        return _markdown_format(text, name)
-    try:
-        return json_lists.json_format(parse_json(text, name), named_as_list=named)
-    except PassdownError:  # a damaged list is still a list, and reading it will name the fault
-        telling = re.search(r'"(passes|userStories|testStrategy)"\s*:', text)
-        return json_lists.FEATURES if named or telling else None
 
 
 def _active_tag(path: Path) -> str:
@@ -87,9 +50,9 @@ def _active_tag(path: Path) -> str:
 
 def read_list(path: Path, tag: str = "") -> TaskList:
     text = read_text(path, SIZE_LIMIT).text
-    if _is_lines(text, path.name):
+    if is_lines(text, path.name):
         found = json_lists.read_lines(text)
-    elif _is_json(text, path.name):
+    elif is_json(text, path.name):
         data = parse_json(text, path.name)
         found = json_lists.read_json(data, path.name, tag, _active_tag(path.absolute()))
     elif re.search(r"(?m)^<{7} ", text) and re.search(r"(?m)^>{7} ", text):

@@ -1,0 +1,63 @@
+"""Guess whether a file to import is a task list or a handoff. `--as` settles the rest."""
+
+from __future__ import annotations
+
+import re
+from pathlib import PurePath
+
+from passdown.base.errors import PassdownError
+from passdown.handoff.foreign.meanings import meaning_of
+from passdown.handoff.foreign.outline import Outline, outline_of
+from passdown.importing.task_lists import is_json, is_lines, json_lists
+from passdown.importing.task_lists.checklist import SPEC_KIT, read_checklist
+from passdown.system.files import parse_json
+
+_LIST_NAME = r"(?<![a-z])(to-?dos?|tasks?|fix.?plan|backlog|checklist|feature.?list)(?![a-z])"
+_HANDOFF_NAME = r"session|hand.?o(ff|ver)|progress|context|continue"
+
+
+def list_format(text: str, name: str) -> str | None:
+    """The format's name, if the text is a task list or is plainly meant as one."""
+    name = PurePath(name).name.lower()
+    if is_lines(text, name):
+        return json_lists.BEADS
+    if is_json(text, name) or name.endswith(".json"):
+        return _json_format(text, name)
+    return _markdown_format(text, name)
+
+
+def _json_format(text: str, name: str) -> str | None:
+    named = bool(re.search(rf"{_LIST_NAME}|(prd|features)\.json", name))
+    try:
+        data = parse_json(text, name)
+    except PassdownError:  # a damaged list is still a list, and reading it will name the fault
+        telling = re.search(r'"(passes|userStories|testStrategy)"\s*:', text)
+        return json_lists.FEATURES if named or telling else None
+    keys = data if isinstance(data, dict) and not named else ()
+    if any("next" in key.lower() and meaning_of(key) == "next" for key in keys):
+        return None
+    return json_lists.json_format(data, named_as_list=named)
+
+
+def _tells_how_things_stand(outline: Outline) -> bool:
+    """A handoff may hold checkboxes too, but it also gives an account in prose."""
+    has_account = bool(outline.told & {"status", "happened"})
+    return (has_account and "next" in outline.meanings) or len(outline.told) >= 3
+
+
+def _markdown_format(text: str, name: str) -> str | None:
+    found, headings, share = read_checklist(text)
+    if found.format == SPEC_KIT and share > 0.9:
+        return found.format
+    outline = outline_of(text)
+    if re.search(_HANDOFF_NAME, name):
+        is_list = share > 0.9 and not outline.hands_over
+    elif re.search(_LIST_NAME, name):
+        is_list = True
+    elif _tells_how_things_stand(outline):
+        is_list = False
+    elif headings and re.match(rf"\W*{_LIST_NAME}( list)?\W*(:|$)", headings[0].lower()):
+        is_list = True
+    else:
+        is_list = share >= 0.5 or len(found.items) >= 3
+    return found.format if is_list else None
