@@ -55,7 +55,9 @@ def _spent(timeline: Timeline) -> str:
     for name, (amount, known) in timeline.totals.items():
         if known:
             figure = dollars(amount) if name == "cost" else plural(int(amount), name[:-1])
-            parts.append(figure + f" (in {known:,})" * (known < len(timeline.sessions)))
+            if known < len(timeline.sessions):
+                figure += f" (in {known:,})"
+            parts.append(figure)
     return ", ".join(parts)
 
 

@@ -137,12 +137,15 @@ def list_() -> None:
 
 
 def _aside(book: TaskBook, each: Task) -> str:
-    asides = (
-        [f"after {listing(ids, 3)}"] if not each.finished and (ids := book.blockers(each)) else []
-    )
-    asides += [f"on {each.waits_for}"] if each.status == "waiting" else []
-    asides += ["no check"] if not each.check else []
-    asides += [f"review {listing(each.review, 3)}"] if each.review else []
+    asides = []
+    if not each.finished and (blockers := book.blockers(each)):
+        asides.append(f"after {listing(blockers, 3)}")
+    if each.status == "waiting":
+        asides.append(f"on {each.waits_for}")
+    if not each.check:
+        asides.append("no check")
+    if each.review:
+        asides.append(f"review {listing(each.review, 3)}")
     return f"  ({'; '.join(asides)})" if asides else ""
 
 

@@ -34,9 +34,13 @@ def count(number: int) -> str:
 def spending(usage: Usage, seconds: float | None = None) -> str:
     """An agent that reports no tokens or cost was not free, so neither is shown as zero."""
     parts = [plural(usage.turns, "turn")]
-    parts += [plural(usage.tokens, "token")] if usage.tokens else []
-    parts += [dollars(usage.cost)] if usage.cost else []
-    return ", ".join(parts + ([] if seconds is None else [duration(seconds)]))
+    if usage.tokens:
+        parts.append(plural(usage.tokens, "token"))
+    if usage.cost:
+        parts.append(dollars(usage.cost))
+    if seconds is not None:
+        parts.append(duration(seconds))
+    return ", ".join(parts)
 
 
 def by_status(tasks: Iterable[Task]) -> dict[str, int]:

@@ -207,7 +207,8 @@ class Timeline:
                 continue
             aside = "" if record.settings.policy.enforce else "; let through: `enforce = false`"
             agent = _agent(record.key, record)
-            for row in journal.read(str(self._store.path(SESSIONS, record.key))).refusals():
+            folder = str(self._store.path(SESSIONS, record.key))
+            for row in journal.read(folder, only=journal.REFUSED).refusals():
                 if time := _timestamp(row.time):
                     why = _REFUSALS.get(row.detail, row.detail) + aside
                     self.incidents.append(Incident(time, "refused action", agent, row.target, why))

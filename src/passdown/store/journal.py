@@ -67,8 +67,11 @@ def append(folder: str, kind: str, target: str = "", detail: str = "") -> None:
         pass  # a full disk is no reason to refuse an action that the guard allowed
 
 
-def read(folder: str, offset: int = 0) -> Rows:
-    """The rows from a byte offset on. A torn or damaged line is passed over."""
+def read(folder: str, offset: int = 0, *, only: str = "") -> Rows:
+    """The rows from a byte offset on. A torn or damaged line is passed over.
+
+    Asking for `only` one kind spares the parsing of the others.
+    """
     rows = Rows()
     rows.end = offset
     try:
@@ -79,6 +82,8 @@ def read(folder: str, offset: int = 0) -> Rows:
         return rows
     rows.end += len(data)
     for line in data.decode(errors="replace").split("\n"):
+        if only and f',"{only}",' not in line:
+            continue
         try:
             when, *cells = loads(line)
             if all(isinstance(cell, str) for cell in cells):
