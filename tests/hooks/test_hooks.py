@@ -325,13 +325,20 @@ def test_the_store_is_pruned(sealed, monkeypatch):
     assert kept == ["claude-s2", "claude-s3", "claude-s4"]
 
 
-def test_the_pre_tool_hook_imports_nothing_heavy(host):
-    event = {"session_id": "s1", "hook_event_name": "PreToolUse", **host.write_call("a")}
+@pytest.mark.parametrize("tool", ["file", "shell"])
+def test_the_pre_tool_hook_imports_nothing_heavy(any_host, tool):
+    host = any_host
+    host.start()
+    call = host.write_call("a")
+    if tool == "shell":
+        call = host.shell_call("cd src && grep -rn 'fee' . | sort > fees.txt; git log -3 && make")
+    name = "BeforeTool" if host.name == "gemini" else "PreToolUse"
+    event = {"session_id": "s1", "hook_event_name": name, **call}
     script = (
-        "import sys; sys.argv[1:] = ['hook', 'claude']; import passdown.__main__ as m; m.main()"
+        "import sys; sys.argv[1:] = ['hook', sys.argv[1]]; import passdown.__main__ as m; m.main()"
     )
     done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-c", script],
+        [sys.executable, "-X", "importtime", "-c", script, host.name],
         input=json.dumps(event),
         cwd=host.repo.path,
         capture_output=True,
@@ -343,6 +350,8 @@ def test_the_pre_tool_hook_imports_nothing_heavy(host):
     }
     assert "passdown.records.session_rules" in loaded
     assert not loaded & {"re", "json", "typing", "subprocess", "msgspec", "click", "tree_sitter"}
+    assert "dataclasses" not in loaded
+    assert ("passdown.guard.shell.syntax" in loaded) == (tool == "shell")
 
 
 def test_the_library_asks_the_same_guard(sealed):
