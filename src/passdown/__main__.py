@@ -11,12 +11,16 @@ def main() -> None:
     arguments = sys.argv[1:]
     plain = len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--event")
     if plain and arguments[0] == "hook":
+        import gc
+
+        gc.disable()  # imports make many objects and no garbage, and the process is soon over
         from passdown.hooks import fast_path
         from passdown.hosts.table import HOSTS
 
         if arguments[1] in HOSTS:
             # The reply is flushed, and tearing the interpreter down would only add to the wait.
             os._exit(fast_path.main(arguments[1], *arguments[3:]))
+        gc.enable()
     from passdown.cli.app import run
 
     run()

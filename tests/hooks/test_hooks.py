@@ -349,8 +349,10 @@ def test_the_pre_tool_hook_imports_nothing_heavy(any_host, tool):
         line.rpartition("|")[2].strip() for line in done.stderr.partition("| site")[2].splitlines()
     }
     assert "passdown.records.session_rules" in loaded
-    assert not loaded & {"re", "json", "typing", "subprocess", "msgspec", "click", "tree_sitter"}
-    assert "dataclasses" not in loaded
+    heavy = {"json", "typing", "dataclasses", "subprocess", "msgspec", "click", "tree_sitter"}
+    if tool == "file":  # the shell parser's compiled part imports `re` by itself
+        heavy.add("re")
+    assert not loaded & heavy
     assert ("passdown.guard.shell.syntax" in loaded) == (tool == "shell")
 
 

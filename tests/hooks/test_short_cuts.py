@@ -30,7 +30,7 @@ import sys
 from passdown.guard.shell.syntax import parse
 for command in sys.argv[1:]:
     print(parse(command.encode()))
-assert not [name for name in sys.modules if name.startswith("tree_sitter")], "no short cut"
+assert not {"tree_sitter", "tree_sitter_bash"} & set(sys.modules), "no short cut"
 """
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from passdown.contract.action import Action
-from passdown.hosts.mcp_calls import served_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -96,6 +95,8 @@ def tool_actions(
         return patch_actions(command or text_at(given, "patchText") or text_at(given, "input"), cwd)
     if effect == "network":
         return [Action.network(text_at(given, "url"))]
+    from passdown.hosts.mcp_calls import served_call
+
     return [served_call(tool) or Action.tool(tool or "unnamed")]
 
 

@@ -11,7 +11,6 @@ from passdown.base.globs import path_matches
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
-from passdown.hosts.mcp_calls import ServedCall
 from passdown.store import fast_json, journal
 from passdown.store.layout import ASKED, CALLING, RULES, SHOWN, safe_name, session_path, store_path
 
@@ -77,9 +76,15 @@ class SessionRules:
             decision.allowed = not self.enforce
         if decision.allowed:
             self.record_effects(action, decision)
-            if isinstance(action, ServedCall):
-                action.announce(self.path(CALLING + action.name))
+            if type(action) is not Action:  # so that a plain call loads nothing for MCP
+                self._announce(action)
         return decision
+
+    def _announce(self, action: Action) -> None:
+        from passdown.hosts.mcp_calls import ServedCall
+
+        if isinstance(action, ServedCall):
+            action.announce(self.path(CALLING + action.name))
 
     def record_effects(self, action: Action, decision: Decision) -> None:
         if decision.harmless:
