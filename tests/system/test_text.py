@@ -158,3 +158,16 @@ def test_hooks_do_not_load_the_library_for_files_that_were_read_before(repo):
     (repo.path / ".git/passdown/readings/charsets.json").write_bytes(b"\xff{")
     assert "charset_normalizer" in hook_imports(repo, "SessionStart")
     assert "café" in before and "café" in repo.briefing()
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("goal = “Mail”", "curly quotes"),
+        ('goal =\xa0"José’s mail"', "no-break space"),
+        ('```toml\ngoal = "José’s mail"', "Correct that line"),
+    ],
+)
+def test_advice_on_pasted_settings_is_about_the_fault(repo, text, fix):
+    repo.write("passdown.toml", text + "\n")
+    assert fix in repo.run("check", code=2).stderr

@@ -153,13 +153,24 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     except RecursionError:
         raise _refuse_nesting(name) from None
     except ValueError as error:
-        curly = any(quote in text for quote in "“”‘’")
         raise PassdownError(
             f"{name} is not valid TOML: {error}.",
-            "Replace curly quotes with straight ones." if curly else "Correct that line.",
+            _toml_fix(text, str(error)),
         ) from None
     _check_nesting(value, name)
     return value
+
+
+def _toml_fix(text: str, fault: str) -> str:
+    """Name a pasted character where the parser stopped at one, since it is hard to see."""
+    if place := re.search(r"at line (\d+), column (\d+)", fault):
+        line = text.split("\n")[int(place[1]) - 1]
+        found = line[int(place[2]) - 1 :]
+        if found.startswith("\xa0"):
+            return "Replace the no-break space there with a plain one."
+        if found.startswith(tuple("“”‘’")):
+            return "Replace curly quotes with straight ones."
+    return "Correct that line."
 
 
 def encode_json(value: object) -> bytes:
