@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passdown.base.redact import redact
+from passdown.base.redact import Secret, find_secrets, redact, scrub
 
 quick = settings(derandomize=True, deadline=None, max_examples=50, database=None)
 BODY = "aB3dE6gH9j" * 4
@@ -20,6 +20,10 @@ TOKENS = [
     ("npm token", "npm_" + BODY),
     ("PyPI token", "pypi-Ag" + BODY),
     ("Hugging Face token", "hf_" + BODY),
+    ("xAI key", "xai-" + BODY * 2),
+    ("Shopify token", "shpat_" + "0a1b" * 8),
+    ("Vault token", "hvs." + BODY),
+    ("Discord webhook", "discord.com/api/webhooks/" + "12" * 9 + "/" + BODY),
     ("JWT", f"eyJ{BODY}.eyJ{BODY}.{BODY}"),
     ("private key", f"{BEGIN}\n{BODY}\nab==\n{BEGIN.replace('BEGIN', 'END')}"),
     ("private key", f"{BEGIN}\n{BODY}"),
@@ -36,7 +40,14 @@ SETTINGS = [
     ('{"password": "%s", "user": "a"}', WORD + " x"),
     ("/x?token=abc&password=%s&page=2", WORD),
 ]
+DOUBTFUL = [
+    ("the password is %s and it expires soon", "sword" + "fish"),
+    ("creds: dana@example.com:%s", WORD),
+    ("SIGNING_SECRET=%s", "not-so-very-random"),
+    ("try again with %s please", BODY),
+]
 HARMLESS = [
+    "http://localhost:3000?to=dana@example.com",
     "token: the lexer's unit",
     "password: never log it",
     "API_KEY=$API_KEY",
@@ -67,12 +78,25 @@ def test_secrets_known_by_their_place(template, secret):
 
 @pytest.mark.parametrize("text", HARMLESS)
 def test_harmless_text_is_kept(text):
+    assert find_secrets(text) == []
+    assert scrub(text) == text
+
+
+@pytest.mark.parametrize(("template", "secret"), DOUBTFUL)
+def test_a_doubtful_secret_is_only_scrubbed(template, secret):
+    text = template % secret
     assert redact(text) == (text, [])
+    assert scrub(text) == template % "[redacted]"
+
+
+def test_each_secret_is_found_once_with_its_line():
+    text = f"Fine.\nGH_TOKEN=ghp_{BODY}\n\nThe password is {WORD}.\n"
+    assert find_secrets(text) == [Secret(2, "GitHub token", True), Secret(4, "password", False)]
 
 
 @pytest.mark.parametrize("unit", ["eyJ-", "token=", "://a:", BEGIN, 'password="', "--a"])
 def test_long_repetitive_text_finishes(unit):
-    assert redact(unit * (100_000 // len(unit)))[0]
+    assert scrub(unit * (100_000 // len(unit)))
 
 
 PIECES = [s for _, s in TOKENS] + [t % s for t, s in SETTINGS] + HARMLESS + [" ", "\n", '"', "="]

@@ -80,7 +80,7 @@ _COMMANDS = (
     ("sqlcmd zip", r"-P ?"),
     ("ldap", r"-w "),
     ("curl", r"(?:-u ?|--user[ =])[\"']?[^\s:]{0,80}:"),
-    ("openssl", r"-pass(?:in|out)? pass:"),
+    ("openssl", r"(?:-pass(?:in|out)? pass:|-k )"),
 )
 
 
@@ -115,8 +115,9 @@ def _url_logins(text: str) -> Iterator[Span]:
             continue
         if password and password != user and not values.is_placeholder(password):
             yield Span(*match.span("secret"), "password in a URL", True)
-        if values.is_generated(user, 20) and password in (None, "x-oauth-basic"):
-            yield Span(*match.span("user"), "token in a URL", True)
+        certain = values.is_generated(user, 20)
+        if password in (None, "x-oauth-basic") and (certain or values.could_be_generated(user)):
+            yield Span(*match.span("user"), "token in a URL", certain)
 
 
 def _authorizations(text: str) -> Iterator[Span]:
@@ -138,9 +139,10 @@ def _authorizations(text: str) -> Iterator[Span]:
 def _cookies(text: str) -> Iterator[Span]:
     for header in re.finditer(_COOKIES, text):
         for cookie in re.finditer(r"=([^\s;\"'`\\]++)", header[0]):
-            if values.is_generated(cookie[1]):
+            certain = values.is_generated(cookie[1])
+            if certain or values.could_be_generated(cookie[1]):
                 start = header.start() + cookie.start(1)
-                yield Span(start, start + len(cookie[1]), "cookie", True)
+                yield Span(start, start + len(cookie[1]), "cookie", certain)
 
 
 def _command_arguments(text: str) -> Iterator[Span]:
@@ -152,9 +154,10 @@ def _command_arguments(text: str) -> Iterator[Span]:
         pattern += r"""(?P<quote>["'])?(?P<secret>(?(quote)[^\n"']{1,200}+|[^\s"'`]++))"""
         for match in re.finditer(pattern, text):
             value = match["secret"].rstrip(".,;)\\")
-            if len(value) < 4 or value.startswith("-") or re.fullmatch(r"[\d:.]+", value):
+            is_port = re.fullmatch(r"\d{1,5}(?:[:.]\d+)*", value) is not None
+            if len(value) < 4 or value.startswith("-") or is_port or values.is_placeholder(value):
                 continue
-            if values.is_placeholder(value) or values.is_reference(value):
+            if values.is_reference(value) and not values.is_dotted_password(value):
                 continue
             # With prose in between, the option may be another program's.
             is_command = re.search(r"[,:] |(?: [a-z]+){3}", match["between"]) is None

@@ -15,7 +15,8 @@ _PATTERN = r"""(?ix)
         | (?<=[?&])sig | (?<=[?&-])signature | (?<=_)auth )
     (?:[_-](?:base|prod|production|staging|dev|test|live|value|\d))?
     (?P<joint> (?:\\?["'`]\]?|\*\*)?[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:)|：|\|)(?:\*\*)?[ \t]{0,20}
-        | > | [`*]{0,2}\ (?:is|was|to)(?:\ now)?:?\ | \ + )
+        | > | [`*]{0,2}\ (?:is|was|to)(?:\ now)?:?[ ]
+        | (?P<aside>\ (?:for|of|on)(?:\ [\w.@'-]{1,40}+){1,4}?)(?:\ is|:)\ | \ + )
     (?: (?P<quote>\\?["'`])(?P<quoted>[^\n]{1,300}?)(?<!\\)(?P=quote)
         | ["'`]?(?P<bare>(?:(?![&;,]\w+=|</|\\[n"])[^\s"'`]){4,}+) )"""
 # What comes before "pass" or "pwd" when it is no password.
@@ -26,6 +27,7 @@ _SECRET_KEY = r"""(?ix) (?:api|app|access|secret|private|auth|account|signing|en
     |service|admin|license|subscription|client|role|shared)[ _-]?$"""
 _PUBLIC = r"""(?ix) (?:public|pub|publishable|anon|site|cache|idempotency|primary|foreign|partition
     |sort|object|page|next|continuation|sync|host|gpg)[ _-]?$"""
+_CLAUSE_END = r"[.,;)]?[ \t]*(?:[\r\n|]|$)|[.,;] | (?:and|then|so|but|if) "
 _RESCANNED = 60
 
 _Grade = Literal["certain", "doubtful"] | None
@@ -70,7 +72,7 @@ class _Named(NamedTuple):
 
     @property
     def is_last(self) -> bool:
-        return re.match(r"[.,;)]?[ \t|]*(?:[\r\n]|$)|[.,] ", self.after) is not None
+        return re.match(_CLAUSE_END, self.after) is not None
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
@@ -86,6 +88,8 @@ def find(text: str, lowered: str) -> Iterator[Span]:
         grade = None
         if len(named.value) >= 4 and not values.is_placeholder(named.value):
             grade = _grade_password(named) if is_password else _grade_key(named)
+        if grade and match["aside"]:  # as in "the key for the demo is ..."
+            grade = "doubtful"
         if grade:
             kind = "password" if is_password else "key or token"
             yield Span(start, start + len(named.value), kind, grade == "certain")
@@ -112,7 +116,9 @@ def _read(match: re.Match[str]) -> _Named:
 
 def _grade_password(named: _Named) -> _Grade:
     value = named.value
-    if not named.is_stated or value.startswith("-"):
+    if not named.is_stated:
+        return "doubtful" if re.fullmatch(values.UUID, value) else None
+    if value.startswith("-"):
         return None
     if named.word.lower() in ("pass", "pw", "pwd"):
         if re.search(_OTHER_PASS, named.prefix):
@@ -121,10 +127,10 @@ def _grade_password(named: _Named) -> _Grade:
             return None
     if " " in value:
         return _grade_phrase(named)
-    if values.is_generated(value) and not _is_path(value):
+    if values.is_generated(value) and not values.is_path(value):
         return "certain"
     if values.is_reference(value):
-        return None
+        return "doubtful" if values.is_dotted_password(value) else None
     if values.is_strong_password(value) and not values.is_technical(value):
         return "certain"
     if value.isalpha() and values.is_description(value):
@@ -146,7 +152,9 @@ def _grade_plain_word(named: _Named) -> _Grade:
         return None
     if named.is_option and named.after.startswith(" -") and len(value) >= 6:
         return "certain"
-    if "|" in named.joint:
+    if re.fullmatch(r"\d+|[A-Z][a-z]{4,}!+", value) or values.could_be_generated(value):
+        return "doubtful"
+    if "|" in named.joint and not (value.islower() and len(value) >= 8 and named.is_last):
         return None  # the next cell is as often a description
     if named.is_literal or named.is_variable or named.is_option:
         return "doubtful"
@@ -171,13 +179,24 @@ def _grade_key(named: _Named) -> _Grade:
     if " " in value or value.startswith(("-", "0x")) or re.search(_PUBLIC, named.before):
         return None
     is_telling = named.word.lower() != "key" or re.search(_SECRET_KEY, named.before) is not None
-    if values.is_generated(value) and not _is_path(value):
+    if values.is_generated(value) and not values.is_path(value):
         is_argument = named.joint == " " and named.prefix.endswith("_")  # `config set a_key VALUE`
         if not (named.is_stated or is_argument):
             return None  # left to the rules for what is near a name
         return "certain" if is_telling or named.is_variable else "doubtful"
-    if not is_telling or not named.is_stated or values.is_reference(value):
+    if named.is_stated and (is_telling or named.is_variable) and values.could_be_generated(value):
+        return "doubtful"
+    if not is_telling or not named.is_stated:
         return None
+    return _grade_chosen_key(named)
+
+
+def _grade_chosen_key(named: _Named) -> _Grade:
+    value = named.value
+    if values.is_reference(value):
+        return "doubtful" if named.is_setting and values.is_dotted_password(value) else None
+    if named.is_setting and named.is_variable and len(value) >= 6 and value.isalnum():
+        return None if values.is_description(value) else "doubtful"
     if re.fullmatch(values.UUID, value):
         return "certain" if named.is_setting else "doubtful"
     if len(value) < 8 or values.is_technical(value):
@@ -194,8 +213,3 @@ def _grade_key(named: _Named) -> _Grade:
     # Names have a digit or two, as in `auth0Token`; made-up keys have more.
     digits = sum(character.isdigit() for character in value[:100])
     return "doubtful" if value.isalnum() and digits >= 3 else None
-
-
-def _is_path(value: str) -> bool:
-    """Base64 has slashes too, but no run of lower-case folders and no file ending."""
-    return re.search(r"^[~.]*/?[a-z_.-]{2,}/[a-z0-9_.-]+/|://|\.[a-z]{2,4}$", value) is not None

@@ -29,16 +29,26 @@ _LOGIN_HINTS = (
     "пароль",
     "密码",
     "パスワード",
+    "비밀번호",
 )
 _LOGIN_TALK = r"""(?ix) (?: passw(?:or[dt]|d) | passphrase | \bpwd?\b | \bpass\b(?!:) | \bcreds\b
     | credentials | \b(?:log|sign)(?:ged|ed)?[ -]?in\b | mot\ de\ passe | contraseña | пароль
-    | 密码 | パスワード | @[a-z0-9-]{1,40}\.[a-z.]{2,20}(?=\ ?[:/]) )"""
+    | 密码 | パスワード | 비밀번호 | @[a-z0-9-]{1,40}\.[a-z.]{2,20}(?=\ ?[:/]) )"""
+_LOGIN_PAIR = r"""(?ix) \b(?:creds|credentials|login|account)(?:\ is|\ are|:)?\ [`"']?
+    [\w.+@-]{2,80}+ (?::|\ /\ ) (?P<secret>[^\s"'`]{6,64}+)"""
+# A word, a number and a sign, in either order: a password in any language's sentence.
+_BY_THE_RULES = r"(?<![\w/.-])[A-Z][a-z]{3,30}+(?:\d{2,8}+[!@#$%]|[!@$]\d{2,8}+)(?![\w.]\w)"
+# A version, a line or a ticket.
+_NUMBERED = r"@v?\d+\.|^[a-z-]+@v?\d+$|(?:\.\w+|^[a-z]+|^[A-Z]+|Issue|Ticket|Build)#L?\d+$"
 
 
 def find(text: str, lowered: str) -> Iterator[Span]:
     yield from _random_strings(text)
+    for match in re.finditer(_BY_THE_RULES, text):
+        yield Span(*match.span(), "password", False)
     if any(hint in lowered for hint in _LOGIN_HINTS):
         yield from _passwords(text)
+        yield from _logins(text)
 
 
 def _random_strings(text: str) -> Iterator[Span]:
@@ -76,15 +86,26 @@ def _passwords(text: str) -> Iterator[Span]:
                 yield Span(start, start + len(value), "password", False)
 
 
+def _logins(text: str) -> Iterator[Span]:
+    for match in re.finditer(_LOGIN_PAIR, text):
+        value = match["secret"].rstrip(".,;)")
+        is_place = values.is_reference(value) and not values.is_dotted_password(value)
+        if is_place or values.is_placeholder(value) or values.is_description(value):
+            continue
+        if len(value) >= 6 and "/" not in value:
+            start = match.start("secret")
+            yield Span(start, start + len(value), "password", False)
+
+
 def _looks_chosen(value: str) -> bool:
     """As people make passwords: with digits and a sign, or a word and then a number."""
     if values.is_placeholder(value) or not values.could_be_password(value):
         return False
     if values.is_strong_password(value) or re.search(r"[a-z][!$@][a-z]", value):
-        return re.search(r"@v?\d|#L?\d+$", value) is None  # a version, a line or a ticket
+        return re.search(_NUMBERED, value) is None
     if values.is_hex(value):
         return False
-    if re.fullmatch(r"[A-Za-z][a-z]{3,}(?:[_-]?[A-Z][a-z]+)*[_-]?\d{2,}[a-z]?", value):
+    if re.fullmatch(r"[A-Za-z][a-z]{3,}(?:[_-]?[A-Z][a-z]+)*[_-]?\d+[a-z]?", value):
         return not re.fullmatch(r"[a-z]+[_-]\d+", value)
     has_digits_for_letters = re.search(r"[a-z]\d+[a-z]", value) is not None
     return value.isalnum() and has_digits_for_letters and not value.islower()

@@ -81,6 +81,26 @@ def is_generated(value: str, shortest: int = 16) -> bool:
     return len(letters) / len(scraps) < 3.6 and in_words < 0.55 * len(letters)
 
 
+def could_be_generated(value: str) -> bool:
+    """A looser test, for a place where a secret is expected: by chance some do look like words."""
+    value = value[:_JUDGED]
+    if len(value) < 16 or not re.fullmatch(r"[A-Za-z0-9_+/=-]+", value) or is_path(value):
+        return False
+    turns = re.findall(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])", value)
+    has_long_run = re.search(r"[a-z0-9]{16}", value) is not None
+    return len(turns) >= len(value) / 5 or (has_long_run and mixes_letters_and_digits(value))
+
+
+def is_path(value: str) -> bool:
+    """Base64 has slashes too, but no run of lower-case folders and no file ending."""
+    return re.search(r"^[~.]*/?[a-z_.-]{2,}/[a-z0-9_.-]+/|://|\.[a-z]{2,4}$", value) is not None
+
+
+def is_dotted_password(value: str) -> bool:
+    """Such as `Pa55.word`, which could be an attribute in code too."""
+    return re.fullmatch(r"[A-Z]\w*\.\w+", value) is not None and mixes_letters_and_digits(value)
+
+
 def _is_word(scrap: str) -> bool:
     if len(scrap) < 3 or not re.search(r"(?i)[aeiouy]", scrap):
         return False
