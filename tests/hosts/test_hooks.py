@@ -12,7 +12,7 @@ from support.repo import READY, STALE, handoff
 pytestmark = pytest.mark.hosts
 
 CONSTRAINT = "Never recompute the fee in a template."
-ASKED = "Before you stop, rewrite SESSION.md"
+ASKED = "Before you stop, write the handoff"
 FULL = 990_000  # tokens, reported to make a host compact
 NEXT = "Show the fee on the invoice."
 

@@ -32,7 +32,7 @@ from passdown.verifier.state import State
 
 _ASK_FOR_HANDOFF = f"""
 
-Before you finish, write {{name}}. {HOW_TO_WRITE}
+Before you finish, write {{name}} for the next session. {HOW_TO_WRITE}
 Where they apply, add "Goal", "Decisions", "Artifacts", "Permissions" and "Open questions".
 """
 
