@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from passdown.base.errors import PassdownError, Refused
@@ -57,7 +57,7 @@ def check(path: StrPath = ".", *, handoff: StrPath | None = None, strict: bool =
     """Verify and lint, changing nothing. Having no handoff is `missing_context`."""
     state = State(Project(path, handoff), Context(strict))
     advice = lint(state.handoff) if state.handoff and not state.broken else []
-    return Report(ranked(verify(state, handoff_required=True) + advice))
+    return Report(ranked(verify(state, handoff_required=True) + advice), state)
 
 
 def winddown(
@@ -100,9 +100,22 @@ def schema() -> dict[str, Any]:
     return json_schema()
 
 
-def note(path: StrPath, kind: str, text: str, *, glob: str = "", origin: Origin = "agent") -> Entry:
-    """Add an entry to the register. With `glob`, it concerns the matching files."""
-    return entries.note(Project(path), kind, text, origin, glob)
+def note(
+    path: StrPath,
+    kind: str,
+    text: str,
+    *,
+    glob: str = "",
+    origin: Origin = "agent",
+    deny: Sequence[str] = (),
+) -> Entry:
+    """Add an entry to the register. With `glob`, it concerns the matching files.
+
+    The guard refuses what the rules in `deny` match, for as long as a constraint is in force.
+    """
+    return entries.note(
+        Project(path), kind, text, origin, glob, deny=[deny] if isinstance(deny, str) else deny
+    )
 
 
 def retire(path: StrPath, entry_id: str, reason: str, *, handoff: StrPath | None = None) -> Entry:

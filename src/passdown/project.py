@@ -20,7 +20,7 @@ from passdown.store.layout import (
     find_worktree,
 )
 from passdown.store.store import Store
-from passdown.system.branches import detached_branch
+from passdown.system.branches import detached_branch, rebasing_branch
 from passdown.system.charsets import cache_charsets_in
 from passdown.system.git import Git
 from passdown.system.revision import Files, Snapshot, snapshot_folder, snapshot_repository
@@ -63,8 +63,9 @@ class Project:
     @cached_property
     def branch(self) -> str:
         name = self.git.branch() if self.git else None
-        if self.git and name is None and "{branch}" in self.settings.handoff:
-            name = detached_branch(self.git)
+        if self.git and name is None:
+            find = detached_branch if "{branch}" in self.settings.handoff else rebasing_branch
+            name = find(self.git)
         return name or "HEAD"
 
     def branch_of(self, name: str) -> str | None:
@@ -90,6 +91,12 @@ class Project:
             name = name.replace("{branch}", self.branch) if "{branch}" in name else name
             return Path(os.path.normpath(self.root / name))
         return self.root / (usual_handoff(self.root) or adopted_handoff(self.root, self.git))
+
+    def with_usual_handoff(self) -> Project:
+        """For writing our handoff beside another tool's log."""
+        project = Project(self.root, settings=self.settings)
+        project.handoff_path = self.root / HANDOFF_NAMES[0]
+        return project
 
     @property
     def handoff_was_found(self) -> bool:

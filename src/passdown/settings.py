@@ -37,8 +37,10 @@ class Tool(Struct, frozen=True):
 
 
 class Policy(Struct, frozen=True):
-    stale: Literal["artifacts", "any", "never"] = "artifacts"
+    stale: Literal["artifacts", "declared", "any", "never"] = "artifacts"
     enforce: bool = True
+    winddown: Literal["session", "due", "never"] = "session"
+    trail: bool = True
 
 
 class RunSettings(Struct, frozen=True):

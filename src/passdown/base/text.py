@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -54,6 +55,40 @@ def suggestion(word: str, options: Sequence[str]) -> str:
     return f"Did you mean `{close[0]}`?" if close else f"Choose from: {listing(options, 14)}."
 
 
+def timestamp(seconds: float) -> str:
+    """In UTC, to the millisecond, in a form that sorts."""
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 def now() -> str:
-    """The time in UTC, to the millisecond, in a form that sorts."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return timestamp(time.time())
+
+
+def seconds_of(stamp: str) -> float:
+    """0 for what is no time."""
+    try:
+        return datetime.fromisoformat(stamp).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0
+
+
+def age_of(stamp: str) -> str:
+    """As "2 days"."""
+    seconds = time.time() - seconds_of(stamp)
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return plural(int(seconds // length), unit)
+    return "under a minute"
+
+
+def shortened(text: str, limit: int) -> str:
+    """At most `limit` bytes, from both ends: a request or a message often ends in its point."""
+    data = text.encode(errors="replace")
+    if len(data) <= limit:
+        return text
+    mark = " […] "
+    room = max(0, limit - len(mark.encode()))
+    head = data[: room - room // 3].decode(errors="ignore")
+    tail = data[len(data) - room // 3 :].decode(errors="ignore")
+    return head + mark + tail

@@ -86,18 +86,20 @@ def entry_json(entry: Entry) -> dict[str, Any]:
 
 def entry_line(entry: Entry) -> tuple[str, ...]:
     where = f" (in {entry.path})" if entry.path else ""
+    if entry.deny:
+        where += f" (denies {', '.join(entry.deny)})"
+    if entry.history:
+        where += f" (history, {entry.added})"
     return styled(entry.id, dim=True), f"  {entry.kind}: {entry.text}{where}"
 
 
 def findings(found: Iterable[Finding], *, err: bool = False) -> None:
-    from passdown.sessions.briefing import finding_line
-
     for finding in found:
         label = styled(f"{finding.level:>8}", finding.level, bold=finding.level == "stop")
         say(
             label,
             "  ",
-            finding_line(finding) if finding.level == "changed" else str(finding),
+            str(finding),
             err=err,
         )
         if finding.level != "changed":

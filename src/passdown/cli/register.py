@@ -24,10 +24,11 @@ def _report(verb: str, entry: Entry) -> None:
 @click.argument("kind")
 @click.argument("text")
 @click.option("--path", metavar="GLOB", default="", help="The files that the entry concerns.")
+@click.option("--deny", metavar="RULE", multiple=True, help="Have the guard enforce a constraint.")
 @handoff_option
 @directory_option
 @json_option
-def note(kind: str, text: str, path: str, handoff: str | None) -> None:
+def note(kind: str, text: str, path: str, deny: tuple[str, ...], handoff: str | None) -> None:
     """Add an entry that stays in force until it is retired.
 
     KIND is constraint, decision, risk, question or dead-end.
@@ -35,11 +36,12 @@ def note(kind: str, text: str, path: str, handoff: str | None) -> None:
     \b
     Examples:
       passdown note constraint "Never recompute the fee in a template"
+      passdown note constraint "Only I push" --deny "run:git push*"
       passdown note risk "The PDF invoice has no test" --path "pdf/**"
     """
     project = Project(directory(), handoff)
     origin, task = caller(project, "note"), os.environ.get("PASSDOWN_TASK", "")
-    _report("Noted", entries.note(project, kind, text, origin, path, task))
+    _report("Noted", entries.note(project, kind, text, origin, path, task, deny))
 
 
 @click.command()

@@ -23,12 +23,15 @@ from passdown.cli.output import say, styled, talk
 from passdown.handoff.document import looks_like_json
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
-from passdown.records.record import TERMINAL, Context
+from passdown.records.record import TERMINAL, Context, calling_record
 from passdown.sealing.commit import commit_handoff, handoff_diff, refuse_open_operation, require_git
 from passdown.sealing.commit_files import select_files
+from passdown.sealing.winddown import wind_down
 from passdown.sealing.write import Sealed
+from passdown.sessions import due
 from passdown.sessions.session import stand_up
 from passdown.system.files import MEGABYTE, decode, parse_json, read_text, within_limit
+from passdown.verifier.state import State
 
 STOP = 3
 
@@ -98,11 +101,12 @@ def _read_source(name: str) -> str:
 @click.option(
     "--message", "-m", metavar="TEXT", default="Hand off the session", help="The commit's message."
 )
+@click.option("--guide", is_flag=True, help="Only print how to write one, and what is in force.")
 @handoff_option
 @directory_option
 @json_option
 def winddown(
-    source: str | None, commit: bool, yes: bool, message: str, handoff: str | None
+    source: str | None, commit: bool, yes: bool, message: str, guide: bool, handoff: str | None
 ) -> None:
     """Validate and seal the handoff.
 
@@ -115,9 +119,13 @@ def winddown(
       passdown winddown --from contract.json
     """
     project = Project(directory(), handoff)
+    if guide:
+        _print_guide(project)
+        return
     if commit:
         refuse_open_operation(require_git(project))
     sealed = api.winddown(directory(), _read_source(source) if source else None, handoff=handoff)
+    project = Project(directory(), handoff)  # ours may now lie beside another tool's log
     if commit:
         selection = select_files(project, require_git(project), sealed)
         # Each untracked artifact is about to be committed, or has a warning of its own.
@@ -130,12 +138,27 @@ def winddown(
         if not yes:
             _confirm_commit(project, selection.files)
         committed = commit_handoff(
-            project, sealed, message, lambda: api.winddown(directory(), handoff=handoff)
+            project,
+            sealed,
+            message,
+            lambda: wind_down(project, None, calling_record(project), by="formatter"),
         )
         talk(f"Committed {committed[:12]}.")
     moved = [output.entry_json(entry) for entry in sealed.moved]
     facts = {name: getattr(sealed, name) for name in sealed.__struct_fields__}
-    output.as_json(facts | {"moved": moved, "commit": committed})
+    ended = [output.entry_json(entry) for entry in sealed.ended]
+    output.as_json(facts | {"moved": moved, "ended": ended, "commit": committed})
+
+
+def _print_guide(project: Project) -> None:
+    record = calling_record(project)
+    ending = "Then run `passdown winddown`."
+    if record and record.context.hooked and not record.ended:
+        ending = "passdown seals it when your turn ends, so run no command for that."
+    text = f"{due.guide(State(project))}\n{ending}"
+    if not output.as_json({"guide": text}):
+        for line in text.split("\n"):
+            say(line)
 
 
 def _print_sealed(sealed: Sealed) -> None:
@@ -152,6 +175,10 @@ def _print_sealed(sealed: Sealed) -> None:
     if sealed.moved:
         say("Dropped by the rewrite, and kept in the register:")
     for entry in sealed.moved:
+        say("  ", *output.entry_line(entry))
+    if sealed.ended:
+        say("Ended:")
+    for entry in sealed.ended:
         say("  ", *output.entry_line(entry))
     for old, new in sealed.reworded:
         say(f'Reworded: "{old}" now reads "{new}"')

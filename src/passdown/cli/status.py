@@ -8,6 +8,7 @@ import click
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line, plural
+from passdown.briefing.tasks import next_step
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
@@ -16,7 +17,6 @@ from passdown.contract.fields import texts
 from passdown.project import Project
 from passdown.report.figures import by_status, dollars, tally
 from passdown.report.timeline import Timeline
-from passdown.sessions.briefing_tasks import next_step
 from passdown.sessions.session import Report
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
@@ -88,7 +88,7 @@ def status(entries: bool, handoff: str | None) -> None:
       passdown status --entries
     """
     state = State(Project(directory(), handoff))
-    report = Report(verify(state))
+    report = Report(verify(state), state)
     book = TaskBook(state.project.root)
     step = "\n".join(texts(state.stated.next))
     try:

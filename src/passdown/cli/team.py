@@ -6,25 +6,34 @@ from pathlib import Path
 
 import click
 
+from passdown.base.text import plural
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say
-from passdown.project import Project
+from passdown.project import Project, project_root
+from passdown.records.caller import require_person
+from passdown.records.trail import delete_trails
 from passdown.sealing.branches import prune_handoffs
 from passdown.sealing.merge import merge_files
+from passdown.store.store import Store
 
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
+@click.option("--trail", is_flag=True, help="Delete the trail instead, on every branch.")
 @directory_option
 @json_option
-def prune(dry_run: bool) -> None:
+def prune(dry_run: bool, trail: bool) -> None:
     """Clear the handoffs of merged branches, and keep their entries.
 
     \b
-    Example, on main after a merge:
-      passdown prune
+    Examples:
+      passdown prune           on main, after a merge
+      passdown prune --trail   forget what was asked and answered since the handoff
     """
+    if trail:
+        _prune_trail(dry_run)
+        return
     pruned = prune_handoffs(Project(directory()), dry_run=dry_run)
     if output.as_json(
         {"removed": pruned.removed, "kept": list(map(output.entry_json, pruned.kept))}
@@ -40,6 +49,18 @@ def prune(dry_run: bool) -> None:
         say("No merged branch has left a handoff.")
 
 
+def _prune_trail(dry_run: bool) -> None:
+    require_person("prune")
+    sessions = delete_trails(Store(project_root(directory())), dry_run=dry_run)
+    if not output.as_json({"removed": [], "kept": [], "trails": sessions}):
+        verb = "Would delete" if dry_run else "Deleted"
+        say(
+            f"{verb} the trail of {plural(sessions, 'session')}."
+            if sessions
+            else "There is no trail."
+        )
+
+
 @click.command("merge-driver")
 @click.argument("base", type=click.Path(path_type=Path))
 @click.argument("ours", type=click.Path(path_type=Path))
@@ -53,4 +74,4 @@ def merge_driver(base: Path, ours: Path, theirs: Path, name: str) -> None:
     Example, in git's settings:
       passdown merge-driver %O %A %B %P
     """
-    merge_files(directory() / base, directory() / ours, directory() / theirs, name)
+    merge_files(directory(), directory() / base, directory() / ours, directory() / theirs, name)

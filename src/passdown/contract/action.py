@@ -40,7 +40,7 @@ class Action:
 class Decision:
     """True when passdown has no objection. That grants nothing that the host would refuse."""
 
-    __slots__ = ("allowed", "code", "harmless", "own", "reads", "reason", "writes")
+    __slots__ = ("allowed", "code", "harmless", "own", "pushes", "reads", "reason", "writes")
 
     def __init__(
         self,
@@ -58,6 +58,7 @@ class Decision:
         self.harmless = harmless  # the action is known only to read
         self.reads = reads  # the project's files that it is known to touch, from the root
         self.writes = writes
+        self.pushes = False  # it runs `git push`
         self.own: tuple[str, ...] = ()  # the commands of passdown's that it runs
 
     def __bool__(self) -> bool:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import re
+from collections.abc import Iterable
 from typing import Final, Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from passdown.base.text import one_line
 from passdown.contract.fields import Contract, texts
 from passdown.contract.rewording import normal_form
 
@@ -36,6 +39,8 @@ class Entry(Struct, frozen=True):
     task: str = ""  # a dead end or question belongs to this task
     retired: str = ""  # the reason, once it is no longer in force
     handoff: str = ""  # it belongs to this handoff alone, one of several in the project
+    history: bool = False  # a rewrite dropped it, and it is of a kind that may be superseded
+    deny: tuple[str, ...] = ()  # rules that the guard enforces while it is in force
 
     @property
     def id(self) -> str:
@@ -43,6 +48,21 @@ class Entry(Struct, frozen=True):
         text = normal_form(self.text) or self.text
         digest = hashlib.sha256(f"{text}\0{self.path}".encode(errors="replace")).hexdigest()
         return f"{_ID_PREFIXES[self.kind]}-{digest[:8]}"
+
+    @property
+    def is_persons(self) -> bool:
+        """Whether only a person may end it. To lift a rule is to widen authority."""
+        return self.origin != "agent" or bool(self.deny)
+
+
+def as_dropped(entry: Entry) -> Entry:
+    """A constraint outlasts the rewrite that drops it. The other kinds become history."""
+    return replace(entry, history=entry.kind != "constraint")
+
+
+def denials_of(entries: Iterable[Entry]) -> list[tuple[str, str]]:
+    """Each rule that an entry denies, with the entry as a refusal quotes it."""
+    return [(rule, f'"{one_line(e.text, 500)}" [{e.id}]') for e in entries for rule in e.deny]
 
 
 def parse_kind(word: str) -> Kind | None:

@@ -27,21 +27,29 @@ class Finding(Struct, frozen=True):
     level: Level = "note"
     cause: Cause | None = None  # set when the level is "stop"
     tool: str = ""  # the declared tool whose schemas changed
+    content: str = ""  # of a finding about a file, what the file holds now
 
     @property
     def key(self) -> str:
         """Names this exact state, so that accepting it covers no later change."""
-        return f"{self.code}|{self.subject}|{self.found}"
+        return f"{self.code}|{self.subject}|{self.content or self.found}"
+
+    @property
+    def is_about_a_file(self) -> bool:
+        return self.code.startswith(("artifact_", "file_")) and self.level != "warning"
 
     @property
     def in_brief(self) -> str:
-        """For a person, to whom two hashes of a file say nothing."""
-        if not self.code.startswith(("artifact_", "file_")):
+        if not self.is_about_a_file:
             return str(self)
-        how = self.code.partition("_")[2].replace("missing", "deleted")
+        if self.content:
+            return f"{self.subject} was {self.found}"
+        how = self.code.partition("_")[2].replace("missing", "deleted")  # as 0.1.0 stored it
         return f"{self.subject} was {how} since the handoff"
 
     def __str__(self) -> str:
+        if self.content:
+            return f"{self.subject}: {self.found}"
         return f"{self.subject}: expected {self.expected}, found {self.found}"
 
 

@@ -48,7 +48,16 @@ _REASONS = {  # why, and the way out; the first code that applies is reported
 class Rules:
     """All that the guard knows of a session."""
 
-    __slots__ = ("authority", "handoff", "is_persons_entry", "protected", "root", "stop", "store")
+    __slots__ = (
+        "authority",
+        "handoff",
+        "is_persons_entry",
+        "protected",
+        "quotes",
+        "root",
+        "stop",
+        "store",
+    )
 
     def __init__(
         self,
@@ -59,6 +68,7 @@ class Rules:
         handoff: str = "SESSION.md",
         store: str = "",
         protected: Sequence[str] = (),
+        quotes: dict[str, str] | None = None,
         is_persons_entry: Callable[[str], bool] = lambda _id: False,
     ) -> None:
         self.root = root  # real and absolute
@@ -67,6 +77,7 @@ class Rules:
         self.handoff = handoff  # from the root
         self.store = store  # absolute
         self.protected = protected  # globs that the current task protects
+        self.quotes = quotes or {}  # by rule, the entry of the register that it enforces
         self.is_persons_entry = is_persons_entry  # given an id, or the start of one
 
 
@@ -101,6 +112,8 @@ def _decide_command(rules: Rules, text: str, cwd: str) -> Decision:
     read = [each for path in effects.reads for each in _resolve(path, FILE, rules.root)]
     decision.reads = _inside([each.name for each in read if not each.wild])
     decision.writes = _inside([each.name for each in writes if not each.wild])
+    forms = [form for command in effects.commands for form in command.forms]
+    decision.pushes = any(f"{form} ".startswith("git push ") for form in forms)
     decision.own = tuple(effects.own)
     return decision
 
@@ -124,7 +137,10 @@ def _conclude(rules: Rules, what: str, objections: Objections) -> Decision:
         return Decision(True)
     code, what, rule = min(found, key=lambda each: list(_REASONS).index(each[0]))
     why, way_out = _REASONS[code]
-    return Decision(False, f"passdown refused {what}: {why.format(rule)}. {way_out}", code)
+    why = why.format(rule)
+    if code == "denied" and rule in rules.quotes:
+        why += f", to keep the constraint {rules.quotes[rule]}"
+    return Decision(False, f"passdown refused {what}: {why}. {way_out}", code)
 
 
 def _against_writes(rules: Rules, writes: list[Write]) -> Objections:

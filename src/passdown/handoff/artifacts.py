@@ -118,6 +118,20 @@ def _folders_and_globs(declared: set[str], root: Path, files: Collection[str]) -
     return found
 
 
+def file_names_in(text: str) -> list[str]:
+    """The words of a text that could be a file's name or path."""
+    return sorted(name for name in _candidates(text) if re.search(r"[./]\w", name))
+
+
+def declared_artifacts(handoff: Handoff, root: Path, files: Collection[str]) -> set[str]:
+    """Those under a heading that is exactly Artifacts, or in a contract's `artifacts`."""
+    declared = _declared(handoff)
+    if not declared:
+        return set()
+    found = _files_named(declared, root, posixpath.dirname(handoff.name), files)
+    return found | _folders_and_globs(declared, root, files)
+
+
 def named_artifacts(handoff: Handoff, root: Path, files: Collection[str]) -> list[str]:
     """Files named anywhere in the text, then the folders under Artifacts, each ending in `/`."""
     declared = _declared(handoff)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 from passdown.base.redact import Secret, find_secrets
 from passdown.base.text import listing, one_line, word_count
@@ -12,40 +11,48 @@ from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
 from passdown.contract.permissions import stated_permissions
 from passdown.handoff.document import Handoff
-from passdown.handoff.foreign.logs import opens_entry
+from passdown.handoff.run_section import without_run_section
 from passdown.handoff.vocabulary import folded
 
 WORD_LIMIT = 400
-_ADDITION = r"(?i)\W*(update|addendum)\b"
 _CHANGE = (
     r"(?im)^(?:[^\w\n]|\d){0,40}(added|fixed|removed|changed|updated|implemented|refactored|renamed|created"
     r"|deleted|bumped|merged|wrote|moved)\b|^[^\w\n]{0,40}\d{4}-\d\d-\d\d"
 )
 
 
-def log_evidence(handoff: Handoff, earlier: Iterable[Handoff] = ()) -> str:
-    """What shows the handoff to be an appended log; blank if nothing does."""
-    titled = [section for section in handoff.sections if section.title]
-    once = [
-        folded(s.title)
-        for s in titled
-        if s.concept in ("status", "happened", "next") and not s.inherited
-    ]
+def log_evidence(handoff: Handoff) -> str:
+    """What shows the handoff to be a log; blank if nothing does."""
+    own = [section for section in handoff.sections if section.title and not section.inherited]
+    once = [folded(s.title) for s in own if s.concept in ("status", "happened", "next")]
     for title, count in Counter(once).items():
         if count > 1:
             return f'{count} sections headed "{title}"'
-    entries = [s.title for s in titled if opens_entry(s.title) and not s.inherited]
-    if len(entries) > 1 and handoff.reading.older:  # two dated headings need not be entries
-        return f'{len(entries)} log entries, such as "{one_line(entries[-1], 60)}"'
-    words = " ".join(handoff.prose.split())
-    # Beside the whole previous handoff, a heading that announces an addition is evidence enough.
-    additions = [s.title for s in titled if opens_entry(s.title) or re.match(_ADDITION, s.title)]
-    for old in earlier:
-        before = " ".join(old.prose.split())
-        added = [title for title in additions if title not in old.prose]
-        if added and not old.empty and before in words and not words.startswith(f"# {added[0]}"):
-            return f'the whole previous handoff, and "{one_line(added[0], 60)}" added to it'
+    if older := handoff.reading.older:
+        return f'{older + 1} log entries, the newest "{one_line(handoff.reading.entry, 60)}"'
     return ""
+
+
+def appended_to(old: Handoff, new: Handoff) -> str:
+    """The start of the text that was added after the whole of `old`; blank if `new` is not that.
+
+    More items under its last heading, or a section that it lacked, complete a handoff.
+    """
+    before = without_run_section(old.prose).split()
+    words = without_run_section(new.prose).split()
+    if old.is_json or old.empty or len(words) <= len(before) or words[: len(before)] != before:
+        return ""
+    known = [section for section in old.sections if section.blocks or section.title]
+    sections = [section for section in new.sections if section.blocks or section.title]
+    had = {section.concept for section in known}
+    last_kept = sections[len(known) - 1] if 0 < len(known) <= len(sections) else None
+    if last_kept and last_kept.concept and last_kept.concept != "happened":
+        more = last_kept.blocks[len(known[-1].blocks) :]
+        lengthened = all(block.kind == "item" for block in more)
+    else:
+        lengthened = last_kept == known[-1] if known else False
+    completed = all(s.concept and s.concept not in had for s in sections[len(known) :])
+    return "" if lengthened and completed else one_line(" ".join(words[len(before) :][:20]), 60)
 
 
 def lint(handoff: Handoff) -> list[Finding]:

@@ -27,7 +27,7 @@ def read_contract(sections: list[Section]) -> Contract:
     paragraphs: dict[str, list[str]] = {}
     for section in sections:
         concept, items = section.concept, section.items
-        if concept is None or not items:
+        if concept is None or concept == "ended" or not items:
             continue
         if concept in _PARAGRAPHS:
             single = len(section.blocks) == 1 and section.blocks[0].kind == "item"
@@ -114,7 +114,7 @@ def render_reading(contract: Contract, sections: list[Section]) -> str:
             parts.append(render_contract(Contract(**{f: getattr(contract, f) for f in fields})))
     others: dict[str, list[Section]] = {}
     for section in sections:
-        if section.concept is None and section.blocks:
+        if section.concept in (None, "ended") and section.blocks:
             # Under its own title, a passed-over "To do" would be read as the next step again.
             known = meaning_of(section.title) or opens_entry(section.title)
             others.setdefault("" if known else section.title, []).append(section)

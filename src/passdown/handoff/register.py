@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from passdown.base.errors import require_known_format
 from passdown.base.text import without_paste_marks
+from passdown.contract.authority import is_rule
 from passdown.contract.entries import Entry, Kind, Origin, parse_kind
 from passdown.contract.rewording import is_rewording
 from passdown.store.layout import DATA_DIR
@@ -52,11 +53,21 @@ class _Facts(Struct, omit_defaults=True):
     task: str = ""
     retired: str = ""
     handoff: str = ""
+    history: bool = False
+    deny: tuple[str, ...] = ()
 
 
 def _render(entry: Entry) -> str:
     facts = _Facts(
-        entry.id, entry.origin, entry.added, entry.path, entry.task, entry.retired, entry.handoff
+        entry.id,
+        entry.origin,
+        entry.added,
+        entry.path,
+        entry.task,
+        entry.retired,
+        entry.handoff,
+        entry.history,
+        entry.deny,
     )
     comment = msgspec.json.encode(facts).decode().replace(">", "\\u003e").replace("<", "\\u003c")
     label = f"retired {entry.kind}" if entry.retired else entry.kind
@@ -83,10 +94,21 @@ def _parse(line: str, default: Kind) -> Entry | None:
             text = before + after
     retired = (facts.retired or "by hand") if kind and label.lower().startswith("retired") else ""
     entry = Entry(
-        kind or default, text, facts.by, facts.on, facts.path, facts.task, retired, facts.handoff
+        kind or default,
+        text,
+        facts.by,
+        facts.on,
+        facts.path,
+        facts.task,
+        retired,
+        facts.handoff,
+        facts.history,
+        tuple(filter(is_rule, facts.deny)),
     )
     # A person who rewrote the line has made it theirs.
-    return entry if facts.id in ("", entry.id) else msgspec.structs.replace(entry, origin="person")
+    if facts.id in ("", entry.id):
+        return entry
+    return msgspec.structs.replace(entry, origin="person", history=False)
 
 
 def _rows(body: str) -> list[str]:
@@ -164,7 +186,7 @@ class Register:
     def take_rewordings(self, entries: Iterable[Entry]) -> list[tuple[str, str]]:
         """Let new wording replace an agent's earlier entry. Returns each old and new text."""
         replaced = []
-        plain = [e for e in self.in_force if e.origin == "agent" and not e.path]
+        plain = [e for e in self.in_force if not e.is_persons and not e.path]
         for new in entries:
             if new.id in self._by_id:
                 continue

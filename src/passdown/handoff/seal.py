@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,7 @@ from passdown.tools.fingerprints import Fingerprint
 FORMAT = 1
 MARK = "passdown seal"
 JSON_KEY = "passdownSeal"
+MOST_DISPLACED = 3
 _OPENING = rf"(?m)^<!-- {MARK} v(\d{{1,9}})\b"
 
 
@@ -41,6 +42,25 @@ class Exact(Struct, frozen=True, array_like=True):
     value: Any
 
 
+class Written(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The files as they were when the prose was written. The fields are those of that seal."""
+
+    id: str = ""
+    time: str
+    revision: str
+    base: str = ""
+    whole: str = ""
+    untracked: str = ""
+
+
+class Displaced(Struct, frozen=True, omit_defaults=True):
+    """A handoff that lost a merge or a race to this one."""
+
+    next: str
+    kept: str = ""  # the name of its copy in the store
+    by: Literal["merge", "race"] = "race"
+
+
 class Seal(Struct, frozen=True, omit_defaults=True, kw_only=True):
     id: str = ""  # a hash of the rest, so that damage shows
     time: str
@@ -51,6 +71,7 @@ class Seal(Struct, frozen=True, omit_defaults=True, kw_only=True):
     pinned: str = ""  # the content revision that a pinned commit stands for
     artifacts: dict[str, str] = {}
     local: list[str] = []  # artifacts that git does not carry to other clones
+    declared: list[str] | None = None  # artifacts under that heading; 0.1.0 did not say
     untracked: str = ""  # `pathhash:contenthash` pairs
     tools: dict[str, Fingerprint] = {}
     supplied: list[str] = []  # the tools that an application gave, and "revision" if it gave that
@@ -60,11 +81,18 @@ class Seal(Struct, frozen=True, omit_defaults=True, kw_only=True):
     fields: str = ""  # the fields that the text states
     goal: str = ""  # when the text states none
     goal_from: str = ""
+    goal_on: str = ""  # the day on which an inherited goal was last stated
     prose: str = ""
     agent: str = ""
     accepted: str = ""  # the reason, when a person's `accept` made this seal
     exact: dict[str, Exact] = {}
     stamps: dict[str, Any] = {}  # what wind-down filled in, in a JSON handoff
+    written: Written | None = None  # where this seal is newer than the prose
+    displaced: list[Displaced] = []
+
+    @property
+    def origin(self) -> Written:
+        return self.written or msgspec.convert(self, Written, from_attributes=True)
 
     def to_json(self) -> dict[str, Any]:
         data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
@@ -91,7 +119,8 @@ def seal_from_json(data: object, version: object, name: str) -> Seal | None:
         seal = msgspec.convert(data, Seal)
     except msgspec.ValidationError:
         return None
-    return seal if re.fullmatch("[0-9a-f]*", seal.base) else None  # git is given it
+    given_to_git = seal.base + seal.origin.base
+    return seal if re.fullmatch("[0-9a-f]*", given_to_git) else None
 
 
 def render_seal(seal: Seal) -> str:

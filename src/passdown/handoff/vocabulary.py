@@ -20,6 +20,7 @@ Concept: TypeAlias = Literal[
     "artifacts",
     "permissions",
     "unresolved",
+    "ended",
 ]
 
 # The headings that passdown writes, in the order that it writes them.
@@ -47,6 +48,7 @@ _MEANINGS: dict[Concept, str] = {
     "artifacts": r"art[ie]facts?",
     "permissions": r"permissions?",
     "unresolved": r"(open |unresolved )?questions?|unresolved",
+    "ended": r"no longer true",
 }
 
 

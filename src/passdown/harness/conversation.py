@@ -125,7 +125,8 @@ class Conversation:
         """For a session that left no final message."""
         from passdown.records.transcript import salvage
 
-        last, failed = salvage(self.session.record.context.transcript)
+        last, commands = salvage(self.session.record.context.transcript)
+        failed = [f"{command} ({how})" for command, how in commands.items() if how]
         if rows := journal.read(self.folder).failures():
             failed = list(dict.fromkeys(f"{row.action.target} ({row.detail})" for row in rows))
         lines = ["It left no final message, so this comes from the journal."]

@@ -7,8 +7,6 @@ from collections import Counter
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.handoff.document import Handoff
-from passdown.handoff.lint import log_evidence
-from passdown.handoff.markdown import render_reading
 from passdown.handoff.run_section import JSON_KEY, with_run_section
 from passdown.project import Project
 from passdown.sealing.draft import Source
@@ -53,16 +51,15 @@ def _with_progress(project: Project, old: Handoff | None, progress: list[str]) -
     if old.is_json:
         contract = authors_contract(old.contract, project.root).to_json()
         return contract | {"projectState": {}, JSON_KEY: progress}
-    prose = old.prose
-    if log_evidence(old):  # a log cannot be sealed, so take its newest entry, as `import` does
-        prose = render_reading(old.contract, old.reading.sections)
-    return with_run_section(authors_prose(prose, project.root), progress)
+    return with_run_section(authors_prose(old.prose, project.root), progress)
 
 
 def hand_over(project: Project, task: Task | None, work: list[str], news: str = "") -> None:
     progress = _progress(TaskBook(project.root), task, work, news)
     try:
-        wind_down(project, _with_progress(project, State(project).handoff, progress))
+        state = State(project)
+        old = None if state.is_anothers_log else state.handoff
+        wind_down(project, _with_progress(project, old, progress), by="run")
     except EncodingError:
         raise  # somebody's text, which a copy could garble
     except PassdownError:
@@ -79,7 +76,7 @@ def hand_over(project: Project, task: Task | None, work: list[str], news: str = 
         try:
             history = HandoffHistory(project)
             history.archive(left.decode(errors="replace"))
-            wind_down(project, _with_progress(project, history.previous, progress))
+            wind_down(project, _with_progress(project, history.previous, progress), by="run")
         except BaseException:
             aside.replace(path)
             raise

@@ -159,8 +159,15 @@ def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
     if event.kind == "after":
         if gate.rules.stop and os.path.exists(gate.question_mark(event.call)):
             return None
-        for action in event.actions:
-            gate.finished(action, event.failure)
+        written = [
+            path for action in event.actions for path in gate.finished(action, event.failure)
+        ]
+        for command in event.background:
+            gate.left_running(command)
+        if gate.attended and gate.rules.handoff in written:
+            from passdown.hooks import lifecycle
+
+            lifecycle.keep_draft(gate)
         return Reply(context=_late_notes(gate, event) if event.notes_after else "")
     if event.kind != "before":
         return None

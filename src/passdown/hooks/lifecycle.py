@@ -3,51 +3,99 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from passdown.base.errors import PassdownError
-from passdown.base.text import listing, plural
+from passdown.base.text import plural
+from passdown.briefing.frame import finding_line
 from passdown.contract.findings import Finding, stop, stops
+from passdown.handoff.register import REGISTER
+from passdown.handoff.seal import short_hash
+from passdown.hooks import replies
 from passdown.hosts.events import HookEvent, Reply
 from passdown.project import Project
+from passdown.records.host_process import find_host_process
 from passdown.records.record import Context, Record, load_record, update_record
+from passdown.records.session_rules import SessionRules
+from passdown.records.transcript import opening_of
 from passdown.sessions import turns
-from passdown.sessions.briefing import compose, finding_line
-from passdown.sessions.session import Session, stand_up
-from passdown.store.layout import HANDOFF_VARIABLE, find_root, session_key
+from passdown.sessions.session import Session, briefed_now, stand_up
+from passdown.store import journal
+from passdown.store.layout import (
+    BRIEFING,
+    HANDOFF_NAMES,
+    HANDOFF_VARIABLE,
+    SESSIONS,
+    TRAIL_ANNOUNCED,
+    find_root,
+    session_key,
+)
 from passdown.store.store import Store
 from passdown.verifier.handoff_history import HandoffHistory
 
-_ACCEPT = r"(?i)[\s`\"']*passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
+_NEWS_SHOWN = 40
+_TRAIL_NOTICE = (
+    "passdown keeps your requests and the agent's closing messages until the next handoff, to brief"
+    " the next session. They stay on this machine and out of git. `passdown prune --trail` deletes"
+    " them, and `trail = false` under [policy] turns this off."
+)
 
 
 def handle(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session, Reply]:
     """`joined` is the key of the harness's session that this host runs in, if any."""
-    store = Store(Path(root))
-    record = load_record(store, joined or session_key(host, event.session))
+    record = load_record(Store(Path(root)), joined or session_key(host, event.session))
     if record is None:
-        session = _stand_up(host, event, Project(root, os.environ.get(HANDOFF_VARIABLE) or None))
-        if event.kind == "prompt" and not re.fullmatch(_ACCEPT, event.text[:1000]):
-            return session, _opening(session, event)
-        if event.kind == "start":
-            return session, _opening(session, event)
-        if event.kind == "before":
-            return session, Reply(context="" if event.subagent else session.briefing)
-    else:
-        session = Session(_project_of(root, record), record)
-    if joined and event.transcript and not event.subagent and record:
+        return _first_event(host, event, root)
+    session = Session(_project_of(root, record), record)
+    if joined and event.transcript and not event.subagent:
         with session.updating() as record:
             record.context = replace(record.context, transcript=os.path.realpath(event.transcript))
     return session, _HANDLERS[event.kind](session, event)
 
 
+def keep_draft(rules: SessionRules) -> None:
+    if record := load_record(Store(Path(rules.root)), rules.key):
+        turns.keep_draft(Session(_project_of(rules.root, record), record))
+
+
+def _first_event(host: str, event: HookEvent, root: str) -> tuple[Session, Reply]:
+    """Not every host says that a session has started."""
+    project = Project(root, os.environ.get(HANDOFF_VARIABLE) or None)
+    transcript = "" if event.subagent else event.transcript
+    began = opening_of(transcript)
+    headless = event.headless or began.headless
+    context = Context(agent=event.agent, transcript=transcript, hooked=True, headless=headless)
+    foreign = _foreign(host, event, project, began.folder) if event.source == "resume" else None
+    process = find_host_process(host)
+    session = stand_up(project, host, event.session, context, also=foreign, process=process)
+    if event.asks_for_briefing:
+        _standing_briefing(session, session.briefing)
+    if event.kind == "start":
+        return session, _opening(session, event)
+    if event.kind == "before":
+        return session, Reply(context="" if event.subagent else session.briefing)
+    if event.kind == "prompt" and not replies.reason_to_accept(event.text):
+        return session, _both(_opening(session, event), _request(session, event))
+    return session, _HANDLERS[event.kind](session, event)
+
+
+def _both(first: Reply, second: Reply) -> Reply:
+    return Reply(
+        context="\n".join(filter(None, [first.context, second.context])),
+        notice="\n".join(filter(None, [first.notice, second.notice])),
+    )
+
+
 def _project_of(root: str, record: Record) -> Project:
-    """With a handoff for each branch, a session that changes branch changes its handoff."""
+    """The handoff can change under a session: with its branch, or once ours is beside a log."""
     project = Project(root, record.handoff, record.settings)
-    if not record.context.attended or project.branch_of(record.handoff) is None:
+    found = record.scope == "" and not record.settings.handoff
+    if found and record.handoff in HANDOFF_NAMES:
+        project.scope = ""
+        return project
+    if not record.context.attended or not (found or project.branch_of(record.handoff)):
         return project
     project = Project(root, settings=record.settings)
     if project.handoff_name != record.handoff:
@@ -59,17 +107,8 @@ def _project_of(root: str, record: Record) -> Project:
     return project
 
 
-def _stand_up(host: str, event: HookEvent, project: Project) -> Session:
-    context = Context(agent=event.agent, transcript="" if event.subagent else event.transcript)
-    foreign = _foreign(host, event, project) if event.source == "resume" else None
-    return stand_up(project, host, event.session, context, also=foreign)
-
-
-def _foreign(host: str, event: HookEvent, project: Project) -> Finding | None:
+def _foreign(host: str, event: HookEvent, project: Project, began: str) -> Finding | None:
     """A resumed conversation that began in another project carries that project's briefing."""
-    from passdown.records.transcript import started_in
-
-    began = started_in(event.transcript)
     if not os.path.isdir(began) or (other := find_root(began)) == str(project.root):
         return None
     if load_record(Store(Path(other)), session_key(host, event.session)) is None:
@@ -82,97 +121,128 @@ def _foreign(host: str, event: HookEvent, project: Project) -> Finding | None:
 
 def _opening(session: Session, event: HookEvent) -> Reply:
     record = session.record
-    context = "" if event.asks_for_briefing else session.briefing
+    notices = []
     if record.blocked:
-        way_out = "The agent can only read. If that is fine, reply: passdown accept"
-        return Reply(
-            context=context,
-            notice=f"passdown stopped this session ({record.stop_line}).\n{way_out}",
-        )
-    if record.stopped:
-        return Reply(
-            context=context, notice=f"passdown would stop this session ({record.stop_line})."
-        )
-    return Reply(context=context)
+        notices.append(f"passdown stopped this session ({record.stop_line}).")
+        notices.append("The agent can only read. If that is fine, reply: passdown accept")
+    elif record.stopped:
+        notices.append(f"passdown would stop this session ({record.stop_line}).")
+    store = session.project.store
+    if record.keeps_trail and not store.path(TRAIL_ANNOUNCED).exists():
+        notices.append(_TRAIL_NOTICE)
+        if not record.context.headless:  # where nobody may have seen it
+            store.write_bytes(TRAIL_ANNOUNCED, b"")
+    context = "" if event.asks_for_briefing else session.briefing
+    return Reply(context=context, notice="\n".join(notices))
 
 
 def _verify_again(session: Session, event: HookEvent) -> Session:
     old = session.record
     context = replace(
-        old.context, agent=event.agent, transcript=old.context.transcript or event.transcript
+        old.context,
+        agent=event.agent,
+        transcript=old.context.transcript or event.transcript,
+        hooked=True,
+        headless=event.headless,
     )
     kept = next((f for f in stops(old.findings) if f.code == "foreign_session"), None)
-    return stand_up(
-        Project(session.project.root, old.handoff), old.host, old.id, context, also=kept
-    )
+    project = Project(session.project.root, old.handoff if old.scope != "" else None)
+    process = find_host_process(old.host)
+    return stand_up(project, old.host, old.id, context, also=kept, process=process)
 
 
-def _news(before: list[Finding], session: Session, event: HookEvent) -> Reply:
+def _briefed_again(session: Session, event: HookEvent) -> Reply:
+    with session.updating() as record:
+        record.briefed_on = briefed_now(session.project, record)
+    return _opening(session, event)
+
+
+def _news(old: Record, session: Session, event: HookEvent) -> Reply:
     """Only what the session has not been told: its history still holds the briefing."""
-    record, known = session.record, {finding.key for finding in before}
+    record = session.record
+    known = {finding.key for finding in old.findings}
     new = [f for f in record.findings if f.key not in known and f.level in ("stop", "changed")]
-    if stops(new):
-        return _opening(session, event)
-    lines = [f"- {finding_line(finding)}" for finding in new]
-    context = "\n".join(["passdown: since this session last ran,", *lines[:40]]) if new else ""
-    if lines[40:]:
-        context += f"\n{plural(len(lines) - 40, 'more change')}: see `passdown check`."
-    if stops(before) and not record.stopped:
-        context += "\npassdown: the state matches the handoff again, so the stop is over. Go on."
-    return Reply(context=context.strip())
+    others = briefed_now(session.project, record).items() - old.briefed_on.items()
+    if stops(new) or record.basis != old.basis or any(key != record.key for key, _ in others):
+        return _briefed_again(session, event)
+    lines = [f"- {finding_line(finding)}" for finding in new[:_NEWS_SHOWN]]
+    if lines:
+        lines.insert(0, "passdown: since this session last ran,")
+    if rest := new[_NEWS_SHOWN:]:
+        lines.append(f"{plural(len(rest), 'more change')}: see `passdown check`.")
+    if old.stopped and not record.stopped:
+        lines.append("passdown: what stopped this session is gone, so the stop is over. Go on.")
+    return Reply(context="\n".join(lines))
 
 
 def _start(session: Session, event: HookEvent) -> Reply:
     old = session.record
     if event.source == "compact":
-        return _brief(session, event)
+        return Reply(context=session.briefing_on("compaction"))
     if not old.context.attended:
         return Reply()  # the harness has verified the state, and its prompt holds the briefing
     again = _verify_again(session, event)
-    if event.source != "resume" or again.record.basis != old.basis:
-        return _opening(again, event)
-    return _news(old.findings, again, event)
+    return _news(old, again, event) if event.source == "resume" else _briefed_again(again, event)
+
+
+class _Standing(Struct):
+    key: str
+    text: str
+
+
+def _standing_briefing(session: Session, text: str = "") -> str:
+    """For a host that sends it with every model call. Kept the same, it can be cached."""
+    record = session.record
+    store = session.project.store
+    register = journal.signature(str(session.project.root / REGISTER))
+    key = short_hash([record.findings, record.basis, record.authority, register])
+    name = f"{SESSIONS}/{record.key}/{BRIEFING}"
+    if not text and (kept := store.read(name, _Standing)) and kept.key == key:
+        return kept.text
+    text = text or session.briefing
+    store.write(name, _Standing(key, text))
+    return text
 
 
 def _brief(session: Session, event: HookEvent) -> Reply:
-    return Reply(context=session.briefing)
+    if event.subagent and session.record.context.attended:
+        return _subagent(session, event)
+    return Reply(context=_standing_briefing(session))
 
 
 def _subagent(session: Session, event: HookEvent) -> Reply:
-    return Reply(context=compose(session.state, session.record, for_subagent=True))
+    return Reply(context=session.briefing_on("subagent"))
+
+
+def _request(session: Session, event: HookEvent) -> Reply:
+    """A prompt is the person's request, unless it is addressed to passdown."""
+    if event.subagent:
+        return Reply()
+    rule = "" if session.record.context.headless else replies.rule_to_remember(event.text)
+    winds_down = replies.asks_to_wind_down(event.text)
+    turns.note_request(session, "" if rule or winds_down else event.text)
+    if rule:
+        return replies.remember(session, rule)
+    return replies.wind_down(session) if winds_down else Reply()
 
 
 def _prompt(session: Session, event: HookEvent) -> Reply:
     record = session.record
     if event.subagent or not record.context.attended:
         return Reply()
-    if asked := re.fullmatch(_ACCEPT, event.text[:1000]):
-        return _accept(session, asked[1] or "accepted in the chat")
+    if reason := replies.reason_to_accept(event.text):
+        turns.note_request(session, "")
+        return replies.accept(session, reason)
     if record.stopped or record.ended:  # a person may have put it right, or resumed without a start
-        return _news(record.findings, _verify_again(session, event), event)
+        again = _verify_again(session, event)
+        return _both(_news(record, again, event), _request(again, event))
+    # Some hosts send our own request for a handoff back as a prompt.
+    echoed = record.sent and record.sent == turns.digest_of_prompt(event.text)
+    reply = Reply() if echoed else _request(session, event)
     turns.begin_turn(session)
-    return _brief(session, event) if event.source == "compact" else Reply()
-
-
-def _accept(session: Session, reason: str) -> Reply:
-    from passdown.sealing.accept import accept
-
-    record = session.record
-    try:
-        accepted = accept(Project(session.project.root, record.handoff), reason, shown_to=record)
-    except PassdownError as error:
-        return Reply(
-            context=f"passdown: the stop still holds. {error}", notice=f"passdown: {error}"
-        )
-    subjects = listing([f.subject for f in accepted.findings or stops(record.findings)])
-    if not subjects:
-        said = "passdown: nothing is stopped, so there was nothing to accept."
-        return Reply(context=f"{said} Do not run the command.", notice=said)
-    return Reply(
-        context=f"passdown: the person has accepted {subjects}, so the stop is over. Do not"
-        f" run the command yourself. Permissions: {accepted.permissions}. Go on with the work.",
-        notice=f"passdown: accepted {subjects}. The agent may go on.",
-    )
+    if event.source == "compact":
+        return _both(Reply(context=session.briefing_on("compaction")), reply)
+    return reply
 
 
 def _after(session: Session, event: HookEvent) -> Reply:
@@ -186,7 +256,7 @@ def _after(session: Session, event: HookEvent) -> Reply:
     for action in event.actions:
         gate.record_effects(action, decide(gate.rules, action))
     session.checkpoint()  # so that what the call changed is not news that nobody was shown
-    return _accept(session, "accepted at the host's prompt")
+    return replies.accept(session, "accepted at the host's prompt")
 
 
 def _before(session: Session, event: HookEvent) -> Reply:
@@ -197,7 +267,8 @@ def _before(session: Session, event: HookEvent) -> Reply:
 def _turn(session: Session, event: HookEvent) -> Reply:
     if event.subagent:
         return Reply()
-    ending = turns.end_turn(session, event.text, may_ask=event.can_ask)
+    message = None if event.cut_off else event.text
+    ending = turns.end_turn(session, message, may_ask=event.can_ask, background=event.background)
     return Reply(request=ending.request, notice=ending.notice)
 
 

@@ -37,6 +37,9 @@ class HookEvent:
         self.failure = ""
         self.text = ""  # the person's prompt, or the agent's last message
         self.subagent = False
+        self.headless = False  # the host is known to end with its first answer
+        self.cut_off = False  # the turn ended in an error or an interruption
+        self.background: list[str] = []  # commands that this call or turn leaves running
         self.notes_after = False  # the host drops context that is given before a tool call
         self.asks_for_briefing = False  # the host sends a brief event with every model call
         self.can_ask = False  # a question can be put: before a tool, to the person; else the agent
@@ -110,10 +113,22 @@ def common_event(
     event.call = text_at(payload, "tool_use_id")
     event.subagent = bool(payload.get("agent_id"))
     event.text = text_at(payload, "prompt" if kind == "prompt" else "last_assistant_message")
-    event.can_ask = kind == "turn" and not payload.get("background_tasks")
+    if kind == "turn":
+        tasks = payload.get("background_tasks")
+        running = (
+            [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else []
+        )
+        shells = [task for task in running if task.get("type") != "subagent"]
+        event.background = [text_at(t, "command") or text_at(t, "description") for t in shells]
+        # A subagent's result is still to come, where a server may run all day.
+        event.can_ask = len(shells) == len(running) and payload.get("permission_mode") != "plan"
     if kind in ("before", "after"):
         tool, given = text_at(payload, "tool_name"), payload.get("tool_input")
         event.actions = tool_actions(tool, given, event.cwd, effects, readers)
+        if isinstance(given, dict) and (
+            given.get("run_in_background") or given.get("is_background")
+        ):
+            event.background = [text_at(given, "command")]
     return event
 
 

@@ -25,7 +25,9 @@ class Fact(NamedTuple):
     tokens: int = 0  # all that the answer used
     context: int = 0  # its input tokens, cached ones included
     limit_used: float | None = None  # percent of the usage limit
-    failed: str = ""  # a command, with its exit code
+    command: str = ""  # one that ran to its end
+    failure: str = ""  # how it failed
+    headless: bool = False  # the session was started to give one answer
     folder: str = ""  # the session's
 
 

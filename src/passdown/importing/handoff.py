@@ -116,7 +116,7 @@ def _import(source: Project, present: State, target: State, *, dry_run: bool) ->
         placed=[
             Placed(scrub(section.title), _HOMES[section.concept], len(section.blocks))
             for section in reading.sections
-            if section.concept and section.blocks
+            if section.concept in _HOMES and section.blocks
         ],
         unplaced=[scrub(title) for title in reading.unplaced],
         entry=scrub(reading.entry),

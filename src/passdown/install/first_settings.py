@@ -26,8 +26,11 @@ _EXAMPLES = """
 # [tools.files]
 # version = "cat tools/VERSION"   # a session stops when this prints something else
 
-# [policy]
-# stale = "artifacts"   # which changes stop a session; or "any", or "never"
+# passdown 0.1.0 refuses these two values, so every clone must upgrade.
+[policy]
+stale = "declared"   # stop only for files under "## Artifacts"; or "artifacts", "any", "never"
+winddown = "due"     # ask for a handoff only when one is due; or "session", "never"
+# trail = false      # keep no record of requests and answers between handoffs
 """
 
 

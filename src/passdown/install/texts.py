@@ -15,15 +15,18 @@ AGENTS_MARKERS = ("<!-- passdown:begin -->", "<!-- passdown:end -->")
 AGENTS_PARAGRAPH = f"""\
 Unless you were given a passdown briefing, run `passdown standup` before any work and follow what
 it prints. If it says stop, change nothing and ask the person. Before you finish, if you changed
-anything, write the handoff and run `passdown winddown`.
+anything and your briefing does not say otherwise, write the handoff and run `passdown winddown`.
+`passdown winddown --guide` lists what is in force, with ids.
 
 {rewrite_request("{handoff}")}
 """
-_DESCRIPTION = "Write and seal the handoff for the next session. Use when asked to wind down."
+_DESCRIPTION = "Write the handoff for the next session. Use when the person is finishing."
 _WINDDOWN = f"""\
 {rewrite_request("{handoff}")}
 
-Then run `passdown winddown`. If it refuses, do what it says and run it again.
+`passdown winddown --guide` lists what is in force, with ids, and the file's name if it has changed.
+passdown seals the handoff when your turn ends. Only if this session had no passdown briefing, run
+`passdown winddown` yourself.
 """
 _SIGNATURE = re.compile(r"^.*Written by passdown init \((\w+)\).*\n?\Z", re.MULTILINE)
 

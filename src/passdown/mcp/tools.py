@@ -55,6 +55,7 @@ class Tools:
         self._wound_down = True
         lines = [f"Sealed {sealed.handoff}. Permissions: {sealed.permissions}."]
         lines += [f"Dropped, and kept in the register: {e.text} [{e.id}]" for e in sealed.moved]
+        lines += [f"Ended: {e.text} [{e.id}]" for e in sealed.ended]
         lines += [f'Reworded: "{old}" now reads "{new}"' for old, new in sealed.reworded]
         lines += [f"{finding}. {finding.fix}" for finding in sealed.findings]
         return printable("\n".join(lines))

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from passdown.base.text import one_line
 from passdown.project import Project
 from passdown.records.record import Record, journal_of, records_of
 from passdown.store import journal
 from passdown.system.revision import Files, Snapshot, differing
 
-_MESSAGE_LIMIT = 1500
-_FAILURES_KEPT = 8
 _SIDE_BY_SIDE = 8
 
 
@@ -22,14 +19,13 @@ class Unfinished(NamedTuple):
     checkpointed: set[str]  # files that are exactly as a checkpoint has them
     journalled: set[str]  # files that a session wrote after its last checkpoint
     unclosed: bool = False  # the last session that changed anything never closed
-    message: str = ""
-    failed: tuple[str, ...] = ()
 
 
-def stored_message(text: str) -> str:
-    from passdown.base.redact import scrub
+class Work(NamedTuple):
+    """One session's uncommitted files."""
 
-    return one_line(scrub(text[: 20 * _MESSAGE_LIMIT]), _MESSAGE_LIMIT)
+    certain: set[str]  # just as it left them
+    likely: set[str]  # changed since a turn began in which it ran commands, and which never ended
 
 
 def checkpoint(project: Project, record: Record, snapshot: Callable[[], Snapshot]) -> None:
@@ -71,6 +67,11 @@ def _written_by_others(project: Project, record: Record) -> set[str]:
     return found
 
 
+def _checkpointed(project: Project, record: Record, snapshot: Snapshot) -> set[str]:
+    work: Files = project.store.load_files(record.progress.work) or {}
+    return {path for path, id_ in work.items() if snapshot.files.get(path, "") == id_}
+
+
 def _journalled(project: Project, rows: journal.Rows, snapshot: Snapshot) -> set[str]:
     """Written files that nobody has touched since, or whose write was cut short."""
     last = {row.target: row for row in rows.of_kind(journal.WRITE, journal.WROTE)}
@@ -96,22 +97,23 @@ def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapsho
         if not cut_short and not progress.work:
             continue
         if found is None:
-            message, failed = _last_words(project, record, cut_short)
-            found = Unfinished(set(), set(), cut_short or not record.ended, message, failed)
-        work: Files = project.store.load_files(progress.work) or {}
-        found.checkpointed.update(
-            p for p, id_ in work.items() if snapshot().files.get(p, "") == id_
-        )
+            found = Unfinished(set(), set(), cut_short or not record.ended)
+        found.checkpointed.update(_checkpointed(project, record, snapshot()))
         found.journalled.update(_journalled(project, rows, snapshot()))
     return found or Unfinished(set(), set())
 
 
-def _last_words(project: Project, record: Record, cut_short: bool) -> tuple[str, tuple[str, ...]]:
-    from passdown.records.transcript import salvage
-
-    rows = journal_of(project.store, record, record.progress.sealed_offset)
-    failed = [f"{row.target.removeprefix('run ')} ({row.detail})" for row in rows.failures()]
-    last, more = salvage(record.context.transcript)
-    message = (last if cut_short else "") or record.progress.message or last
-    unique = list(dict.fromkeys(failed or more))[-_FAILURES_KEPT:]
-    return stored_message(message), tuple(one_line(stored_message(line), 250) for line in unique)
+def work_of(project: Project, record: Record, snapshot: Callable[[], Snapshot]) -> Work:
+    rows = journal_of(project.store, record, record.progress.offset)
+    if not (record.progress.work or rows.effects()):
+        return Work(set(), set())
+    now = snapshot()
+    certain = _checkpointed(project, record, now) | _journalled(project, rows, now)
+    certain.discard(project.handoff_name)
+    likely: set[str] = set()
+    before = project.store.load_files(record.progress.turn)
+    if before is not None and rows.of_kind(journal.EFFECT):
+        likely = set(differing(before, now.files)) - certain - _written_by_others(project, record)
+    if project.git:
+        return Work(certain & now.uncommitted, likely & now.uncommitted)
+    return Work(certain, likely)

@@ -10,9 +10,11 @@ from typing import Literal
 from msgspec import Struct
 
 from passdown.base.text import listing
+from passdown.contract.authority import Authority
 from passdown.contract.findings import Finding, cause_of, stops
 from passdown.handoff.seal import Grant
 from passdown.project import Project
+from passdown.records.host_process import HostProcess
 from passdown.records.tokens import TokenCount
 from passdown.settings import Settings
 from passdown.store import journal
@@ -45,6 +47,18 @@ class Context(Struct, frozen=True, omit_defaults=True):
     protect: list[str] = []
     own: list[str] = []  # files that hold the task's unfinished work
     limit: Grant = Grant()  # narrows this session alone
+    hooked: bool = False  # a host's hooks see its turns, and seal its handoff
+    headless: bool = False  # known to end with its first answer
+    owner: str = ""  # a digest of the application's user, where it names one
+
+
+class Gathered(Struct, frozen=True, omit_defaults=True):
+    """What counts towards the next wind-down. Asking for one starts it afresh."""
+
+    files: list[str] = []  # changed by the session's commits
+    lines: int = 0
+    pushed: bool = False
+    context: int = 0  # the tokens in use when it began; 0 at the start of the session
 
 
 class Progress(Struct, omit_defaults=True):
@@ -56,9 +70,12 @@ class Progress(Struct, omit_defaults=True):
     offset: int = 0  # the journal up to here is checkpointed
     sealed_offset: int = 0  # and up to here, wound down
     text: str = ""  # the digest of the handoff as this session last knew it
-    message: str = ""
+    message: str = ""  # only 0.1.0 kept the last message here, and not in the trail
     asked: float = 0  # when a wind-down was last asked for
     asked_about: str = ""  # the work, or the refused text, that it was asked about
+    wrote: str = ""  # the digest of a handoff that this session wrote, and has not sealed
+    head: str = ""  # the commit at the start of the turn
+    gathered: Gathered = Gathered()
 
 
 class Record(Struct, omit_defaults=True, kw_only=True):
@@ -73,6 +90,14 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     settings: Settings = Settings()
     findings: list[Finding] = []
     notes: list[tuple[str, str, str]] = []  # id, glob and text of each entry with a path
+    denials: list[tuple[str, str]] = []  # each rule of an entry's, with that entry as quoted
+    branch: str = ""
+    scope: str | None = None  # `Project.scope`; 0.1.0 did not say
+    process: HostProcess | None = None
+    briefed_on: dict[str, str] = {}  # each session whose trail it was told, to its last activity
+    limit_met: bool = False  # it has been asked for a handoff because a usage limit is near
+    wound_down: bool = False  # in the present turn
+    sent: str = ""  # the digest of our last request, which some hosts send back as a prompt
     tally: TokenCount = TokenCount()  # so that it outlives the host's transcript
     progress: Progress
 
@@ -90,6 +115,15 @@ class Record(Struct, omit_defaults=True, kw_only=True):
         if self.host == RUN:
             return "run"
         return "terminal" if self.host == TERMINAL else "agent"
+
+    @property
+    def held(self) -> Authority:
+        """Its authority, less what the register's entries deny."""
+        return self.authority.authority & Authority(deny=[rule for rule, _ in self.denials])
+
+    @property
+    def keeps_trail(self) -> bool:
+        return self.kind == "agent" and self.settings.policy.trail
 
     @property
     def blocked(self) -> bool:
@@ -111,6 +145,8 @@ class Record(Struct, omit_defaults=True, kw_only=True):
             "handoff": self.handoff,
             "protected": self.context.protect,
             "notes": self.notes,
+            "denials": self.denials,
+            "trail": None if self.kind == "run" else self.keeps_trail,
         }
 
 
@@ -185,4 +221,13 @@ def restart_progress(store: Store, record: Record, start: str, text: str) -> Non
     """The work so far is in a handoff now."""
     old = record.progress
     end = journal_of(store, record, old.offset).end
-    record.progress = Progress(start, start, "", end, end, text, asked=old.asked)
+    record.progress = Progress(
+        start=start,
+        turn=start,
+        offset=end,
+        sealed_offset=end,
+        text=text,
+        asked=old.asked,
+        head=old.head,
+        gathered=Gathered(context=record.tally.context),
+    )

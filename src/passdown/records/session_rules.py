@@ -12,7 +12,17 @@ from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
 from passdown.store import fast_json, journal
-from passdown.store.layout import ASKED, CALLING, RULES, SHOWN, safe_name, session_path, store_path
+from passdown.store.layout import (
+    ASKED,
+    CALLING,
+    RULES,
+    SHOWN,
+    TRAIL,
+    TRAIL_CALLS,
+    safe_name,
+    session_path,
+    store_path,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +30,13 @@ if TYPE_CHECKING:
 
 _FORMAT = 1
 _NOTES_AT_ONCE = 4000
+_CALLS_BYTES = 16_000
+
+
+def _kept(text: str) -> str:
+    from passdown.base.redact import scrub
+
+    return scrub(text[:2000])[:300]
 
 
 class SessionRules:
@@ -31,9 +48,13 @@ class SessionRules:
         self.enforce: bool = data["enforce"] is not False
         self.attended: bool = data["attended"]
         self._notes: list[list[str]] = data["notes"]
+        # None in a run, whose failures go to the journal. 0.1.0 wrote neither of these keys.
+        self._trail: bool | None = data.get("trail")
+        quotes = dict(data.get("denials", ()))
         self.rules = Rules(
             root=root,
-            authority=Authority(data["allow"], data["deny"]),
+            authority=Authority(data["allow"], [*data["deny"], *quotes]),
+            quotes=quotes,
             stop=data["stop"],
             handoff=data["handoff"],
             store=self.store,
@@ -66,7 +87,7 @@ class SessionRules:
 
         wanted = entry_id.strip("[] ").lower()
         entries = Register(Path(self.root), handoff=self.rules.handoff).in_force
-        return any(e.origin == "person" and e.id.startswith(wanted) for e in entries)
+        return any(e.is_persons and e.id.startswith(wanted) for e in entries)
 
     def ask(self, action: Action) -> Decision:
         """Decide, and journal what may follow. With `enforce = false` it only reports."""
@@ -98,19 +119,49 @@ class SessionRules:
 
     def record(self, kind: str, action: Action, detail: str) -> None:
         """Journal an action in its own words."""
-        from passdown.base.redact import scrub
+        journal.append(self.folder, kind, f"{action.kind} {_kept(action.target)}", _kept(detail))
 
-        target, detail = (scrub(text[:2000])[:300] for text in (action.target, detail))
-        journal.append(self.folder, kind, f"{action.kind} {target}", detail)
+    def _add_to_trail(self, kind: str, command: str, detail: str = "") -> None:
+        try:
+            if os.path.getsize(self.path(TRAIL_CALLS)) > _CALLS_BYTES:  # a turn of endless failures
+                os.unlink(self.path(TRAIL_CALLS))
+        except OSError:
+            pass
+        journal.append(self.folder, kind, _kept(command), _kept(detail), TRAIL_CALLS)
 
-    def finished(self, action: Action, failure: str = "") -> None:
-        """After a tool call: note a failure, or what the written files look like now."""
-        if failure and action.kind == "run":
+    def _has_failed(self, command: str) -> bool:
+        """Whether the trail may hold it, judged without the cost of looking for secrets."""
+        opening = command[:20].encode("ascii", "ignore").partition(b'"')[0].partition(b"\n")[0]
+        for name in (TRAIL_CALLS, TRAIL):
+            try:
+                with open(self.path(name), "rb") as file:
+                    if b'"' + opening in file.read().partition(b'"failed"')[2]:
+                        return True
+            except OSError:
+                continue
+        return False
+
+    def left_running(self, command: str) -> None:
+        if self._trail and command:
+            self._add_to_trail(journal.BACKGROUND, command)
+
+    def finished(self, action: Action, failure: str = "") -> tuple[str, ...]:
+        """After a tool call: note a failure, or how the written files look now. Returns those."""
+        if action.kind == "run" and self._trail is None and failure:
             self.record(journal.FAILED, action, failure)
-        elif not failure and action.kind in ("write", "run"):
-            for path in decide(self.rules, action).writes:
-                signature = journal.signature(os.path.join(self.root, path))
-                journal.append(self.folder, journal.WROTE, path, signature)
+        elif action.kind == "run" and self._trail and (failure or self._has_failed(action.target)):
+            self._add_to_trail(
+                journal.FAILED if failure else journal.PASSED, action.target, failure
+            )
+        if failure or action.kind not in ("write", "run"):
+            return ()
+        decision = decide(self.rules, action)
+        for path in decision.writes:
+            signature = journal.signature(os.path.join(self.root, path))
+            journal.append(self.folder, journal.WROTE, path, signature)
+        if decision.pushes and not decision.harmless:
+            journal.append(self.folder, journal.PUSHED)
+        return decision.writes
 
     def notes_for(self, paths: tuple[str, ...]) -> str:
         """The register's entries on these files that the session has not been shown yet."""

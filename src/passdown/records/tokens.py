@@ -19,6 +19,7 @@ class TokenCount(Struct, frozen=True, omit_defaults=True):
     offset: int = 0  # the transcript up to here is counted
     last: tuple[str, int] = ("", 0)  # the newest answer's id and tokens
     context: int = 0  # tokens in use now: the newest answer's input, cached ones included
+    first_context: int = 0
     limit_used: float = 0  # percent of the usage limit, where the host says
 
 
@@ -45,4 +46,5 @@ def _with_answer(count: TokenCount, fact: Fact) -> TokenCount:
         tokens=count.tokens + fact.tokens,
         last=(answer, fact.tokens),
         context=fact.context or count.context,
+        first_context=count.first_context or fact.context,
     )

@@ -16,7 +16,7 @@ _WINDOW = 2 * MEGABYTE  # of a long transcript, only this much of one end is rea
 
 class Salvage(NamedTuple):
     last_message: str
-    failed: list[str]
+    commands: dict[str, str]  # how each last failed; blank if it then passed
 
 
 def facts(lines: JsonLines, holding: bytes = b"") -> Iterator[Fact]:
@@ -29,24 +29,25 @@ def facts(lines: JsonLines, holding: bytes = b"") -> Iterator[Fact]:
                 break
 
 
-def salvage(path: str) -> Salvage:
+def salvage(path: str, offset: int = 0) -> Salvage:
+    """What the transcript says from a byte offset on."""
     try:
-        start = max(0, os.path.getsize(path) - _WINDOW)
+        start = max(offset, os.path.getsize(path) - _WINDOW)
     except (OSError, ValueError):
-        return Salvage("", [])
+        return Salvage("", {})
     last = ""
-    failed = []
+    commands: dict[str, str] = {}
     for fact in facts(JsonLines(path, start)):
         last = fact.text.strip() or last
-        if fact.failed:
-            failed.append(storable(fact.failed))
-    return Salvage(storable(last), failed)
+        if fact.command:
+            commands[storable(fact.command)] = fact.failure
+    return Salvage(storable(last), commands)
 
 
-def started_in(path: str) -> str:
-    """The folder in which the transcript's session began; blank if it does not say."""
+def opening_of(path: str) -> Fact:
+    """The first row that says where the session began."""
     lines = JsonLines(path)
     for fact in facts(lines):
         if fact.folder or lines.offset > _WINDOW:
-            return fact.folder
-    return ""
+            return fact
+    return Fact()

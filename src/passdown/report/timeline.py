@@ -250,8 +250,6 @@ def _complete(row: SessionRow, record: Record) -> None:
     """Add what the record knows and the log does not."""
     if row.result == "stopped" and not record.stopped:
         row.result, row.note = "no handoff", ""
-    if row.result == "no handoff":
-        row.note = record.progress.message
     tally = tallied(record.context.transcript, record.tally)
     row.turns, row.tokens = tally.turns or None, tally.tokens or None
 

@@ -16,14 +16,16 @@ REQUEST = (
 _STEPS_SHOWN = 60
 
 
-def handoff_prompt(briefing: str, request: str, steps: Sequence[str], answer: str) -> str:
+def handoff_prompt(
+    briefing: str, request: str, steps: Sequence[str], answer: str, in_force: str
+) -> str:
     left_out = len(steps) - _STEPS_SHOWN
     lines = [f"({left_out} earlier calls are left out)"] if left_out > 0 else []
     lines += [f"- {step}" for step in steps[-_STEPS_SHOWN:]]
     calls = "\n".join(lines)
     return (
         f"{briefing}\n# Account of the session that followed\nRequest: {request[:4000]}\n\n"
-        f"Tool calls:\n{calls}\n\nFinal answer: {answer[:4000]}\n\n# Now\n{REQUEST}"
+        f"Tool calls:\n{calls}\n\nFinal answer: {answer[:4000]}\n\n# Now\n{REQUEST}\n{in_force}"
     )
 
 

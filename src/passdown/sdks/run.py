@@ -16,16 +16,20 @@ from passdown.base.text import one_line
 from passdown.contract.action import Action
 from passdown.contract.findings import ACCEPT, Finding
 from passdown.guard.decide import decide
+from passdown.handoff.instructions import what_is_in_force
+from passdown.handoff.seal import short_hash
 from passdown.project import Project
-from passdown.records.checkpoints import stored_message
 from passdown.records.record import SDK, Context, Record, journal_of, records_of
+from passdown.records.trail import MESSAGE_BYTES, kept_words
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations
 from passdown.sdks.handoff_prompt import handoff_from, handoff_prompt
 from passdown.sdks.options import Options
 from passdown.sealing.draft import Source
 from passdown.sealing.write import Sealed
+from passdown.sessions import due, turns
 from passdown.sessions.session import Session, stand_up
+from passdown.sessions.trail import record_answer
 from passdown.store import journal
 from passdown.tools.fingerprints import fingerprint_manifest
 from passdown.verifier.state import State
@@ -67,7 +71,9 @@ class Run:
         self.sealed: Sealed | None = None
         self.problem = ""  # why the wind-down failed
         self._project = Project(options.path, options.handoff)
-        self._conversations = Conversations(self._project.store, options.current_owner())
+        self._owner = options.current_owner()
+        self._conversations = Conversations(self._project.store, self._owner)
+        self._noted_request = ""
         self._id = self._conversations.claim(ids, resumed)
         self._lock = threading.RLock()
         self._started = self._knows_tools = self._closed = False
@@ -89,6 +95,7 @@ class Run:
                 self.session = self._verify(tools)
                 self._started, self._knows_tools = True, tools is not None
                 self._read_seal = self.session.record.basis
+                self._note_request()
                 if not self.session.record.stopped:
                     return
                 log.warning("passdown: stop (%s). %s", self.session.record.stop_line, ACCEPT)
@@ -97,9 +104,17 @@ class Run:
                 self.close()
                 raise Stopped(f"passdown stopped this run ({record.stop_line}).", ACCEPT)
 
+    def _note_request(self) -> None:
+        """An application may set the request at any time."""
+        if self.request != self._noted_request:
+            self._noted_request = self.request
+            turns.note_request(self.session, self.request)
+
     def _verify(self, tools: Schemas | None) -> Session:
         options, name = self.options, self.options.name
-        context = Context(options.strict, revision=options.current_revision(), attended=False)
+        owner = short_hash(ascii(self._owner)) if self._owner else ""
+        revision = options.current_revision()
+        context = Context(options.strict, revision=revision, attended=False, owner=owner)
         project = self._project
         if tools is not None:
             manifest = [{"name": tool, "parameters": dict(tools[tool])} for tool in tools]
@@ -192,7 +207,8 @@ class Run:
             if changed and not record.stopped:
                 record.context = replace(record.context, revision=self.options.current_revision())
             record.ended = ""
-        session.checkpoint(self.answer)
+        self._note_request()
+        session.checkpoint()
 
     @contextlib.contextmanager
     def _winding_down(self) -> Iterator[None]:
@@ -200,7 +216,9 @@ class Run:
         try:
             yield
         except Exception as error:
-            self.problem = stored_message(str(error) or repr(error))
+            self.problem = one_line(
+                kept_words(str(error) or repr(error), MESSAGE_BYTES), MESSAGE_BYTES
+            )
             log.warning("passdown: the handoff was not written. %s", self.problem)
         finally:
             self.close()
@@ -216,6 +234,8 @@ class Run:
             return ""
         with self._lock:
             self._checkpoint()
+            with self.session.updating() as record:
+                record_answer(self.session.project, record, self.answer)
         record, how = self.session.record, self.options.winddown
         effects = _unsealed_effects(self.session.project, record)
         if not how or not effects or (record.blocked):
@@ -224,9 +244,22 @@ class Run:
             self.winddown(how(self))
         elif any(row.kind == journal.WRITE and row.target == record.handoff for row in effects):
             self.winddown()
-        else:
-            return handoff_prompt(self.briefing, self.request, self.steps, self.answer)
+        elif self._is_due():
+            in_force = what_is_in_force(self.session.state.entries)
+            return handoff_prompt(self.briefing, self.request, self.steps, self.answer, in_force)
         return ""
+
+    def _is_due(self) -> bool:
+        """Whether the settings want the model asked for a handoff after a run with effects."""
+        policy = self.session.record.settings.policy.winddown
+        if policy != "due":
+            return policy == "session"
+        project = self.session.project
+        state = State(project, self.session.record.context)
+        with self.session.updating() as record:
+            rows = journal_of(project.store, record, record.progress.sealed_offset)
+            due.gather(state, record, rows)
+        return bool(due.why_due(state, record, changed_files=True))
 
     def winddown(self, source: Source = None) -> Sealed:
         """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""

@@ -24,10 +24,9 @@ from passdown.store.sparse import require_checked_out
 from passdown.system.files import pretty_json
 from passdown.verifier.in_force import permissions_digest
 from passdown.verifier.state import State
-from passdown.verifier.verify import verify
+from passdown.verifier.verify import PIN_CODES, acceptance_key, verify
 
 _ABOUT_PERMISSIONS = ("permissions_widened", "authority_narrowed")
-_PIN_CODES = {"tool_pin": "toolConfig", "state_pin": "projectState"}
 
 
 class Accepted(Struct, frozen=True):
@@ -42,8 +41,12 @@ def accept(
     *,
     restore_permissions: bool = False,
     shown_to: Record | None = None,
+    reseal: bool = True,
 ) -> Accepted:
-    """`shown_to` is the session whose findings the person saw; by default, the latest."""
+    """`shown_to` is the session whose findings the person saw; by default, the latest.
+
+    Without `reseal` the acceptance stays in the store, and the tree clean, until a wind-down.
+    """
     require_person("accept")
     require_checked_out(project.root, project.handoff_name)
     reason = one_line(redact(reason)[0]) or "accepted"
@@ -58,14 +61,24 @@ def accept(
         held = project.settings.authority if restores else state.authority
         old_basis = state.seal.id if state.seal else ""
         basis = old_basis
-        resealed = bool(cleared or restores) and state.broken is None
+        resealed = reseal and bool(cleared or restores) and state.broken is None
         if resealed:
             waived = permissions_digest(state.stated) if restore_permissions else ""
             draft = _redraft(state, {finding.code for finding in findings})
-            basis = write_sealed(state, draft, held, [], accepted=reason, waived=waived).seal
+            basis = write_sealed(
+                state,
+                draft,
+                held,
+                [],
+                accepted=reason,
+                waived=waived,
+                written=state.origin,
+                displaced=state.seal.displaced if state.seal else (),
+            ).seal
             held = State(project).authority
-        elif cleared and not state.history.remember_accepted([f.key for f in cleared]):
-            raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
+        elif cleared:
+            _keep_in_store(state, cleared, reason, restores)
+            held = State(project).authority
         for record in reversed(records):  # oldest first, to keep the order of their activity
             if record.stopped or record.basis == old_basis:
                 _release(project, record, basis, Grant.of(held) if restores else None)
@@ -73,6 +86,13 @@ def accept(
             subjects = listing([f.subject for f in cleared]) or "the settings' permissions"
             project.store.log("accept", f"{subjects}: {reason}", findings=cleared)
         return Accepted(cleared, held.describe(), resealed)
+
+
+def _keep_in_store(state: State, cleared: list[Finding], reason: str, restores: bool) -> None:
+    project = state.project
+    granted = Grant.of(project.settings.authority) if restores else None
+    if not state.history.remember_accepted(list(map(acceptance_key, cleared)), reason, granted):
+        raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
 
 
 def _to_clear(findings: list[Finding], latest: Record | None) -> list[Finding]:
@@ -100,7 +120,7 @@ def _redraft(state: State, codes: set[str]) -> Handoff:
     """The same text, without the pins that no longer hold."""
     given = state.handoff
     assert given is not None
-    spent = [key for code, key in _PIN_CODES.items() if code in codes]
+    spent = [key for code, key in PIN_CODES.items() if code in codes]
     if given.is_json:
         data: dict[str, Any] = given.contract.to_json() | {key: {} for key in spent}
         if not data.get("goal", "").strip():

@@ -11,7 +11,7 @@ from passdown.base.text import listing
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.contract.findings import Finding
 from passdown.handoff.document import PINS, Handoff, as_markdown
-from passdown.handoff.lint import lint, log_evidence
+from passdown.handoff.lint import appended_to, lint
 from passdown.handoff.vocabulary import HEADINGS
 from passdown.sealing.secrets import report_removal
 from passdown.system.files import (
@@ -100,12 +100,12 @@ def _validate(state: State, given: Handoff) -> None:
             f"{given.name} lacks {listing(missing)} (missing_context).",
             'Give each a value, or "unknown"; an empty list means none.',
         )
-    current = state.history.current
-    earlier = [*state.history.earlier, *([current] if current and current is not given else [])]
-    if evidence := log_evidence(given, earlier):
-        raise Refused(
-            f"{given.name} is an appended log: it has {evidence}.",
-            "Replace the whole file with one snapshot of where things stand."
-            " The rules that you leave out are kept in the register."
-            " Or a person runs `passdown import` on it, which takes the newest entry.",
-        )
+    for old in state.history.sealed_before:
+        if old is not given and (added := appended_to(old, given)):
+            raise Refused(
+                f"{given.name} is an appended log: the whole previous handoff, with"
+                f' "{added}" added after it.',
+                "Replace the whole file with one snapshot of where things stand."
+                " The rules that you leave out are kept in the register."
+                " Or a person runs `passdown import` on it, which takes the newest entry.",
+            )

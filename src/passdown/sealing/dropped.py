@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Literal
 
 from msgspec.structs import replace
 
 from passdown.base.redact import redact
-from passdown.base.text import now
-from passdown.contract.entries import Entry, entries_of
-from passdown.contract.fields import Contract
+from passdown.base.text import now, one_line
+from passdown.contract.entries import Entry, as_dropped, entries_of
+from passdown.contract.fields import Contract, texts
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
+from passdown.handoff.seal import Displaced
 from passdown.verifier.in_force import dropped_entries
 
 
@@ -22,8 +24,16 @@ def keep_dropped(
     stated = {entry.id for entry in entries_of(new)}
     kept = []
     for dropped in dropped_entries(earlier, new, register):
-        entry = replace(dropped, text=redact(dropped.text)[0], added=now()[:10], handoff=scope)
+        entry = replace(
+            as_dropped(dropped), text=redact(dropped.text)[0], added=now()[:10], handoff=scope
+        )
         if entry.id not in stated and not register.get(entry.id):  # redaction changes an id
             register.put(entry)
             kept.append(entry)
     return kept
+
+
+def displaced_text(lost: Handoff, kept: str, by: Literal["merge", "race"] = "race") -> Displaced:
+    """What a seal says of a handoff that it took the place of, so that its step is not lost."""
+    step = " ".join(texts(lost.contract.next))
+    return Displaced(one_line(redact(step)[0], 300), kept, by)

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, Refused
 from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, suggestion
-from passdown.contract.entries import KINDS, Entry, Origin, parse_kind
+from passdown.contract.authority import RULE_FORMS, is_rule
+from passdown.contract.entries import KINDS, Entry, Origin, denials_of, parse_kind
 from passdown.handoff.register import Register
 from passdown.project import Project
 from passdown.records.caller import refuse_agent, require_person
+from passdown.records.record import recent_records, update_record
 from passdown.store.layout import SETTINGS
 from passdown.tasks.files import TaskBook
 from passdown.verifier.state import State
@@ -27,12 +31,35 @@ def _clean(text: str, what: str) -> str:
     return one_line(redact(text)[0], 6 * ENTRY_LIMIT)
 
 
+def _check_rules(kind: str, deny: Sequence[str]) -> None:
+    if deny and kind != "constraint":
+        raise PassdownError(f"--deny is for a constraint, not a {kind}.", "Note it as one.")
+    for rule in deny:
+        if not is_rule(rule) or not rule.isprintable():
+            raise PassdownError(f"`{one_line(rule)}` is not a rule.", f"Write {RULE_FORMS}.")
+
+
+def tell_open_sessions(project: Project) -> None:
+    """A rule holds, and ends, at their very next call."""
+    for known in reversed(list(recent_records(project.store))):  # keeps the order of activity
+        if not known.ended:
+            with update_record(project.store, known) as record:
+                record.denials = denials_of(Register(project.root, handoff=record.handoff).in_force)
+
+
 def note(
-    project: Project, kind: str, text: str, origin: Origin, path: str = "", task: str = ""
+    project: Project,
+    kind: str,
+    text: str,
+    origin: Origin,
+    path: str = "",
+    task: str = "",
+    deny: Sequence[str] = (),
 ) -> Entry:
     known = parse_kind(kind)
     if known is None:
         raise PassdownError(f"`{kind}` is not a kind of entry.", suggestion(kind, KINDS))
+    _check_rules(known, deny)
     task = task if known in ("dead-end", "question") else ""
     entry = Entry(
         known,
@@ -42,16 +69,21 @@ def note(
         one_line(path, 999),
         task,
         handoff=project.scope,
+        deny=tuple(deny),
     )
     with project.store.lock():
         register = Register(project.root, handoff=project.handoff_name)
         if not entry.path:
             register.take_rewordings([entry])
         old = register.get(entry.id)
-        if old and not old.retired and (old.origin == "person" or origin == "agent"):
-            entry = old
+        if old and not old.retired:
+            rules = tuple(dict.fromkeys([*old.deny, *deny]))
+            kept = old if old.origin == "person" or origin == "agent" else entry
+            entry = replace(kept, history=False, deny=rules)
         register.put(entry)
         register.save()
+        if deny:
+            tell_open_sessions(project)
     project.store.log("note", f"{entry.id} {entry.text}")
     return entry
 
@@ -104,11 +136,13 @@ def retire(project: Project, entry_id: str, reason: str) -> Entry:
         entry = find_entry(state, entry_id)
         if entry.origin == "settings":
             raise Refused(f"{entry.id} comes from {SETTINGS}.", "A person removes it there.")
-        if entry.origin == "person":
+        if entry.is_persons:
             refuse_agent("retire a person's entry")
         entry = _ended(state, entry, reason)
         state.register.put(entry)
         state.register.save()
+        if entry.deny:
+            tell_open_sessions(project)
     project.store.log("retire", f"{entry.id} {entry.text}: {reason}")
     return entry
 

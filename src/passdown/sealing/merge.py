@@ -14,11 +14,18 @@ from passdown.contract.entries import Entry, Kind, as_risk, entries_of
 from passdown.contract.fields import texts
 from passdown.contract.rewording import is_rewording
 from passdown.handoff.document import Handoff, is_as_sealed
-from passdown.handoff.seal import Grant, Seal
+from passdown.handoff.register import Register
+from passdown.handoff.seal import MOST_DISPLACED, Grant, Seal
 from passdown.handoff.vocabulary import HEADINGS, Concept
+from passdown.project import Project
+from passdown.sealing.dropped import displaced_text
+from passdown.store.layout import find_worktree
+from passdown.system.branches import default_branch, rebasing_branch
 from passdown.system.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
+from passdown.system.git import Git
 from passdown.tasks.files import TASKS
 from passdown.tasks.task import FORMAT, Task
+from passdown.verifier.handoff_history import archive
 
 _HOMES: dict[Kind, Concept] = {
     "constraint": "constraints",
@@ -31,40 +38,74 @@ _PROGRESS = ("open", "stuck", "waiting", "claimed", "done")
 _OUTCOME = ("status", "evidence", "failed_before", "waits_for", "approved", "parked", "spent")
 
 
-def merge_files(base: Path, ours: Path, theirs: Path, name: str) -> None:
+def merge_files(top: Path, base: Path, ours: Path, theirs: Path, name: str) -> None:
     """Leave the result in `ours`, as git asks. On any error that file is untouched."""
     files = [read_text(path, 4 * MEGABYTE, confirm=is_as_sealed) for path in (base, ours, theirs)]
-    merge = _merge_tasks if f"{TASKS}/" in name else _merge_handoffs
-    write_atomic(ours, files[1].encode(merge(name, *(file.text for file in files))))
+    versions = [file.text for file in files]
+    if f"{TASKS}/" in name:
+        merged = _merge_tasks(name, *versions)
+    else:
+        merged = _merge_handoffs(top, name, *versions)
+    write_atomic(ours, files[1].encode(merged))
 
 
-def _merge_handoffs(name: str, *versions: str) -> str:
+def _branchs_own(top: Path, ours: Handoff, theirs: Handoff) -> Handoff | None:
+    """The side that is the branch's own, when it is rebased or takes in the default branch."""
+    if find_worktree(str(top)) is None:
+        return None
+    git = Git(top)
+    default = default_branch(git)
+    if rebasing := rebasing_branch(git):
+        return None if rebasing == default else theirs  # git replays our commits as "theirs"
+    if default is None or git.branch() in (default, None):
+        return None
+    assert theirs.seal is not None
+    refs = (f"--branches=[{default[0]}]{default[1:]}", f"--remotes=*/{default}")
+    flags = ("-1", "--format=%H", f"-S{theirs.seal.id}")
+    return ours if git.ask("log", *flags, *refs, "--", f":(literal){theirs.name}") else None
+
+
+def _merge_handoffs(top: Path, name: str, *versions: str) -> str:
     base, ours, theirs = (Handoff(text, name) for text in versions)
     if ours.seal is None or theirs.seal is None or ours.seal == theirs.seal:
         raise Refused(
             f"The seals of {name} do not say which side is newer.", "It is merged line by line."
         )
-    older, newer = (ours, theirs) if ours.seal.time <= theirs.seal.time else (theirs, ours)
-    assert older.seal is not None and newer.seal is not None
-    kept = entries_of(newer.contract)
-    # What the newer side dropped from the common text is in its register already.
+    dates = [(seal.origin.time, seal.time) for seal in (ours.seal, theirs.seal)]
+    winner = _branchs_own(top, ours, theirs) or (theirs if dates[0] <= dates[1] else ours)
+    if base.seal and winner.digest == base.digest:  # it was only sealed again
+        winner = theirs if winner is ours else ours
+    loser = theirs if winner is ours else ours
+    assert winner.seal is not None and loser.seal is not None
+    folder = (top / name).parent
+    project = Project(folder if folder.is_dir() else top)
+    merged = Handoff(_with_entries(winner, _only_in(loser, winner, base, project)), name)
+    displaced = [*winner.seal.displaced, *loser.seal.displaced]
+    if base.seal is None or loser.seal.origin.time != base.seal.origin.time:
+        displaced.append(displaced_text(loser, archive(project.store, loser.text), "merge"))
+    seal = replace(winner.seal, displaced=list(dict.fromkeys(displaced))[-MOST_DISPLACED:])
+    return merged.sealed_with(_merged_seal(base.seal, loser.seal, seal, merged))
+
+
+def _only_in(loser: Handoff, winner: Handoff, base: Handoff, project: Project) -> list[Entry]:
+    kept = entries_of(winner.contract)
+    # What the winner dropped from the common text is in its register already.
     known = {entry.id for entry in (*kept, *entries_of(base.contract))}
-    missing = [
+    known.update(entry.id for entry in Register(project.root).entries if entry.retired)
+    return [
         entry
-        for entry in entries_of(older.contract)
+        for entry in entries_of(loser.contract)
         if entry.id not in known
         and not any(e.kind == entry.kind and is_rewording(entry.text, e.text) for e in kept)
     ]
-    merged = Handoff(_with_entries(newer, missing), name)
-    return merged.sealed_with(_merged_seal(base.seal, older.seal, newer.seal, merged))
 
 
-def _merged_seal(base: Seal | None, older: Seal, newer: Seal, merged: Handoff) -> Seal:
+def _merged_seal(base: Seal | None, loser: Seal, winner: Seal, merged: Handoff) -> Seal:
     """What either side gave up stays given up."""
-    authority = newer.authority.authority
-    if base is None or base.authority != older.authority:
-        authority &= older.authority.authority
-    return replace(newer, authority=Grant.of(authority), prose=merged.digest).finished()
+    authority = winner.authority.authority
+    if base is None or base.authority != loser.authority:
+        authority &= loser.authority.authority
+    return replace(winner, authority=Grant.of(authority), prose=merged.digest).finished()
 
 
 def _line(entry: Entry) -> str:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,8 +14,9 @@ from passdown.contract.entries import Entry, entries_of
 from passdown.contract.fields import LIST_FIELDS, Contract
 from passdown.contract.findings import Finding
 from passdown.handoff.document import PINS, Handoff
-from passdown.handoff.seal import Grant, Seal
+from passdown.handoff.seal import Displaced, Grant, Seal, Written
 from passdown.sealing.dropped import keep_dropped
+from passdown.sealing.endings import end_entries
 from passdown.store.layout import DATA_DIR
 from passdown.store.sparse import require_checked_out
 from passdown.system.files import (
@@ -44,6 +47,7 @@ class Sealed(Struct, frozen=True):
     moved: list[Entry]  # dropped by the rewrite, and now in the register
     reworded: list[tuple[str, str]]  # an earlier wording, and the one that replaced it
     findings: list[Finding]
+    ended: list[Entry] = []  # under "No longer true"
 
 
 def write_sealed(
@@ -54,10 +58,13 @@ def write_sealed(
     *,
     accepted: str = "",
     waived: str = "",
+    written: Written | None = None,
+    displaced: Sequence[Displaced] = (),
 ) -> Sealed:
     """Seal the draft with the authority held, less what it gives up. Hold the lock around this.
 
     `accepted` is a person's reason, and `waived` the digest of permissions that they overruled.
+    `written` dates prose that is older than this seal.
     """
     project = state.project
     history = state.history
@@ -65,11 +72,16 @@ def write_sealed(
     require_checked_out(project.root, project.handoff_name)
     goal, goal_from = _goal(state, draft.contract)
     seal = _new_seal(state, draft, held, accepted, waived)
+    seal = replace(seal, written=written, displaced=list(displaced)).finished()
     final = Handoff(draft.sealed_with(seal), draft.name)
     earlier = history.replaced
     reworded = register.take_rewordings(entries_of(draft.contract))
     reworded += in_force.rewordings(earlier, draft.contract)
     moved = keep_dropped(earlier, draft.contract, register, project.scope)
+    known = [entry for text in (*earlier, draft) for entry in entries_of(text.contract)]
+    fixed = in_force.entries_of_settings(project.settings)
+    ended, not_ended = end_entries(draft, [*known, *fixed], register, project.scope)
+    moved = [entry for entry in moved if entry.id not in {each.id for each in ended}]
     data = within_limit((history.file or Text("")).encode(final.text), draft.name, MEGABYTE)
     history.remember(draft, settled=False)
     register.save()
@@ -93,7 +105,8 @@ def write_sealed(
         ],
         moved=moved,
         reworded=list(dict.fromkeys(reworded)),
-        findings=findings + _cautions(state, draft, seal),
+        findings=findings + not_ended + _cautions(state, draft, seal),
+        ended=ended,
     )
 
 
@@ -121,7 +134,7 @@ def _inherited_goal(state: State, contract: Contract) -> dict[str, str]:
     goal, source = _goal(state, contract)
     if source == "the next step":
         return {"goal_from": source}
-    return {"goal": redact(goal)[0], "goal_from": source}
+    return {"goal": redact(goal)[0], "goal_from": source, "goal_on": state.goal_on}
 
 
 def _new_seal(state: State, draft: Handoff, held: Authority, accepted: str, waived: str) -> Seal:
@@ -164,7 +177,7 @@ def _new_seal(state: State, draft: Handoff, held: Authority, accepted: str, waiv
         filled = in_force.stamps(contract, seal.tools, held, in_force.sealed_state(seal)).to_json()
         stamps = {pin: filled[pin] for pin in PINS if filled[pin] != stated[pin]}
         seal = replace(seal, stamps=stamps)
-    return seal.finished()
+    return seal
 
 
 def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:

@@ -12,13 +12,17 @@ import msgspec
 from msgspec.structs import replace
 
 from passdown.base.text import now, one_line
+from passdown.briefing.compose import Occasion, compose
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
+from passdown.contract.entries import Entry, denials_of
 from passdown.contract.fields import Contract
 from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked, verdict_of
+from passdown.handoff.artifacts import file_names_in
 from passdown.handoff.seal import Grant
 from passdown.project import Project
-from passdown.records.checkpoints import checkpoint, stored_message
+from passdown.records.checkpoints import checkpoint
+from passdown.records.host_process import HostProcess
 from passdown.records.record import (
     TERMINAL,
     Context,
@@ -29,7 +33,9 @@ from passdown.records.record import (
     update_record,
 )
 from passdown.records.session_rules import SessionRules
-from passdown.sessions.briefing import compose
+from passdown.records.threads import threads_here
+from passdown.sessions import due
+from passdown.sessions.trail import record_answer
 from passdown.store.layout import session_key
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
@@ -39,12 +45,15 @@ if TYPE_CHECKING:
     from passdown.sealing.draft import Source
     from passdown.sealing.write import Sealed
 
+_OLD_RISKS = 60  # the newest; the pre-tool hook reads them all
+
 
 class Report:
     """Findings, and the verdict that follows from them."""
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[Finding], state: State | None = None) -> None:
         self._findings = findings
+        self._state = state
 
     @property
     def findings(self) -> list[Finding]:
@@ -60,7 +69,8 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         findings = msgspec.to_builtins(self.findings)
-        return {"verdict": self.verdict, "cause": self.cause, "findings": findings}
+        since = self._state.since.to_json() if self._state else None
+        return {"verdict": self.verdict, "cause": self.cause, "findings": findings, "since": since}
 
 
 class Session(Report):
@@ -69,6 +79,7 @@ class Session(Report):
     def __init__(self, project: Project, record: Record, state: State | None = None) -> None:
         self.project = project
         self._record = record
+        self._state = state
         if state is not None:
             self.state = state
 
@@ -95,7 +106,7 @@ class Session(Report):
     @property
     def authority(self) -> Authority:
         """What the session may do, once it is not stopped."""
-        return self.record.authority.authority
+        return self.record.held
 
     @property
     def contract(self) -> Contract:
@@ -103,7 +114,11 @@ class Session(Report):
 
     @cached_property
     def briefing(self) -> str:
-        return compose(self.state, self.record)
+        return self.briefing_on("start")
+
+    def briefing_on(self, occasion: Occasion) -> str:
+        record = self.record
+        return compose(self.state, record, occasion, duty=due.duty(self.state, record))
 
     @property
     def gate(self) -> SessionRules:
@@ -120,7 +135,8 @@ class Session(Report):
             # Where the application's revision stands for the files, the journal is the account.
             if self.project.git or not record.context.revision:
                 checkpoint(self.project, record, cache(self.project.snapshot))
-            record.progress.message = stored_message(message) or record.progress.message
+            if message:
+                record_answer(self.project, record, message)
 
     def winddown(self, source: Source = None) -> Sealed:
         """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""
@@ -143,12 +159,28 @@ class Session(Report):
         return super().to_json() | {"briefing": self.briefing}
 
 
-def path_notes(state: State) -> list[tuple[str, str, str]]:
-    return [
-        (e.id, e.path, f"{e.kind} for {e.path}: {one_line(e.text, 2000)} [{e.id}]")
-        for e in state.entries
-        if e.path
-    ]
+def _notes_on_files(entries: list[Entry]) -> list[tuple[str, str, str]]:
+    notes = []
+    for entry in entries:
+        if entry.path:
+            said = f"{entry.kind} for {entry.path}: {one_line(entry.text, 2000)} [{entry.id}]"
+            notes.append((entry.id, entry.path, said))
+    old_risks = [e for e in entries if e.history and e.kind == "risk" and not e.path]
+    for risk in old_risks[:_OLD_RISKS]:
+        said = f"a risk of {risk.added}, perhaps past: {one_line(risk.text, 400)} [{risk.id}]"
+        notes += [(risk.id, f"**/{name}", said) for name in file_names_in(risk.text[:2000])[:3]]
+    return notes
+
+
+def take_entries(record: Record, state: State) -> None:
+    """Give the record what the guard needs of the register."""
+    record.notes = _notes_on_files(state.entries)
+    record.denials = denials_of(state.entries)
+
+
+def briefed_now(project: Project, record: Record) -> dict[str, str]:
+    """The trails that a briefing would tell this session."""
+    return {t.record.key: t.active for t in threads_here(project, record.context.owner)}
 
 
 def _new_record(state: State, host: str, session_id: str) -> Record:
@@ -160,6 +192,8 @@ def _new_record(state: State, host: str, session_id: str) -> Record:
         context=state.context,
         authority=Grant.of(state.authority & state.context.limit.authority),
         settings=state.project.settings,
+        branch=state.project.branch,
+        scope=state.project.scope,
         progress=Progress(),
     )
 
@@ -180,6 +214,7 @@ def stand_up(
     *,
     also: Finding | None = None,
     findings: list[Finding] | None = None,
+    process: HostProcess | None = None,
 ) -> Session:
     """Open a session, or verify a known one again: it keeps its work, and gains no authority.
 
@@ -197,8 +232,11 @@ def stand_up(
         if findings is None:
             findings = ranked([*verify(state), *filter(None, [also])])
         record = _verified(known or _new_record(state, host, session_id), state, findings)
+        record.process = process
+        if known is None:
+            record.briefed_on = briefed_now(project, record)
         session = Session(project, record, state)
-        session.briefing = compose(state, record)
+        session.briefing = compose(state, record, duty=due.duty(state, record))
         save_record(store, record)
     current = state.history.current
     if current is not None and current is state.handoff:
@@ -221,12 +259,16 @@ def _verified(record: Record, state: State, findings: list[Finding]) -> Record:
         if not state.unfinished.unclosed or not progress.turn:
             progress.turn = state.project.store.save_snapshot(state.snapshot)
         progress.start = progress.start or progress.turn
-    return replace(
+        git = state.project.git
+        if git and record.settings.policy.winddown == "due":
+            progress.head = progress.head or git.commit_id() or ""
+    verified = replace(
         record,
         ended="",
         context=state.context,
         basis=state.seal.id if state.seal else "",
         authority=Grant.of(record.authority.authority & state.authority),
         findings=findings,
-        notes=path_notes(state),
     )
+    take_entries(verified, state)
+    return verified

@@ -3,19 +3,35 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from passdown.base.errors import PassdownError
-from passdown.base.text import listing
-from passdown.handoff.instructions import rewrite_request
-from passdown.records.checkpoints import checkpoint, stored_message
-from passdown.records.record import Record, journal_of, load_record
+from passdown.base.text import listing, one_line
+from passdown.handoff.seal import short_hash
+from passdown.records.checkpoints import checkpoint
+from passdown.records.record import (
+    Gathered,
+    Record,
+    journal_of,
+    load_record,
+    records_of,
+    session_file,
+)
 from passdown.records.tokens import tallied
-from passdown.sessions.session import Session, path_notes
+from passdown.sealing.write import Sealed
+from passdown.sessions import due
+from passdown.sessions.session import Session, take_entries
+from passdown.sessions.trail import record_answer, record_handoff_asked, record_request
 from passdown.store import journal
+from passdown.system.revision import Snapshot
 
 QUIET_SECONDS = 30 * 60
+_REFUSAL = "refusal"
+_ENTRIES_SHOWN = 6
 
 
 class TurnEnd(NamedTuple):
@@ -23,52 +39,116 @@ class TurnEnd(NamedTuple):
     notice: str = ""  # for the person
 
 
+def digest_of_prompt(text: str) -> str:
+    return short_hash(ascii(text.split()))
+
+
+def note_request(session: Session, request: str) -> None:
+    """Apart from the checkpoint, which is slow and may fail, so that no request is lost."""
+    with session.updating() as record:
+        record_request(session.project, record, request)
+
+
 def begin_turn(session: Session) -> None:
     """What a person changed between turns is not the session's work."""
     project = session.project
+    state = session.state
     snapshot = cache(project.snapshot)
     with session.updating() as record:
-        checkpoint(project, record, snapshot)  # an interrupted turn had no checkpoint of its own
+        _checkpoint(session, record, snapshot)  # an interrupted turn had none of its own
         record.progress.turn = project.store.save_snapshot(snapshot())
-        record.notes = path_notes(session.state)
         record.ended = ""
-    state = session.state
+        take_entries(record, state)
     if (text := state.history.current) is state.handoff and text is not None:
         state.history.remember(text, settled=state.reviewed)  # the agent may now overwrite it
 
 
-def end_turn(session: Session, message: str, *, may_ask: bool) -> TurnEnd:
-    project, record = session.project, session.record
-    if not record.context.attended or (record.blocked):
+def _checkpoint(session: Session, record: Record, snapshot: Callable[[], Snapshot]) -> None:
+    if record.settings.policy.winddown == "due":
+        rows = journal_of(session.project.store, record, record.progress.offset)
+        due.gather(session.state, record, rows)
+    checkpoint(session.project, record, snapshot)
+
+
+def keep_draft(session: Session) -> None:
+    """Copy a handoff as soon as it is written: another window may overwrite it before its seal."""
+    with session.updating() as record:
+        history = session.state.history
+        if history.current and history.current is session.state.handoff:
+            history.remember(history.current, settled=False)
+            record.progress.wrote = history.current.digest
+
+
+def end_turn(
+    session: Session, message: str | None, *, may_ask: bool, background: Sequence[str] = ()
+) -> TurnEnd:
+    """The message is None for a turn that was cut off."""
+    project = session.project
+    if not session.record.context.attended:
         return TurnEnd()
     with session.updating() as record:
-        checkpoint(project, record, cache(project.snapshot))
-        progress = record.progress
-        progress.message = stored_message(message) or progress.message
-        record.tally = tallied(record.context.transcript, record.tally)
-    may_ask = may_ask and record.settings.policy.enforce
+        if not record.blocked:
+            _checkpoint(session, record, cache(project.snapshot))
+        if message is not None:
+            record_answer(project, record, message, background)
+            _count_tokens(record)
+        if background:  # what it writes from here on is the session's work too
+            journal.append(session_file(project.store, record), journal.EFFECT, "background")
+    if record.blocked:
+        return TurnEnd()
+    policy = record.settings.policy
+    uninterrupted = record.context.headless and policy.winddown != "session"
+    may_ask = may_ask and policy.enforce and not uninterrupted
     try:
         if _rewrote_handoff(session, record):
-            return _seal(session)
+            return TurnEnd(notice=_sealed_notice(session.winddown()))
     except PassdownError as error:
         # One request to repair it; after that only the person hears of it, so nothing loops.
-        if may_ask and progress.asked_about != "refusal" and _count(session, "refusal"):
-            return TurnEnd(f"passdown could not seal the handoff. {error}")
+        if may_ask and record.progress.asked_about != _REFUSAL:
+            return _ask(session, _REFUSAL, f"passdown could not seal the handoff. {error}")
         return TurnEnd(notice=f"passdown: the handoff is not sealed. {error}")
-    quiet = time.time() - progress.asked > QUIET_SECONDS
-    due = progress.work and progress.work != progress.asked_about and quiet
-    if may_ask and due and _count(session, progress.work):
-        return TurnEnd(_request(session, record))
+    if may_ask and (reason := _reason_to_ask(session, record)):
+        request = (
+            f"passdown: {reason}. Before you stop, write the handoff. {due.guide(session.state)}"
+            "\npassdown seals it when you finish. Do no other work."
+        )
+        return _ask(session, record.progress.work, request)
     return TurnEnd()
 
 
-def _count(session: Session, about: str) -> bool:
+def _count_tokens(record: Record) -> None:
+    record.tally = tallied(record.context.transcript, record.tally)
+    gathered = record.progress.gathered
+    if record.tally.context < gathered.context:  # it was compacted
+        record.progress.gathered = replace(gathered, context=record.tally.context)
+    if record.tally.limit_used < due.LIMIT_PERCENT:
+        record.limit_met = False
+
+
+def _reason_to_ask(session: Session, record: Record) -> str:
+    progress = record.progress
+    policy = record.settings.policy.winddown
+    if policy == "due":
+        return due.why_due(session.state, record, changed_files=bool(progress.work))
+    quiet = time.time() - progress.asked > QUIET_SECONDS
+    if policy == "session" and quiet and progress.work and progress.work != progress.asked_about:
+        files = sorted(session.project.store.load_files(progress.work) or ())
+        return f"this session changed {listing(files, 5)}"
+    return ""
+
+
+def _ask(session: Session, about: str, request: str) -> TurnEnd:
     """Never ask without having recorded it: some hosts would let us ask for ever."""
     with session.updating() as record:
         record.progress.asked = time.time()
         record.progress.asked_about = about
+        record.progress.gathered = Gathered(context=record.tally.context)
+        record.limit_met = record.tally.limit_used >= due.LIMIT_PERCENT
+        record.sent = digest_of_prompt(request)
+        record_handoff_asked(session.project, record)
     stored = load_record(session.project.store, record.key)
-    return stored is not None and stored.progress.asked == record.progress.asked
+    recorded = stored is not None and stored.progress.asked == record.progress.asked
+    return TurnEnd(request) if recorded else TurnEnd()
 
 
 def _rewrote_handoff(session: Session, record: Record) -> bool:
@@ -77,7 +157,7 @@ def _rewrote_handoff(session: Session, record: Record) -> bool:
     if not rows.effects():
         return False
     current = session.state.history.current
-    if current is None:
+    if current is None or session.state.is_anothers_log:
         return False
     if current.seal and current.seal.id != record.basis and not current.edited:
         if "winddown" not in rows.targets(journal.EFFECT):
@@ -85,26 +165,36 @@ def _rewrote_handoff(session: Session, record: Record) -> bool:
         # Sealed in a sandbox that hides the store, so the record has not heard of it.
         with session.updating() as changing:
             changing.basis = current.seal.id
+            changing.progress.wrote = current.digest
         return True
-    ours = record.handoff in rows.targets(journal.WRITE)
-    if current.seal is None and rows.of_kind(journal.EFFECT):
-        ours = True
-    return ours and current.digest != record.progress.text
+    if current.digest == record.progress.text:
+        return False
+    if current.digest != record.progress.wrote and any(
+        other.progress.wrote == current.digest for other in records_of(session.project)
+    ):
+        return False
+    if record.handoff in rows.targets(journal.WRITE):
+        return True
+    # A script may have written it. A sealed text that came with a switch or a pull is not ours.
+    return bool(rows.of_kind(journal.EFFECT)) and (current.seal is None or _is_edited_here(session))
 
 
-def _seal(session: Session) -> TurnEnd:
-    sealed = session.winddown()
-    notice = f"passdown: sealed {sealed.handoff}."
-    if sealed.moved:
-        notice += f" Dropped, and kept in the register: {listing([e.id for e in sealed.moved])}."
-    for finding in sealed.findings:
-        notice += f"\n{finding}. {finding.fix}"
-    return TurnEnd(notice=notice)
+def _is_edited_here(session: Session) -> bool:
+    history = session.state.history
+    current = history.current
+    if current is None or not current.edited or current is history.committed:
+        return False
+    return current.text not in (history.memory.sealed, *history.memory.drafts)  # a person's review
 
 
-def _request(session: Session, record: Record) -> str:
-    files = sorted(session.project.store.load_files(record.progress.work) or ())
-    return (
-        f"passdown: this session changed {listing(files, 5)}. Before you stop, write the handoff."
-        f" {rewrite_request(record.handoff)}\npassdown seals it when you finish. Do no other work."
-    )
+def _sealed_notice(sealed: Sealed) -> str:
+    lines = [f"passdown: sealed {sealed.handoff}."]
+    kept = [entry for entry in sealed.moved if not entry.history]
+    for heading, entries in (("Left out, and still in force", kept), ("Ended", sealed.ended)):
+        if entries:
+            said = [f'"{one_line(entry.text, 100)}" [{entry.id}]' for entry in entries]
+            lines.append(f"{heading}: {listing(said, _ENTRIES_SHOWN)}.")
+    if past := [f'"{one_line(e.text, 60)}"' for e in sealed.moved if e.history]:
+        lines.append(f"Left out, and kept as history: {listing(past, 3)}.")
+    lines += [f"{finding}. {finding.fix}" for finding in sealed.findings]
+    return "\n".join(lines)

@@ -18,6 +18,10 @@ EFFECT = "effect"  # "run" or "tool" for effects that are not known, or one of o
 FAILED = "failed"  # an action failed, with the error in the detail
 REFUSED = "refused"  # the guard objected to an action, with its code in the detail
 DID = "did"  # an agent without hooks says that it is about to do an action
+PUSHED = "pushed"  # a `git push` went through
+# Only in a trail's file of calls, which has the same form.
+PASSED = "passed"  # a command that had failed
+BACKGROUND = "background"  # a command was left running
 
 
 class Row:
@@ -57,17 +61,17 @@ class Rows(list[Row]):
         return self.of_kind(REFUSED)
 
 
-def append(folder: str, kind: str, target: str = "", detail: str = "") -> None:
+def append(folder: str, kind: str, target: str = "", detail: str = "", name: str = JOURNAL) -> None:
     line = "\n" + dumps([f"{time.time():.3f}", kind, target, detail])
     try:
-        with open(os.path.join(folder, JOURNAL), "ab", buffering=0) as file:
+        with open(os.path.join(folder, name), "ab", buffering=0) as file:
             file.write(line.encode())
         os.utime(folder)  # so that the store lists sessions by their last activity
     except OSError:
         pass  # a full disk is no reason to refuse an action that the guard allowed
 
 
-def read(folder: str, offset: int = 0, *, only: str = "") -> Rows:
+def read(folder: str, offset: int = 0, *, only: str = "", name: str = JOURNAL) -> Rows:
     """The rows from a byte offset on. A torn or damaged line is passed over.
 
     Asking for `only` one kind spares the parsing of the others.
@@ -75,7 +79,7 @@ def read(folder: str, offset: int = 0, *, only: str = "") -> Rows:
     rows = Rows()
     rows.end = offset
     try:
-        with open(os.path.join(folder, JOURNAL), "rb") as file:
+        with open(os.path.join(folder, name), "rb") as file:
             file.seek(offset)
             data = file.read()
     except OSError:
@@ -100,3 +104,10 @@ def signature(path: str) -> str:
     except (OSError, ValueError):
         return "absent"
     return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+def modified(path: str) -> float:
+    try:
+        return os.stat(path).st_mtime
+    except OSError:
+        return 0

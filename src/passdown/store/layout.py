@@ -18,6 +18,7 @@ SESSIONS = "sessions"
 MANIFESTS = "manifests"
 HANDOFFS = "handoffs"
 SEALED_HERE = "handoffs/sealed-here.json"
+TRAIL_ANNOUNCED = "handoffs/trail-announced"
 EARLIER = "earlier"
 READINGS = "readings"
 CHARSETS = f"{READINGS}/charsets.json"
@@ -41,12 +42,16 @@ UNTRACKED_COPIES = "run/untracked"
 RECORD = "record.json"
 RULES = "gate.json"
 JOURNAL = "journal.v1.jsonl"
+TRAIL = "trail.json"
+TRAIL_CALLS = "trail-calls.v1.jsonl"
+BRIEFING = "briefing.json"
 HOOKED = "hooked"
 SHOWN = "shown-"
 ASKED = "asked-"
 CALLING = "calling-"
 
-# How many of a folder's entries are kept, newest first. Any other folder keeps all.
+# How many of a folder's entries are kept, newest first. Any other folder keeps all,
+# and a session is kept for as long as its trail.
 KEPT = {
     SESSIONS: 200,
     MANIFESTS: 100,
@@ -56,7 +61,7 @@ KEPT = {
     CONVERSATIONS: 5000,
 }
 # Globs of what is made again when it is missing. Deleting any of it changes no verdict.
-CACHES = (READINGS, SERVERS, REPORT_PAGE, f"{SESSIONS}/*/{RULES}")
+CACHES = (READINGS, SERVERS, REPORT_PAGE, f"{SESSIONS}/*/{RULES}", f"{SESSIONS}/*/{BRIEFING}")
 
 
 def ancestors(folder: str) -> list[str]:

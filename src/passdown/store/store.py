@@ -22,6 +22,8 @@ from passdown.store.layout import (
     LOG,
     MANIFESTS,
     OLD_LOG,
+    SESSIONS,
+    TRAIL,
     safe_name,
     store_path,
 )
@@ -63,6 +65,10 @@ class Store:
         """Where one of the things that `store.layout` names lies."""
         return self.folder.joinpath(*names)
 
+    def sessions_with(self, name: str) -> list[str]:
+        """The keys of the sessions whose folders hold such a file."""
+        return [path.parent.name for path in self.path(SESSIONS).glob(f"*/{name}")]
+
     def remove(self, name: str) -> None:
         path = self.path(name)
         with contextlib.suppress(OSError):
@@ -74,7 +80,8 @@ class Store:
     def prune(self) -> None:
         for folder, kept in KEPT.items():
             for path in self.newest(folder)[kept:]:
-                self.remove(f"{folder}/{path.name}")
+                if not (path / TRAIL).exists():
+                    self.remove(f"{folder}/{path.name}")
 
     def read(self, name: str, kind: type[T]) -> T | None:
         try:

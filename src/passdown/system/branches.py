@@ -25,12 +25,18 @@ def branch_refs(git: Git) -> dict[str, str]:
     return _names(git)
 
 
-def detached_branch(git: Git) -> str | None:
-    """The branch that a detached HEAD stands for: in a rebase, in CI, or at a branch's tip."""
+def rebasing_branch(git: Git) -> str | None:
     for folder in ("rebase-merge", "rebase-apply"):
         file = git.folder / git.text("rev-parse", "--git-path", f"{folder}/head-name")
         if file.is_file():
             return os.fsdecode(file.read_bytes()).strip().removeprefix("refs/heads/")
+    return None
+
+
+def detached_branch(git: Git) -> str | None:
+    """The branch that a detached HEAD stands for: in a rebase, in CI, or at a branch's tip."""
+    if rebasing := rebasing_branch(git):
+        return rebasing
     named = next(filter(None, map(os.environ.get, _CI_VARIABLES)), None)
     if named and git.ask("check-ref-format", f"refs/heads/{named}") is not None:
         return named
@@ -51,3 +57,22 @@ def likely_parents(git: Git, branch: str) -> list[str]:
     moves = git.ask("reflog", "-500", "--format=%gs", "HEAD", "--") or ""
     left = re.findall(rf"(?m)checkout: moving from (\S+) to {re.escape(branch)}$", moves)[-1:]
     return [*created, *left, *filter(None, [default_branch(git)])]
+
+
+def _reflog(git: Git, ref: str) -> list[tuple[int, str]]:
+    """The time and description of each move, newest first."""
+    log = git.ask("reflog", "-500", "--date=unix", "--format=%gd %gs", ref, "--") or ""
+    return [(int(time), what) for time, what in re.findall(r"(?m)@\{(\d+)\} (.*)$", log)]
+
+
+def switches_to(git: Git, branch: str) -> list[int]:
+    moves = _reflog(git, "HEAD")
+    return [
+        t for t, what in moves if what.startswith("checkout:") and what.endswith(f" to {branch}")
+    ]
+
+
+def creation_time(git: Git, branch: str) -> int:
+    """0 if this clone does not remember it."""
+    moves = _reflog(git, f"refs/heads/{branch}")
+    return next((time for time, what in moves if what.startswith("branch: Created")), 0)

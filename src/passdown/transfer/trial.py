@@ -33,7 +33,7 @@ from passdown.verifier.state import State
 _ASK_FOR_HANDOFF = f"""
 
 Before you finish, write {{name}} for the next session. {HOW_TO_WRITE}
-Where they apply, add "Goal", "Decisions", "Artifacts", "Permissions" and "Open questions".
+Where they apply, also add "Goal", "Permissions" and "Open questions".
 """
 
 

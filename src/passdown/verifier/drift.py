@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.handoff.artifacts import named_artifacts
+from passdown.handoff.artifacts import declared_artifacts, named_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import JSON_KEY, MARK, Seal
 from passdown.project import Project
@@ -35,6 +35,12 @@ class Change(NamedTuple):
     after: str | None
     artifact: bool = False
     stray: bool = False  # untracked, and not named by the handoff
+
+    @property
+    def how(self) -> str:
+        if self.before is None:
+            return "added"
+        return "deleted" if self.after is None else "changed"
 
 
 class Drift(NamedTuple):
@@ -124,9 +130,15 @@ def _artifact_ids(
     return artifacts, local
 
 
+def is_among(path: str, names: Collection[str]) -> bool:
+    """Whether it is one of them, or lies in one that is a folder."""
+    return path in names or path.startswith(tuple(name for name in names if name.endswith("/")))
+
+
 def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[str, Any]:
     """The fields of a seal that describe the files."""
     artifacts, local = _artifact_ids(project, handoff, snapshot)
+    declared = declared_artifacts(handoff, project.root, snapshot.files)
     listed = sorted(snapshot.untracked, key=lambda path: (path not in artifacts, path))
     pairs = [f"{_path_hash(p)}:{snapshot.files[p][:10]}" for p in listed[:UNTRACKED_LISTED]]
     project.store.save_files(snapshot.tracked, snapshot.revision)
@@ -138,6 +150,7 @@ def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[s
         "whole": project.store.save_files(snapshot.files) if listed else "",
         "artifacts": artifacts,
         "local": local,
+        "declared": [name for name in artifacts if name in declared],
         "untracked": " ".join(pairs),
     }
 
@@ -245,6 +258,18 @@ def drift_since_seal(project: Project, seal: Seal, snapshot: Snapshot) -> Drift:
             inside = [c for c in others if c.path.startswith(name) and not c.stray]
             changes |= {change.path: change._replace(artifact=True) for change in inside}
     return Drift(sorted(changes.values()), absent, doubt)
+
+
+def new_untracked(project: Project, seal: Seal, snapshot: Snapshot) -> list[Change]:
+    """The untracked files that were not there at the seal. They never stop a session."""
+    listed = {pair.partition(":")[0] for pair in seal.untracked.split()}
+    if len(listed) < UNTRACKED_LISTED:
+        new = [path for path in snapshot.untracked if not listed or _path_hash(path) not in listed]
+    elif (whole := project.store.load_files(seal.whole)) is not None:
+        new = list(snapshot.untracked - whole.keys())
+    else:  # another checkout's list, which the seal holds only in part
+        new = []
+    return [Change(path, None, snapshot.files[path], stray=True) for path in new]
 
 
 def drift_since_commit(

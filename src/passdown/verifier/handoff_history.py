@@ -9,14 +9,16 @@ from __future__ import annotations
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from passdown.base.errors import NewerFormat, PassdownError
 from passdown.base.redact import redact
 from passdown.base.text import now
 from passdown.handoff.document import Handoff, is_as_sealed
-from passdown.handoff.seal import JSON_KEY, MARK, Seal, short_hash
+from passdown.handoff.seal import JSON_KEY, MARK, Grant, Seal, short_hash
 from passdown.project import Project
 from passdown.store.layout import EARLIER, HANDOFFS
+from passdown.store.store import Store
 from passdown.system.files import Text, decode, read_text, refuse_stray_link
 from passdown.verifier.parse_cache import keep_reading, recall_reading
 
@@ -28,7 +30,10 @@ class Memory(Struct, omit_defaults=True):
 
     sealed: str = ""
     drafts: list[str] = []  # texts seen since, whose entries no wind-down has dealt with
-    accepted: list[str] = []  # keys of findings that were accepted when nothing could be sealed
+    accepted: list[str] = []  # keys of findings that a person accepted, until the next seal
+    reason: str = ""  # why they did
+    accepted_at: str | None = None  # the seal that they accepted it against
+    granted: Grant | None = None  # the permissions that they gave back
 
 
 class HandoffHistory:
@@ -47,11 +52,25 @@ class HandoffHistory:
     def memory(self) -> Memory:
         store = self.project.store
         memory = store.recall(self._name, Memory)
-        if memory is None and self.current and self._at("HEAD") is None:
+        if memory is None and self.current and not self._is_tracked():
             # A handoff that git does not track follows its owner from branch to branch.
             for other in store.newest(self._folder)[:1]:
                 memory = store.read(f"{self._folder}/{other.name}", Memory)
         return memory or Memory()
+
+    @property
+    def acceptance(self) -> Memory:
+        """What a person accepted against the present seal. A pulled handoff outdates it."""
+        holds = self.memory.accepted_at in (None, self.seal.id if self.seal else "")
+        return self.memory if holds else Memory()
+
+    def _is_tracked(self) -> bool:
+        """On any branch."""
+        git = self.project.git
+        name = f":(literal){self.project.handoff_target}"
+        if git is None or self.committed:
+            return git is not None
+        return bool(git.ask("rev-list", "-1", "--branches", "HEAD", "--", name))
 
     def _parse(self, text: str) -> Handoff | None:
         if self.current and text == self.current.text:
@@ -108,6 +127,12 @@ class HandoffHistory:
         return list({h.prose: h for h in texts if h and h is not self.current}.values())
 
     @property
+    def sealed_before(self) -> list[Handoff]:
+        """The text as it was when it was last sealed, if a copy is to be had."""
+        copies = [self.previous, *self.earlier]
+        return [h for h in copies if h and h.seal and h.seal == self.seal and not h.edited][:1]
+
+    @property
     def replaced(self) -> list[Handoff]:
         """All that a new text would take the place of."""
         return [*self.earlier, self.current] if self.current else self.earlier
@@ -136,23 +161,31 @@ class HandoffHistory:
         if handoff.text == memory.sealed and not (settled and memory.drafts):
             return
         text = handoff.text if handoff.seal and not handoff.edited else redact(handoff.text)[0]
-        if settled:
+        if settled and handoff.seal == self.seal:
+            self.memory = replace(memory, sealed=text, drafts=[])
+        elif settled:
             self.memory = Memory(text)
         elif text not in memory.drafts:
-            self.memory = Memory(
-                memory.sealed, [*memory.drafts, text][-_DRAFT_LIMIT:], memory.accepted
-            )
+            self.memory = replace(memory, drafts=[*memory.drafts, text][-_DRAFT_LIMIT:])
         else:
             return
         self.project.store.keep(self._name, self.memory)
 
-    def remember_accepted(self, keys: list[str]) -> bool:
-        self.memory.accepted = sorted({*self.memory.accepted, *keys})
+    def remember_accepted(self, keys: list[str], reason: str, granted: Grant | None) -> bool:
+        memory = self.memory
+        earlier = self.acceptance
+        memory.accepted = sorted({*earlier.accepted, *keys})
+        memory.reason = reason
+        memory.accepted_at = self.seal.id if self.seal else ""
+        memory.granted = granted or earlier.granted
         return self.project.store.keep(self._name, self.memory)
 
     def archive(self, text: str) -> str:
-        """Keep a text that is about to be replaced. Returns its path, or blank on failure."""
-        store = self.project.store
-        name = f"{EARLIER}/{now().replace(':', '')}-{short_hash(text)}.md"
-        kept = store.write_bytes(name, redact(text)[0].encode(errors="replace"), durable=True)
-        return str(store.path(name)) if kept else ""
+        return archive(self.project.store, text)
+
+
+def archive(store: Store, text: str) -> str:
+    """Keep a text that is about to be replaced. Returns its name in the store; blank on failure."""
+    name = f"{EARLIER}/{now().replace(':', '')}-{short_hash(text)}.md"
+    kept = store.write_bytes(name, redact(text)[0].encode(errors="replace"), durable=True)
+    return name if kept else ""

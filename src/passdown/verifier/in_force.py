@@ -48,14 +48,17 @@ def rewordings(earlier: Iterable[Handoff], new: Contract) -> list[tuple[str, str
     return [(old.text, text) for old in gone for text in reworded(old)]
 
 
+def entries_of_settings(settings: Settings) -> list[Entry]:
+    return [Entry("constraint", " ".join(t.split()), "settings") for t in settings.constraints]
+
+
 def entries_in_force(
     settings: Settings, contract: Contract, register: Register, carried: Iterable[Entry] = ()
 ) -> list[Entry]:
     """A person's first, then the handoff's, then the register's from newest to oldest."""
-    fixed = [
-        Entry("constraint", " ".join(text.split()), "settings") for text in settings.constraints
-    ]
-    stated = [register.get(entry.id) or entry for entry in (*entries_of(contract), *carried)]
+    fixed = entries_of_settings(settings)
+    stated = [replace(register.get(e.id) or e, history=False) for e in entries_of(contract)]
+    stated += [register.get(entry.id) or entry for entry in carried]
     kept = register.in_force[::-1]
     found: dict[str, Entry] = {}
     for entry in (*fixed, *(e for e in kept if e.origin == "person"), *stated, *kept):

@@ -2,28 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
+from passdown.base.text import timestamp
 from passdown.contract.authority import Authority
-from passdown.contract.entries import Entry
+from passdown.contract.entries import Entry, as_dropped
 from passdown.contract.fields import Contract, ProjectState
 from passdown.contract.findings import Finding, stop
+from passdown.handoff.artifacts import declared_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
+from passdown.handoff.seal import Seal, Written
 from passdown.project import Project
 from passdown.records.checkpoints import Unfinished, unfinished_work
 from passdown.records.record import Context
-from passdown.system.revision import Snapshot
+from passdown.store.layout import HANDOFF_NAMES
+from passdown.system.commits import commit_time
+from passdown.system.revision import Snapshot, digest
 from passdown.tools.fingerprints import Fingerprint, fingerprint_tools, printed_by
 from passdown.verifier import in_force
 from passdown.verifier.authors_words import authors_contract
 from passdown.verifier.branch_handoffs import parent_of, sibling_handoffs
-from passdown.verifier.drift import Drift, artifacts_of, drift_since_commit, drift_since_seal
+from passdown.verifier.drift import (
+    Drift,
+    artifacts_of,
+    drift_since_commit,
+    drift_since_seal,
+    new_untracked,
+)
 from passdown.verifier.handoff_history import HandoffHistory
+from passdown.verifier.since import Since
 
 
 class State:
@@ -132,6 +146,8 @@ class State:
     @cached_property
     def inherited(self) -> Authority:
         """What the last seal left. A new branch starts from its parent's, so it is no way round."""
+        if granted := self.history.acceptance.granted:
+            return granted.authority
         seal = self.previous.seal if self.previous else None
         return seal.authority.authority if seal else Authority()
 
@@ -168,9 +184,8 @@ class State:
     @cached_property
     def entries(self) -> list[Entry]:
         earlier = self.history.bypassed if self.reviewed else self.history.earlier
-        carried = in_force.dropped_entries(
-            [*earlier, *self.siblings.values()], self.stated, self.register
-        )
+        carried = in_force.dropped_entries(self.siblings.values(), self.stated, self.register)
+        carried += map(as_dropped, in_force.dropped_entries(earlier, self.stated, self.register))
         return in_force.entries_in_force(self.project.settings, self.stated, self.register, carried)
 
     @cached_property
@@ -179,10 +194,37 @@ class State:
         return self.siblings[self.parent] if self.parent else self.history.previous
 
     @cached_property
-    def goal(self) -> str:
+    def goal_and_source(self) -> tuple[str, str]:
         seal = self.previous.seal if self.previous else None
         earlier = self.previous.contract if self.previous else None
-        return in_force.find_goal(self.stated, self.project.settings, seal, earlier)[0]
+        return in_force.find_goal(self.stated, self.project.settings, seal, earlier)
+
+    @property
+    def goal(self) -> str:
+        return self.goal_and_source[0]
+
+    @property
+    def goal_on(self) -> str:
+        """The day on which a handoff last stated the goal."""
+        previous = self.previous
+        if previous is None or previous.seal is None:
+            return ""
+        stated = previous.contract.goal or "goal" in previous.seal.fields.split()
+        return previous.seal.origin.time[:10] if stated else previous.seal.goal_on
+
+    @cached_property
+    def is_anothers_log(self) -> bool:
+        """Whether the file that was found is another tool's log, which is never written to."""
+        name = self.project.handoff_name
+        if self.handoff is None or self.seal or not self.project.handoff_was_found:
+            return False
+        if name.upper() in map(str.upper, HANDOFF_NAMES):
+            return False
+        return bool(self.handoff.reading.older) or name.lower().endswith("progress.txt")
+
+    @property
+    def name_to_write(self) -> str:
+        return HANDOFF_NAMES[0] if self.is_anothers_log else self.project.handoff_name
 
     @cached_property
     def contract(self) -> Contract:
@@ -239,3 +281,69 @@ class State:
         if not commits or committed.digest != self.handoff.digest:
             return None
         return None if git.is_shallow() and not git.has_parent(commits[0]) else commits[0]
+
+    @cached_property
+    def declared(self) -> Collection[str]:
+        """The artifacts that the author declared, as against those that the prose mentions."""
+        if self.seal and self.seal.declared is not None:
+            return self.seal.declared
+        text = self.history.previous or self.handoff
+        if text is None:
+            return []
+        known = {*self.snapshot.files, *(change.path for change in self.drift.changes)}
+        return declared_artifacts(text, self.project.root, known)
+
+    @cached_property
+    def _dating_commit(self) -> str | None:
+        """A text that was committed with no seal dates from that commit."""
+        return None if self.handoff is None or self.handoff.seal else self.unsealed_commit
+
+    @cached_property
+    def written_at(self) -> str:
+        """When the prose was last written, where anything says so."""
+        if self._dating_commit and self.project.git:
+            return timestamp(commit_time(self.project.git, self._dating_commit))
+        return self.seal.origin.time if self.seal else ""
+
+    @cached_property
+    def origin(self) -> Written | None:
+        """What a seal must carry on, for as long as the prose stays the same."""
+        commit = self._dating_commit
+        if commit and (files := self.project.files_at(commit)) is not None:
+            return Written(time=self.written_at, revision=digest(files), base=commit[:12])
+        return self.seal.origin if self.seal else None
+
+    @cached_property
+    def since(self) -> Since:
+        project = self.project
+        if self.handoff and (commit := self._dating_commit):
+            drift = self.drift
+            if self.seal:
+                drift = drift_since_commit(project, self.handoff, commit, self.snapshot)
+            return Since(project, self.snapshot, {c.path: c for c in drift.changes}, commit)
+        return self.since_seal
+
+    @cached_property
+    def since_seal(self) -> Since:
+        """From the last prose that was sealed, whatever text has been put in its place."""
+        project = self.project
+        if self.seal is None:
+            return Since(project, self.snapshot, {})
+        seal = self.seal
+        drift = self.drift
+        changes = {change.path: change for change in drift.changes}
+        if seal.written:
+            seal = Seal(authority=seal.authority, **msgspec.structs.asdict(seal.written))
+            drift = drift_since_seal(project, seal, self.snapshot)
+            changes = {p: c for p, c in changes.items() if p in self.seal.local}
+            changes |= {change.path: change for change in drift.changes}
+        for change in new_untracked(project, seal, self.snapshot):
+            changes.setdefault(change.path, change)
+        return Since(project, self.snapshot, changes, seal.base, self._sealing_commit, drift.doubt)
+
+    def _sealing_commit(self) -> str:
+        git = self.project.git
+        if git is None or self.seal is None or not self.seal.origin.id:
+            return ""
+        found = git.commits_touching(self.project.handoff_target, holding=self.seal.origin.id)
+        return found[-1] if found else ""

@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from passdown.base.text import listing, plural, printable
-from passdown.contract.findings import Finding, moved, ranked, stop
+from passdown.contract.findings import ACCEPT, Finding, moved, ranked, stop
 from passdown.handoff.foreign.discover import find_handoffs
 from passdown.project import Project
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.store.sparse import how_to_check_out, left_out
 from passdown.tools.fingerprints import compare_tools
-from passdown.verifier.drift import Change
+from passdown.verifier.drift import Change, is_among
 from passdown.verifier.pins import check_state_pin, check_tool_pin
 from passdown.verifier.state import State
 
 FILES_NAMED = 200
+PIN_CODES = {"tool_pin": "toolConfig", "state_pin": "projectState"}
 _SECTION_NAMES = {"unresolved": "open questions", "next": "next step"}
 
 
@@ -33,12 +34,41 @@ def verify(state: State, *, handoff_required: bool = False) -> list[Finding]:
         return []
     findings = [*_context(state), *_tools(state), *_authority(state), *_project(state)]
     findings += _open_operation(state.project)
-    accepted = [] if handoff_required else state.history.memory.accepted
-    return ranked(_accepted(f) if f.key in accepted else f for f in findings)
+    findings += _behind(state)
+    memory = state.history.acceptance
+    judged = []
+    for finding in findings:
+        # A check stands for other clones too, and they have no handoff until it is repaired.
+        binding = handoff_required and finding.cause == "missing_context"
+        covered = finding.cause and acceptance_key(finding) in memory.accepted
+        judged.append(_accepted(finding) if covered and not binding else finding)
+    return ranked(judged)
+
+
+def acceptance_key(finding: Finding) -> str:
+    """An accepted pin is spent, whatever the work then makes of the project."""
+    if finding.code in PIN_CODES:
+        return f"{finding.code}|{finding.expected}"
+    return finding.key
+
+
+def _behind(state: State) -> Iterator[Finding]:
+    since = state.since
+    if not since:
+        return
+    counts = []
+    if since.commits:
+        counts.append(("over " if since.capped else "") + plural(len(since.commits), "commit"))
+    if since.changes:
+        counts.append(plural(len(since.changes), "changed file"))
+    found = " and ".join(counts) or "other content"
+    fix = "The briefing lists them. Writing the handoff again brings it up to date."
+    name = state.project.handoff_name
+    yield Finding("handoff_behind", name, "the project as it describes it", f"{found} since", fix)
 
 
 def _accepted(finding: Finding) -> Finding:
-    fix = "Accepted. Rewrite the handoff, then run `passdown winddown`."
+    fix = "A person accepted this in this checkout. The next wind-down seals that."
     return replace(finding, level="changed", cause=None, fix=fix)
 
 
@@ -170,6 +200,7 @@ def _project(state: State) -> Iterator[Finding]:
             subject=plural(len(rest), "more file"),
             expected="no change",
             found=found,
+            content="",
         )
     if drift.doubt and seal:
         facts = (
@@ -193,21 +224,29 @@ def _pulled(state: State) -> set[str]:
     return committed & git.changed_by_others(seal.base) if committed and git and seal else set()
 
 
+def _stops_work(state: State, change: Change, policy: str) -> bool:
+    if change.stray or policy == "never":
+        return False
+    if policy == "declared":
+        return change.artifact and is_among(change.path, state.declared)
+    return policy == "any" or change.artifact
+
+
 def _judge(state: State, change: Change, policy: str) -> Finding:
-    how = "added" if change.before is None else "missing" if change.after is None else "changed"
-    facts = (
-        f"{'artifact' if change.artifact else 'file'}_{how}",
-        printable(change.path),
-        f"content {change.before[:8]}" if change.before else "no file",
-        f"content {change.after[:8]}" if change.after else "no file",
+    kind = "artifact" if change.artifact else "file"
+    name = printable(change.path)
+    finding = moved(
+        f"{kind}_{change.how.replace('deleted', 'missing')}",
+        name,
+        "no change since the handoff",
+        (state.since_seal if state.seal else state.since).account_of(change),
     )
-    if change.stray or policy == "never" or (policy == "artifacts" and not change.artifact):
-        return moved(*facts)
-    if state.project.git is None or (not state.snapshot.carries(change.path) and change.after):
-        return stop("stale_state", *facts)
-    shows = "diff HEAD" if change.path in state.snapshot.uncommitted else "log -p -1"
-    fix = (
-        f"See `git {shows} -- {shlex.quote(facts[1])}`. If it is fine, a person runs `passdown"
-        " accept`."
-    )
-    return stop("stale_state", *facts, fix)
+    finding = replace(finding, content=f"content {change.after[:8]}" if change.after else "no file")
+    if not _stops_work(state, change, policy):
+        return finding
+    fix = ACCEPT
+    if state.project.git and (state.snapshot.carries(change.path) or not change.after):
+        shows = "diff HEAD" if change.path in state.snapshot.uncommitted else "log -p -1"
+        command = f"git {shows} -- {shlex.quote(name)}"
+        fix = f"See `{command}`. If it is fine, a person runs `passdown accept`."
+    return replace(finding, level="stop", cause="stale_state", fix=fix)

@@ -10,8 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from passdown.guard.shell.call import Call
 
-_VALUED = """-C --reason --path --from --handoff --id --check --after --protect --out --host --agent
-    --agent-command --task"""
+_VALUED = """-C --reason --deny --path --from --handoff --id --check --after --protect --out
+    --host --agent --agent-command --task"""
 _READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask", "report")
 
 
@@ -19,7 +19,7 @@ def passdown(call: Call) -> str:
     options = Options(call.args, _VALUED)
     command, verb, *_ = [*options.operands, "", ""]
     call.forms.append(" ".join(["passdown", *Options(call.args, "-C", leading=True).operands]))
-    if not command or ("--help", "") in options.given:
+    if not command or options.has("--help --guide"):
         return READS
     name = f"task {verb}" if command == "task" else command
     call.effects.own.append(name)

@@ -24,7 +24,7 @@ WHOLE = {
         continue, continue from, how continue, where continue, where resume, pick up,
         where pick up, tomorrow, proximo paso, siguiente paso, siguiente, proxima, proxima accion,
         proxima tarea, que sigue, proximo passo, proxima etapa, proxima acao, proximo, seguir,
-        prochaine etape, etape suivante, prochaine, prochaine action, suite, nachste schritte,
+        prochaine etape, etape suivante, prochaine, prochaine action, nachste schritte,
         nachster schritt, naechste schritte, nachste, als nachstes, nachste aufgabe,
         prossimi passi, prossimo passo, prossima, prossime attivita, следующие шаги,
         следующий шаг, следующая сессия, следующей, что дальше, дальше, далее, дальнейшие шаги,

@@ -33,6 +33,10 @@ _EFFECTS = {
     **dict.fromkeys(("Bash", "Monitor", "PowerShell"), "run"),
     **dict.fromkeys(("WebFetch", "WebSearch"), "network"),
 }
+_INJECTED = (
+    *("task-notification", "system-reminder", "teammate-message", "local-command-stdout"),
+    *("ide_opened_file", "ide_selection"),
+)
 _MODES_THAT_ASK = ("default", "manual", "acceptEdits", "auto")
 _STOP_TAKES_CONTEXT = [2, 1, 358]  # the earliest version in which it was seen to
 
@@ -60,10 +64,23 @@ def _a_hook_may_answer(project: str) -> bool:
     return False
 
 
+def _persons_words(prompt: str) -> str:
+    """Without what the program itself puts in a prompt, or sends as one."""
+    for tag in _INJECTED:
+        while (start := prompt.find(f"<{tag}")) >= 0 and (
+            end := prompt.find(f"</{tag}>", start)
+        ) > 0:
+            prompt = prompt[:start] + prompt[end + len(tag) + 3 :]
+    return prompt
+
+
 def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.home = os.environ.get("CLAUDE_PROJECT_DIR", "")
     event.agent = f"claude {_version()}".strip()
+    event.headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+    if name == "UserPromptSubmit":
+        event.text = _persons_words(event.text)
     if name == "PostToolUseFailure":
         event.failure = " ".join(text_at(payload, "error")[:2000].split()) or "failed"
     if name == "PreToolUse":

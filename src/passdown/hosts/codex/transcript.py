@@ -23,9 +23,9 @@ def read(row: object) -> Fact | None:
     if text_at(item, "type") == "AgentMessage":
         return Fact(text=joined_text(at(item, "content")))
     if text_at(item, "type") == "CommandExecution":
-        return Fact(failed=_failure(item))
+        return _command(item)
     if folder := text_at(payload, "cwd"):
-        return Fact(folder=folder)
+        return Fact(folder=folder, headless=text_at(payload, "source") == "exec")
     return None
 
 
@@ -36,12 +36,12 @@ def _fullest(limits: object) -> float | None:
     return max(used, default=None)
 
 
-def _failure(item: object) -> str:
+def _command(item: object) -> Fact | None:
     """Its hooks are told no exit code, so only the transcript shows a failure."""
     command = at(item, "command")
     if isinstance(command, list) and command:
         command = command[-1]  # after the shell and its flag
     code = at(item, "exit_code")
-    if not code or not isinstance(command, str):
-        return ""
-    return f"{command} (exit {code})"
+    if not isinstance(command, str):
+        return None
+    return Fact(command=command, failure=f"exit {code}" if code else "")

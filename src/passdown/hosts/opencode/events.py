@@ -47,7 +47,8 @@ def parse(name: str, payload: Payload) -> HookEvent:
         event.text = text_at(given, "prompt", "text") or "\n".join(parts)
     elif event.kind == "turn":
         event.text = text_at(output, "text")
-        event.can_ask = name != "event:session.idle" and not given.get("background")
+        event.cut_off = name == "event:session.idle"
+        event.can_ask = not event.cut_off and not given.get("background")
     return event
 
 

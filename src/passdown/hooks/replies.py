@@ -1,0 +1,81 @@
+"""A person's whole prompt as a command to passdown: accept, wind down, or remember a rule."""
+
+from __future__ import annotations
+
+import re
+
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing
+from passdown.contract.findings import stops
+from passdown.handoff.register import REGISTER
+from passdown.hosts.events import Reply
+from passdown.project import Project
+from passdown.sessions import due
+from passdown.sessions.session import Session
+
+_QUOTES = r"[\s`\"']*"
+_ACCEPT = rf"(?i){_QUOTES}passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
+_WINDDOWN = rf"(?i){_QUOTES}(?:passdown\s+|[/$])wind[ -]?down[\s`\"'.!]*"
+_REMEMBER = r'(?i)(")?remember[:：][ \t]*(\S[^\n]*)(?(1)")'
+
+
+def reason_to_accept(prompt: str) -> str:
+    """Blank unless the prompt is an acceptance."""
+    found = re.fullmatch(_ACCEPT, prompt[:1000])
+    return (found[1] or "accepted in the chat") if found else ""
+
+
+def asks_to_wind_down(prompt: str) -> bool:
+    return re.fullmatch(_WINDDOWN, prompt[:1000]) is not None
+
+
+def rule_to_remember(prompt: str) -> str:
+    found = re.fullmatch(_REMEMBER, prompt.strip())
+    return found[2] if found else ""
+
+
+def accept(session: Session, reason: str) -> Reply:
+    from passdown.sealing import accept as acceptance
+
+    record = session.record
+    project = Project(session.project.root, record.handoff)
+    try:
+        accepted = acceptance.accept(project, reason, shown_to=record, reseal=False)
+    except PassdownError as error:
+        return Reply(
+            context=f"passdown: the stop still holds. {error}", notice=f"passdown: {error}"
+        )
+    subjects = listing([f.subject for f in accepted.findings or stops(record.findings)])
+    if not subjects:
+        said = "passdown: nothing is stopped, so there was nothing to accept."
+        return Reply(context=f"{said} Do not run the command.", notice=said)
+    return Reply(
+        context=f"passdown: the person has accepted {subjects}, so the stop is over. Do not"
+        f" run the command yourself. Permissions: {accepted.permissions}. Go on with the work.",
+        notice=f"passdown: accepted {subjects}. The agent may go on.",
+    )
+
+
+def wind_down(session: Session) -> Reply:
+    if session.record.blocked:
+        said = "passdown: this session is stopped, so it cannot write a handoff."
+        return Reply(context=said, notice=f"{said} If that is fine, reply: passdown accept")
+    return Reply(
+        context=f"passdown: the person asks for the handoff. {due.guide(session.state)}"
+        "\npassdown seals it when you finish, so run no command for that. Do no other work."
+    )
+
+
+def remember(session: Session, rule: str) -> Reply:
+    from passdown.sealing.entries import note
+
+    try:
+        entry = note(session.project, "constraint", rule, "person")
+    except PassdownError as error:
+        said = f"passdown: that rule was not kept. {error}"
+        return Reply(context=f"{said} Tell the person.", notice=said)
+    said = f"passdown: kept as constraint {entry.id}, in {REGISTER}, which goes into git."
+    return Reply(
+        context=f"{said} Follow it from now on. You need not record it anywhere; just say so.",
+        notice=f"{said} To end it: passdown retire {entry.id} --reason TEXT",
+    )

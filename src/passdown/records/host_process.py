@@ -1,0 +1,56 @@
+"""The agent program behind a session, so that an open one can be told from one that was killed."""
+
+from __future__ import annotations
+
+import os
+import platform
+
+from msgspec import Struct
+
+_ANCESTORS = 3  # the hook's shell, a version manager's shim, the host
+
+
+class HostProcess(Struct, frozen=True):
+    pid: int
+    started: float
+    machine: str  # a container that shares the store has other processes under the same ids
+
+
+def _machine() -> str:
+    namespace = "/proc/self/ns/pid"
+    return platform.node() + (os.readlink(namespace) if os.path.islink(namespace) else "")
+
+
+def find_host_process(program: str) -> HostProcess | None:
+    """None unless a near ancestor of this hook is plainly that program."""
+    import psutil
+
+    try:
+        process = psutil.Process().parent()
+        for _ in range(_ANCESTORS):
+            if process is None:
+                break
+            # An interpreter is followed by its script.
+            names = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
+            if program in (name.lstrip(".").partition(".")[0].lower() for name in names):
+                return HostProcess(process.pid, process.create_time(), _machine())
+            process = process.parent()
+    except (psutil.Error, OSError):
+        pass
+    return None
+
+
+def is_running(host: HostProcess | None) -> bool | None:
+    """None where that cannot be known."""
+    if host is None or host.machine != _machine():
+        return None
+    import psutil
+
+    try:
+        process = psutil.Process(host.pid)
+        same = abs(process.create_time() - host.started) < 2
+        return same and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.Error:
+        return None

@@ -1,0 +1,99 @@
+"""Each session's part in what has happened on this branch since the handoff."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from passdown.base.text import seconds_of, timestamp
+from passdown.project import Project
+from passdown.records.host_process import is_running
+from passdown.records.record import Record, session_file
+from passdown.records.trail import Trail, Turn, end_turns, load_trail, records_with_trail
+from passdown.store import journal
+from passdown.store.layout import JOURNAL
+from passdown.system.branches import creation_time, switches_to
+
+Presence = Literal["closed", "killed", "open", "unknown"]
+
+
+class Thread(NamedTuple):
+    record: Record
+    trail: Trail
+    turns: list[Turn]  # those of this branch
+    active: str  # when it last did anything
+
+    @property
+    def presence(self) -> Presence:
+        if self.record.ended:
+            return "closed"
+        running = is_running(self.record.process)
+        if running is None:
+            return "unknown"
+        return "open" if running else "killed"
+
+    @property
+    def unanswered(self) -> Turn | None:
+        turn = self.trail.under_way
+        return turn if self.turns and turn is self.turns[-1] else None
+
+
+def thread_of(project: Project, record: Record) -> Thread:
+    trail = load_trail(project.store, record)
+    last_call = journal.modified(session_file(project.store, record, JOURNAL))
+    active = max(trail.saved, record.started, timestamp(last_call))
+    turn = trail.under_way
+    if turn and turn.branch != project.branch and project.git:
+        # No end of the turn said which branch it had moved to, so git's log of moves must.
+        moves = switches_to(project.git, project.branch)
+        if any(int(seconds_of(turn.time)) <= moved <= last_call + 1 for moved in moves):
+            follow_branch(project, trail, turn)
+    turns = [turn for turn in trail.turns if turn.branch == project.branch]
+    return Thread(record, trail, turns, active)
+
+
+def follow_branch(project: Project, trail: Trail, turn: Turn) -> None:
+    """A turn belongs to the branch that it ends on. If it made that branch, so does the rest."""
+    left = turn.branch
+    if left == project.branch or project.git is None:
+        return
+    turn.branch = project.branch
+    if creation_time(project.git, project.branch) >= int(seconds_of(turn.time)):
+        for earlier in trail.turns:
+            if earlier.branch == left:
+                earlier.branch = project.branch
+
+
+def threads_here(project: Project, owner: str = "") -> list[Thread]:
+    """Oldest first. One user of an application is not told what another asked."""
+    threads = [
+        thread_of(project, record)
+        for record in records_with_trail(project.store)
+        if (record.scope or "") == project.scope and record.context.owner == owner
+    ]
+    return sorted((thread for thread in threads if thread.turns), key=lambda t: t.active)
+
+
+def threads_known_to(project: Project, writer: Record | None) -> list[Thread]:
+    """Those that this session's handoff would cover: its own, and those that it was briefed on.
+
+    One that has gone on since, or is known to be open, is another window's.
+    """
+    known = []
+    for thread in threads_here(project, writer.context.owner if writer else ""):
+        key = thread.record.key
+        if writer and key == writer.key:
+            known.append(thread)
+        elif writer is None or writer.briefed_on.get(key, "") >= thread.active:
+            beside = writer is None or writer.process != thread.record.process
+            if not (beside and thread.presence == "open"):
+                known.append(thread)
+    return known
+
+
+def end_threads(project: Project, writer: Record | None, *, went_on: bool = False) -> None:
+    """Hold the lock. `went_on` keeps the writer's last turn, which worked on after the handoff."""
+    for thread in threads_known_to(project, writer):
+        ended = thread.turns
+        if went_on and writer and thread.record.key == writer.key:
+            ended = ended[:-1]
+        end_turns(project.store, thread.record, thread.trail, ended)

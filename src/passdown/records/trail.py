@@ -1,0 +1,165 @@
+"""The trail: what was asked and answered since the handoff's prose was last written.
+
+Each session keeps its part in its own folder. Prompts and closing messages replace one file under
+the lock. Tool hooks run side by side, so they append to a second, which is folded in at each save.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from passdown.base.redact import scrub
+from passdown.base.text import now, shortened
+from passdown.records.record import Record, load_record, session_file
+from passdown.store import journal
+from passdown.store.layout import BRIEFING, SESSIONS, TRAIL, TRAIL_CALLS
+from passdown.store.store import Store
+from passdown.system.files import encode_json
+
+REQUEST_BYTES = 4000
+MESSAGE_BYTES = 1500
+SESSION_BYTES = 32_000
+SESSIONS_KEPT = 30
+_OLDER_MESSAGE_BYTES = 300
+_COMMANDS_KEPT = 5
+_SCRUBBED = 40_000  # characters at each end of a huge text, well past what is kept of it
+
+
+class Turn(Struct, omit_defaults=True):
+    time: str
+    branch: str
+    request: str = ""  # blank where the host began the turn
+    answer: str = ""
+    finished: bool = False
+    failed: dict[str, str] = {}  # each command, to how it failed
+    background: list[str] = []
+    handoff_asked: bool = False
+
+
+class Trail(Struct, omit_defaults=True):
+    turns: list[Turn] = []
+    dropped: int = 0  # turns that had to go, to keep the bound
+    saved: str = ""
+
+    @property
+    def under_way(self) -> Turn | None:
+        return self.turns[-1] if self.turns and not self.turns[-1].finished else None
+
+    def begin(self, request: str, branch: str) -> Turn:
+        turn = Turn(now(), branch, kept_words(request, REQUEST_BYTES))
+        for earlier in self.turns:
+            if (earlier.request, earlier.branch) == (turn.request, branch):
+                earlier.request = ""
+        self.turns.append(turn)
+        return turn
+
+
+def kept_words(text: str, limit: int) -> str:
+    """Secrets go before the text is cut, since half of one would not be recognised."""
+    text = text.strip()
+    if len(text) > 2 * _SCRUBBED:
+        text = f"{text[:_SCRUBBED]}\n{text[-_SCRUBBED:]}"
+    return shortened(scrub(text), limit)
+
+
+def _name(key: str, file: str) -> str:
+    return f"{SESSIONS}/{key}/{file}"
+
+
+def load_trail(store: Store, record: Record) -> Trail:
+    trail = store.read(_name(record.key, TRAIL), Trail) or Trail()
+    calls = journal.read(session_file(store, record), name=TRAIL_CALLS)
+    if calls and not trail.turns:
+        trail.begin("", record.branch)
+    for call in calls:
+        if call.kind == journal.BACKGROUND:
+            trail.turns[-1].background.append(call.target)
+            continue
+        for turn in trail.turns:
+            turn.failed.pop(call.target, None)
+        if call.kind == journal.FAILED:
+            trail.turns[-1].failed[call.target] = call.detail
+    return trail
+
+
+def save_trail(store: Store, record: Record, trail: Trail) -> None:
+    """Hold the lock around this and the load before it."""
+    _bound(trail)
+    trail.saved = now()
+    name = _name(record.key, TRAIL)
+    if not trail.turns:
+        store.remove(name)
+    elif store.path(name).exists():
+        store.write(name, trail)
+    else:
+        store.write(name, trail)
+        _forget_oldest(store)
+    store.remove(_name(record.key, TRAIL_CALLS))
+
+
+def _is_worth_keeping(turn: Turn) -> bool:
+    return bool(turn.request or turn.answer or turn.failed or turn.background or turn.handoff_asked)
+
+
+def _bound(trail: Trail) -> None:
+    for turn in trail.turns:
+        turn.failed = dict(list(turn.failed.items())[-_COMMANDS_KEPT:])
+        turn.background = list(dict.fromkeys(turn.background))[-_COMMANDS_KEPT:]
+    for turn in trail.turns[:-2]:
+        turn.answer = shortened(turn.answer, _OLDER_MESSAGE_BYTES)
+    trail.turns = [t for t in trail.turns if _is_worth_keeping(t) or t is trail.under_way]
+    excess = len(encode_json(trail)) - SESSION_BYTES
+    # The person's words outlast the agent's, and the day's first requests often set its rules.
+    for turn in trail.turns[:-2]:
+        if excess <= 0:
+            return
+        excess -= len(turn.answer.encode(errors="replace"))
+        turn.answer = ""
+    while len(encode_json(trail)) > SESSION_BYTES and len(trail.turns) > 1:
+        del trail.turns[(len(trail.turns) - 1) // 2]
+        trail.dropped += 1
+
+
+def _forget_oldest(store: Store) -> None:
+    keys = store.sessions_with(TRAIL)
+    if len(keys) > SESSIONS_KEPT:
+        keys.sort(key=lambda key: journal.modified(str(store.path(_name(key, TRAIL)))))
+        for key in keys[:-SESSIONS_KEPT]:
+            _delete(store, key)
+
+
+def _delete(store: Store, key: str) -> None:
+    for file in (TRAIL, TRAIL_CALLS):
+        store.remove(_name(key, file))
+
+
+def _forget_briefings(store: Store) -> None:
+    for key in store.sessions_with(BRIEFING):
+        store.remove(_name(key, BRIEFING))
+
+
+def records_with_trail(store: Store) -> list[Record]:
+    keys = {*store.sessions_with(TRAIL), *store.sessions_with(TRAIL_CALLS)}
+    return [record for key in sorted(keys) if (record := load_record(store, key))]
+
+
+def end_turns(store: Store, record: Record, trail: Trail, ended: Iterable[Turn]) -> None:
+    """A handoff covers these turns now."""
+    gone = set(map(id, ended))
+    trail.turns = [turn for turn in trail.turns if id(turn) not in gone]
+    trail.dropped = 0
+    save_trail(store, record, trail)
+    _forget_briefings(store)
+
+
+def delete_trails(store: Store, *, dry_run: bool = False) -> int:
+    """Every branch's. Returns how many sessions had one."""
+    keys = {*store.sessions_with(TRAIL), *store.sessions_with(TRAIL_CALLS)}
+    if not dry_run:
+        with store.lock():
+            for key in keys:
+                _delete(store, key)
+            _forget_briefings(store)
+    return len(keys)
