@@ -8,13 +8,15 @@ from functools import cached_property
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
-from passdown.handoff.foreign.discover import adopted_handoff, usual_handoff
+from passdown.handoff.choice import HandoffChoice
+from passdown.handoff.seal import JSON_KEY, MARK, short_hash
 from passdown.hosts.table import HOST_FILES
 from passdown.settings import Settings, load_settings
 from passdown.store.layout import (
     CHARSETS,
     DATA_DIR,
     HANDOFF_NAMES,
+    HANDOFFS,
     SETTINGS,
     find_root,
     find_worktree,
@@ -90,7 +92,33 @@ class Project:
             name = self.settings.handoff_pattern
             name = name.replace("{branch}", self.branch) if "{branch}" in name else name
             return Path(os.path.normpath(self.root / name))
-        return self.root / (usual_handoff(self.root) or adopted_handoff(self.root, self.git))
+        return self.root / self._choice.name
+
+    @cached_property
+    def _choice(self) -> HandoffChoice:
+        return HandoffChoice(self.root, self.git, self._sealed_in_store)
+
+    @property
+    def found_handoffs(self) -> list[str]:
+        """Every file that could be the handoff, best first. This searches the project."""
+        return self._choice.found
+
+    def memory_name(self, handoff: str) -> str:
+        """Where the store keeps a handoff's earlier texts on this branch."""
+        return f"{HANDOFFS}/{short_hash(handoff)}/{short_hash(ascii(self.branch))}.json"
+
+    def _sealed_in_store(self, handoff: str) -> bool:
+        try:
+            kept = (self.store.folder / self.memory_name(handoff)).read_bytes()
+        except (OSError, UnicodeError):
+            return False
+        return f"<!-- {MARK}".encode() in kept or JSON_KEY.encode() in kept
+
+    def handoff_at(self, commit: str) -> bytes | None:
+        name = self.handoff_target
+        if commit == "HEAD" and name in self._choice.seen_at_head:
+            return self._choice.seen_at_head.pop(name)  # only once, since HEAD moves
+        return self.git.file_at(commit, name) if self.git else None
 
     def with_usual_handoff(self) -> Project:
         """For writing our handoff beside another tool's log."""

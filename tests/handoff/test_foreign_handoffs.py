@@ -347,7 +347,7 @@ def test_it_is_found_and_what_it_names_is_checked(repo, name):
     ("name", "text"),
     [
         ("progress.md", "# Progress\n- [x] One\n- [ ] Two\n"),
-        ("progress.txt", "2026-03-01 epoch 1 loss 0.5\n2026-03-02 epoch 2 loss 0.4\n"),
+        ("progress.md", "2026-03-01 epoch 1 loss 0.5\n2026-03-02 epoch 2 loss 0.4\n"),
         ("docs/session.md", "# Sessions\n## Cookies\nSigned.\n## Next steps\nRead about auth.\n"),
         ("session.json", '{"token": "x", "status": "active"}'),
         (".claude/commands/handoff.md", SIMPLE),

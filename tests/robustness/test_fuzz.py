@@ -12,10 +12,10 @@ from passdown.base.errors import PassdownError
 from passdown.contract.fields import Contract
 from passdown.handoff.artifacts import named_artifacts
 from passdown.handoff.document import Handoff
-from passdown.handoff.foreign.discover import find_handoffs
 from passdown.handoff.foreign.meanings import date_in
 from passdown.handoff.lint import lint
 from passdown.handoff.markdown import render_reading
+from passdown.project import Project
 from passdown.system.files import decode
 
 LINES = sorted(
@@ -73,7 +73,7 @@ def test_any_json_is_read_or_refused(value):
 def test_any_bytes_are_found_and_read_or_refused(tmp_path, noise, text, encoding):
     data = text.encode(encoding, "replace") + noise
     (tmp_path / "progress.md").write_bytes(data)
-    assert find_handoffs(tmp_path.resolve()) in ([], ["progress.md"])
+    assert Project(tmp_path).found_handoffs in ([], ["progress.md"])
     with unless_refused(r"progress\.md is (a binary file|not UTF-8)", NOT_JSON):
         read_fully(decode(data, "progress.md").text)
 

@@ -12,7 +12,6 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled, talk
 from passdown.handoff.document import Handoff
-from passdown.handoff.foreign.discover import find_handoffs
 from passdown.importing.handoff import Imported, import_handoff
 from passdown.importing.recognise import list_format
 from passdown.importing.task_lists import find_lists
@@ -95,7 +94,7 @@ def _show(imported: Imported) -> None:
 
 def import_offers(project: Project) -> list[str]:
     """The command for each handoff and task list that is not passdown's yet."""
-    names = find_handoffs(project.root)
+    names = project.found_handoffs
     if project.handoff_path.is_file():
         try:
             if Handoff(read_text(project.handoff_path, guess=True).text, project.handoff_name).seal:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from passdown.install.program import installed_program
 from passdown.project import Project
-from passdown.store.layout import find_worktree
+from passdown.store.layout import HANDOFF_NAMES, find_worktree
 from passdown.system.files import write_atomic
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS
@@ -37,7 +37,10 @@ def install_merge_driver(project: Project) -> None:
         git.run("config", "--local", "merge.passdown.driver", driver)
     handoff = project.settings.handoff_pattern.replace("{branch}", "**/*") or project.handoff_name
     file, lines = _attributes(git)
-    wanted = [_line(git, glob) for glob in (handoff, f"{TASKS}/*.json")]
+    globs = [handoff, f"{TASKS}/*.json"]
+    if project.handoff_was_found and handoff not in HANDOFF_NAMES:
+        globs.append(HANDOFF_NAMES[0])  # an import, or a wind-down beside a log, writes this one
+    wanted = [_line(git, glob) for glob in globs]
     if new := [line for line in wanted if line not in lines]:
         write_atomic(file, b"".join([*new, *lines]))  # first, so that the user's own lines win
 

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,6 +72,10 @@ def split_names(output: bytes) -> list[str]:
 
 def join_names(names: list[str]) -> bytes:
     return os.fsencode("".join(name + "\0" for name in names))
+
+
+def _literal(paths: list[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths]
 
 
 class Git:
@@ -212,6 +217,33 @@ class Git:
         pickaxe = [f"-S{holding}"] if holding else []
         found = self.ask("log", f"-{limit}", "--format=%H", *pickaxe, "--", f":(literal){path}")
         return (found or "").split()
+
+    def _files_by_commit(self, paths: list[str], *flags: str) -> list[list[str]]:
+        """Which of the paths each commit touched, newest commit first."""
+        listed = ("--format=%x00", "--name-only", "-z", "--relative", "--no-renames", "--root")
+        plain = ("--no-show-signature", "--no-follow")
+        try:
+            log = self.run("log", *listed, *plain, *flags, "--", *_literal(paths))
+        except GitError:  # no commit yet
+            return []
+        return [os.fsdecode(names).split("\0") for names in log.split(b"\0\0\n")]
+
+    def ever_held(self, paths: list[str], line: str) -> set[str]:
+        """Those of the paths in which some commit had a line that matches a regular expression."""
+        return set(paths).intersection(chain(*self._files_by_commit(paths, f"-G{line}")))
+
+    def ages(self, paths: list[str]) -> dict[str, int]:
+        """Lower for a file that was changed later, and 0 for one that is not committed as it is."""
+        flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=no")
+        status = self.start("status", *flags, "--", *_literal(paths))
+        ages: dict[str, int] = {}
+        for age, names in enumerate(self._files_by_commit(paths), 1):
+            for name in names:
+                ages.setdefault(name, age)
+        # `status` names files from the top of the worktree.
+        edited = {row[3:] for row in split_names(status())}
+        prefix = self.prefix() if edited else ""
+        return {path: 0 if prefix + path in edited else ages.get(path, 0) for path in paths}
 
     def commits_since(self, base: str, path: str, limit: int = 20) -> list[str]:
         """Those that touched the path after `base`, on either side of any merge."""

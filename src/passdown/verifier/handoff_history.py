@@ -17,7 +17,7 @@ from passdown.base.text import now
 from passdown.handoff.document import Handoff, is_as_sealed
 from passdown.handoff.seal import JSON_KEY, MARK, Grant, Seal, short_hash
 from passdown.project import Project
-from passdown.store.layout import EARLIER, HANDOFFS
+from passdown.store.layout import EARLIER
 from passdown.store.store import Store
 from passdown.system.files import Text, decode, read_text, refuse_stray_link
 from passdown.verifier.parse_cache import keep_reading, recall_reading
@@ -45,8 +45,8 @@ class HandoffHistory:
         self.current = Handoff(self.file.text, project.handoff_name) if self.file else None
         if self.current:
             recall_reading(project.store, self.current)
-        self._folder = f"{HANDOFFS}/{short_hash(project.handoff_name)}"
-        self._name = f"{self._folder}/{short_hash(ascii(project.branch))}.json"
+        self._name = project.memory_name(project.handoff_name)
+        self._folder = self._name.rpartition("/")[0]
 
     @cached_property
     def memory(self) -> Memory:
@@ -84,8 +84,8 @@ class HandoffHistory:
             return None
 
     def _at(self, commit: str) -> Handoff | None:
-        git, name = self.project.git, self.project.handoff_target
-        data = git.file_at(commit, name) if git else None
+        name = self.project.handoff_target
+        data = self.project.handoff_at(commit)
         try:
             text = decode(data, name, confirm=is_as_sealed).text if data else ""
         except PassdownError:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from passdown.base.text import listing, plural, printable
 from passdown.contract.findings import ACCEPT, Finding, moved, ranked, stop
-from passdown.handoff.foreign.discover import find_handoffs
+from passdown.handoff.foreign.discover import usual_handoff
 from passdown.project import Project
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.store.sparse import how_to_check_out, left_out
@@ -82,10 +82,9 @@ def _context(state: State) -> Iterator[Finding]:
         what = _SECTION_NAMES.get(field, field)
         fix = f'Put the {what} back ("unknown" will do), or a person runs `passdown accept`.'
         yield stop("missing_context", "field_missing", field, expected, f"nothing in {name}", fix)
+    yield from _which_file(state)
     if current.seal:
         return
-    if state.seal is None:
-        yield from _which_file(state.project)
     if current.seals and state.seal is None:
         yield stop(
             "missing_context", "seal_damaged", name, "an intact seal", "a seal that was edited"
@@ -102,12 +101,15 @@ def _context(state: State) -> Iterator[Finding]:
         yield Finding("never_sealed", name, "a seal", found, "Run `passdown winddown` to seal it.")
 
 
-def _which_file(project: Project) -> list[Finding]:
+def _which_file(state: State) -> list[Finding]:
     """Say which file was read where that is not obvious, until a seal settles it."""
-    name = project.handoff_name
+    project, name = state.project, state.project.handoff_name
     if not project.handoff_was_found:
         return []
-    others = [other for other in find_handoffs(project.root) if other != name]
+    # Whoever wrote a SESSION.md beside another sealed file expects it to be read.
+    if state.seal and usual_handoff(project.root) in (None, name):
+        return []
+    others = [other for other in project.found_handoffs if other != name]
     if name in HANDOFF_NAMES and not others:
         return []
     found = f"{name}, which was read" + (f"; not read: {listing(others, 5)}" if others else "")

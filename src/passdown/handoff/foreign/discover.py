@@ -1,33 +1,36 @@
-"""Find the handoffs that a project already keeps, under whatever name."""
+"""The files that could be a project's handoff, by their names and a glance at their text."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.base.errors import PassdownError
 from passdown.handoff.foreign.meanings import date_in, session_number, words_of
 from passdown.handoff.foreign.outline import outline_of
 from passdown.store.layout import HANDOFF_NAMES
-from passdown.system.files import read_text
-from passdown.system.git import Git, split_names
 
-SEAL_MARKS = ("<!-- passdown seal", '"passdownSeal"')
-_DEPTH = 4
+_DEPTH = 5
 _FOLDERS = 300
-_FILES = 40
-# Best first. A name of the last kind is a handoff only if its text reads like one.
+_CANDIDATES = 300  # they have to fit on one command line
+# Best first.
 _NAMES = (
     r"(\w+ ){0,3}hand ?(off|over)s?( \w+){0,5}",
-    r"next session( \w+)?|continue here|(current|last) session",
+    r"next session( \w+)?|continue here|(current|last) session|continuity",
     r"session (notes?|state|log|summary|context|status|progress)( \w+){0,4}|active context",
     r"(claude|agent|codex|ai) progress",
-    r"sessions?( \w+)?|progress( log| notes)?|(project |current )?(state|status)|next steps|resume",
 )
-_DOUBTFUL = len(_NAMES) - 1
+_OTHER_TOOLS_FILES = ("progress.txt", "task_plan.md")
+_DOUBTFUL_NAMES = (
+    r"sessions?( \w+)?|progress( log| notes)?|(project |current )?(state|status)|next steps|resume"
+)
+# The kinds after those of `_NAMES`. A doubtful one is a handoff only if its text reads like one.
+_IN_HANDOFFS_FOLDER, _OTHER_TOOLS, _DOUBTFUL = range(len(_NAMES), len(_NAMES) + 3)
+_SUFFIXES = ("md", "markdown", "txt", "json")
+_MORE_SUFFIXES = ("yaml", "yml", "rst", "adoc", "org")
+_ABOUT_ITS_FOLDER = r"readme|index|(\w+ )?(template|example)"
 _NOT_ONE = r"\b(templates?|examples?|samples?|guide|protocol|schema|format|spec|skill|old|bak)\b"
 _NOTES_FOLDER = (
     r"\..*|_?docs?|documentation|.*[-_]docs|notes?|memory([-_]bank)?|plan(s|ning)?|thoughts|ai|dev"
@@ -40,12 +43,15 @@ _OTHER_FOLDER = (
 )
 
 
-class _Candidate(NamedTuple):
-    """In the order of preference."""
+class Candidate(NamedTuple):
+    """The fields are in the order of preference, for files that git cannot tell apart."""
 
+    is_unusual: bool
+    is_doubtful: bool
+    is_elsewhere: bool  # not an undated file in the root
+    date: tuple[int, ...]
     kind: int
-    elsewhere: bool  # not an undated file in the root
-    age: tuple[int, ...]
+    numbers: tuple[int, ...]
     depth: int
     is_json: bool
     name: str
@@ -75,34 +81,78 @@ def _files(root: Path) -> Iterator[str]:
                 folders.append(f"{folder}{entry.name}/")
 
 
-def _candidate(path: str) -> _Candidate | None:
+def _kind(path: str) -> int | None:
     folder, _, name = path.rpartition("/")
     stem, _, suffix = name.rpartition(".")
-    if suffix.lower() not in ("md", "markdown", "txt", "json"):
+    in_handoffs = "handoffs" in folder.lower().split("/")
+    if suffix.lower() not in (_SUFFIXES + _MORE_SUFFIXES if in_handoffs else _SUFFIXES):
         return None
     words = " ".join(words_of(stem)).replace("activecontext", "active context")
-    date = date_in(stem)
-    kind = next((n for n, pattern in enumerate(_NAMES) if re.fullmatch(pattern, words)), None)
-    if kind is None and re.search(r"(?i)(hand-?(off|over)s?|sessions)(/|$)", folder):
-        kind = _DOUBTFUL if date or words in ("latest", "current") else None
-    if kind is None or re.search(_NOT_ONE, words):
+    if in_handoffs:
+        return None if re.fullmatch(_ABOUT_ITS_FOLDER, words) else _IN_HANDOFFS_FOLDER
+    if name.lower() in _OTHER_TOOLS_FILES:
+        return _OTHER_TOOLS
+    if re.search(_NOT_ONE, words):
         return None
-    # Documentation has pages such as docs/handoff.md and HANDOFF_API.md, about a feature.
+    kind = next((n for n, pattern in enumerate(_NAMES) if re.fullmatch(pattern, words)), None)
+    if kind == 0 and not date_in(stem) and _may_be_about_a_feature(folder, stem, words):
+        return _DOUBTFUL
+    if kind is not None:
+        return kind
+    filed = re.search(r"(?i)(hand-?(off|over)s?|sessions)(/|$)", folder)
+    if filed and (date_in(stem) or words in ("latest", "current")):
+        return _DOUBTFUL
+    return _DOUBTFUL if re.fullmatch(_DOUBTFUL_NAMES, words) else None
+
+
+def _may_be_about_a_feature(folder: str, stem: str, words: str) -> bool:
+    """Documentation has pages such as docs/handoff.md and HANDOFF_API.md."""
     plain = re.fullmatch(r"((session|agent|ai|claude|project) )?hand ?(off|over)( notes)?", words)
-    if kind == 0 and not date and (not plain or (folder[:3] == "doc" and not stem.isupper())):
-        kind = _DOUBTFUL
-    order = date or tuple(int(number) for number in re.findall(r"\d{1,9}", stem))
-    age = (*(-number for number in order), 1)
-    is_json = suffix.lower() == "json"
-    return _Candidate(kind, bool(folder or order), age, path.count("/"), is_json, path)
+    return not plain or (folder.startswith("doc") and not stem.isupper())
 
 
-def _reads_like_one(text: str, candidate: _Candidate) -> bool:
+def _highest_first(numbers: Iterable[int]) -> tuple[int, ...]:
+    """A key by which no numbers at all come last."""
+    return (*(-number for number in numbers), 1)
+
+
+def _candidate(path: str) -> Candidate | None:
+    kind = _kind(path)
+    is_usual = path.lower() in map(str.lower, HANDOFF_NAMES)
+    if kind is None:
+        return None
+    numbers = [int(number) for number in re.findall(r"\d{1,9}", path)]
+    return Candidate(
+        is_unusual=not is_usual,
+        is_doubtful=kind == _DOUBTFUL and not is_usual,
+        is_elsewhere="/" in path or bool(numbers),
+        date=_highest_first(date_in(path.rpartition("/")[2]) or date_in(path)),
+        kind=-1 if path == HANDOFF_NAMES[0] else kind,
+        numbers=_highest_first(numbers),
+        depth=path.count("/"),
+        is_json=path.lower().endswith(".json"),
+        name=path,
+    )
+
+
+def candidates_among(paths: Iterable[str]) -> list[Candidate]:
+    return sorted(filter(None, map(_candidate, paths)))[:_CANDIDATES]
+
+
+def find_candidates(root: Path) -> list[Candidate]:
+    return candidates_among(_files(root))
+
+
+def reads_like_a_handoff(text: str, candidate: Candidate) -> bool:
+    if not text.strip():
+        return False
+    if candidate.kind in (_IN_HANDOFFS_FOLDER, _OTHER_TOOLS) and not candidate.is_json:
+        return True
     outline = outline_of(text, is_json=candidate.is_json)
     titles = outline.titles
     if outline.is_checklist:
         return False
-    if candidate.kind < _DOUBTFUL:
+    if not candidate.is_doubtful:
         return not candidate.is_json or bool(
             outline.meanings & {"next", "backlog", "goal", "happened"}
         )
@@ -116,47 +166,9 @@ def _reads_like_one(text: str, candidate: _Candidate) -> bool:
     return is_progress and (logged or any(re.search(about_agents, title) for title in titles))
 
 
-def _found(root: Path) -> list[tuple[bool, str]]:
-    """Whether each is sealed, and its name."""
-    found = []
-    for candidate in sorted(filter(None, map(_candidate, _files(root))))[:_FILES]:
-        path = root / candidate.name
-        if not path.is_file() or not path.resolve().is_relative_to(root):
-            continue
-        try:
-            text = read_text(path, guess=True).text
-        except PassdownError:
-            continue
-        sealed = re.search(rf"(?m)^({SEAL_MARKS[0]}|  {SEAL_MARKS[1]}:)", text) is not None
-        if sealed or (text.strip() and _reads_like_one(text, candidate)):
-            found.append((sealed, candidate.name))
-    return sorted(found, key=lambda pair: not pair[0])
-
-
-def find_handoffs(root: Path) -> list[str]:
-    """Best first: a sealed one, then by name, then the newest of those with dated names."""
-    return [name for _, name in _found(root)]
-
-
 def usual_handoff(root: Path) -> str | None:
     """SESSION.md or SESSION_HANDOFF.md, in any case."""
     present = {name.lower(): name for name in sorted(os.listdir(root), reverse=True)}
     found = [present[name.lower()] for name in HANDOFF_NAMES if name.lower() in present]
     exact = [name for name in HANDOFF_NAMES if name in present.values()]
     return next(iter(exact or found), None)
-
-
-def adopted_handoff(root: Path, git: Git | None) -> str:
-    """The handoff of a project without the usual one. A deleted one is still the handoff."""
-    usual = HANDOFF_NAMES[0]
-    found = _found(root)
-    if found and (found[0][0] or git is None):
-        return found[0][1]
-    if git is None or (found and git.commits_touching(usual, holding=SEAL_MARKS[0], limit=1)):
-        return usual
-    deleted = split_names(git.run("ls-files", "-z", "--deleted", "--", "*.md", "*.txt", "*.json"))
-    for candidate in sorted(filter(None, map(_candidate, deleted)))[:_FILES]:
-        data = git.file_at("HEAD", candidate.name) or b""
-        if any(mark.encode() in data for mark in SEAL_MARKS):
-            return candidate.name
-    return found[0][1] if found else usual
