@@ -9,6 +9,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from support.repo import READY, handoff
+from support.scripted_agents import Script, add, statuses
 
 from passdown.system.text import EncodingError, decode
 
@@ -20,6 +21,7 @@ RULES = {
     "cp1251": "Не менять рабочую базу.",
     "cp1252": "Größe nicht ändern, Übergabe prüfen.",
 }
+WESTERN = ["20°C", "café", "don’t", "£5", "Größe", "3–5", "“Déjà…” ———— ••••"]
 ODD = [
     "\x1b[31m",
     "\x1b$B",
@@ -123,6 +125,95 @@ def test_byte_order_and_mixed_line_ends_outlast_a_wind_down(repo):
     assert repo.outcome() == READY
 
 
+@pytest.mark.parametrize("words", WESTERN)
+def test_a_little_windows_1252_opens_in_every_kind_of_file(repo, words):
+    add(repo, "A")
+    task = json.loads(repo.read(".passdown/tasks/A.json")) | {"title": f"Task {words}"}
+    files = {
+        "passdown.toml": f'goal = "Goal {words}"\n',
+        ".passdown/register.md": f"- Entry {words}\n",
+        ".passdown/tasks/A.json": json.dumps(task, ensure_ascii=False),
+        "SESSION.md": handoff(f"- Rule {words}"),
+    }
+    for name, text in files.items():
+        repo.write(name, text.encode("cp1252"))
+    repo.run("note", "constraint", "Keep the crème.")
+    repo.run("winddown")
+    briefing = repo.briefing()
+    for kind in ("Goal", "Entry", "Task", "Rule"):
+        assert f"{kind} {words}" in briefing
+    for name, text in files.items():
+        assert (repo.path / name).read_bytes().startswith(text.encode("cp1252"))
+
+
+@pytest.mark.parametrize("stray", [b"\x92", b"\xe2\x80", b"\xff"])
+def test_utf_8_with_a_stray_byte_is_read_and_keeps_it(repo, stray):
+    saved = handoff("- Keep the café — open.", "## Log\r\ncut @\r\n").encode().replace(b"@", stray)
+    repo.write("SESSION.md", saved)
+    repo.run("winddown")
+    assert (repo.path / "SESSION.md").read_bytes().startswith(saved)
+    assert repo.outcome() == READY
+    assert "Keep the café — open." in repo.briefing()
+
+
+def test_a_line_with_a_stray_byte_can_move_or_go_but_not_change():
+    file = decode("→ →\n".encode() + b"a \xff\na \xfe\n", "a.txt")
+    assert file.encode("new\n" + file.text) == b"new\n" + file.data
+    assert file.encode("→ →\n") == "→ →\n".encode()
+    with pytest.raises(EncodingError, match=r"a\.txt has a byte that is not UTF-8"):
+        file.encode(file.text.replace("a", "b"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "encoding"), [("遷移腳本還沒有寫完。", "big5"), ("テスト", "shift_jis")]
+)
+def test_what_could_pass_for_another_encoding_is_not_misread(rule, encoding):
+    with pytest.raises(EncodingError, match="unclear"):
+        decode(handoff(f"- {rule}").encode(encoding), "a")
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("顧客への通知は金曜日まで待つ。", "shift_jis"),
+        ("«\xa0Été\xa0» à 5\xa0€\xa0– voilà", "cp1252"),
+    ],
+)
+def test_what_only_resembles_utf_8_or_another_script_is_read(words, encoding):
+    assert decode(words.encode(encoding), "a").text == words
+
+
+def test_many_stray_bytes_leave_utf_8_in_another_script_legible():
+    saved = RULES["shift_jis"].encode() * 3 + b" \xff \x92 \xe2\x80 \xb0 \xfe"
+    assert decode(saved, "a").text.startswith(RULES["shift_jis"] * 3)
+
+
+@pytest.mark.parametrize("encoding", RULES)
+def test_one_foreign_line_in_a_long_handoff_is_read(encoding):
+    text = handoff(f"- {RULES[encoding]}", "- Moved the fee to its own module.\n" * 2000)
+    assert decode(text.encode(encoding), "a").text == text
+
+
+def test_a_run_stops_and_loses_nothing_when_the_handoff_cannot_hold_its_section(repo):
+    repo.seal(handoff(f"- {RULES['cp1251']}").encode("cp1251"))
+    repo.run("task", "add", "Launch 🚀", "--id", "A", "--check", "test -f A.txt")
+    add(repo, "B")
+    repo.commit()
+    saved = (repo.path / "SESSION.md").read_bytes()
+    agent = Script(repo)
+    said = agent.run(code=2).stderr
+    assert "SESSION.md is saved as Windows-1251, which cannot hold `🚀`" in said
+    assert (repo.path / "SESSION.md").read_bytes() == saved
+    assert repo.read("A.txt") == "ok\n"
+    assert agent.calls("B") == 0
+
+    repo.write("SESSION.md", saved.decode("cp1251"))
+    agent.run()
+    assert statuses(repo) == {"A": "done", "B": "done"}
+    assert repo.git("show", "HEAD:A.txt") == "ok"
+    assert RULES["cp1251"] in repo.read("SESSION.md")
+
+
 def test_a_character_with_two_spellings_is_not_respelt():
     saved = RULES["shift_jis"].encode("cp932") * 3 + b"\x87\x90"  # Python writes this as 81 E0
     file = decode(saved, "a.txt")
@@ -148,7 +239,7 @@ def hook_imports(repo, event):
 
 
 def test_hooks_do_not_load_the_library_for_files_that_were_read_before(repo):
-    repo.write("passdown.toml", 'goal = "Send the café its reminders."\n')
+    repo.write("passdown.toml", f'goal = "{RULES["gbk"]}"\n'.encode("gbk"))
     repo.run("note", "constraint", "Keep amounts in whole cents.")
     repo.seal()
     repo.commit()
@@ -157,7 +248,7 @@ def test_hooks_do_not_load_the_library_for_files_that_were_read_before(repo):
     before = repo.briefing()
     (repo.path / ".git/passdown/readings/charsets.json").write_bytes(b"\xff{")
     assert "charset_normalizer" in hook_imports(repo, "SessionStart")
-    assert "café" in before and "café" in repo.briefing()
+    assert RULES["gbk"] in before and RULES["gbk"] in repo.briefing()
 
 
 @pytest.mark.parametrize(
