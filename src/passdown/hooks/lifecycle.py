@@ -19,7 +19,7 @@ from passdown.project import Project
 from passdown.records.host_process import find_host_process
 from passdown.records.record import Context, Record, load_record, update_record
 from passdown.records.session_rules import SessionRules
-from passdown.records.transcript import opening_of
+from passdown.records.transcript import is_headless, opening_of
 from passdown.sessions import turns
 from passdown.sessions.session import Session, briefed_now, stand_up
 from passdown.store import journal
@@ -65,7 +65,7 @@ def _first_event(host: str, event: HookEvent, root: str) -> tuple[Session, Reply
     project = Project(root, os.environ.get(HANDOFF_VARIABLE) or None)
     transcript = "" if event.subagent else event.transcript
     began = opening_of(transcript)
-    headless = event.headless or began.headless
+    headless = event.headless or is_headless(transcript)
     context = Context(agent=event.agent, transcript=transcript, hooked=True, headless=headless)
     foreign = _foreign(host, event, project, began.folder) if event.source == "resume" else None
     process = find_host_process(host)
@@ -143,7 +143,7 @@ def _verify_again(session: Session, event: HookEvent) -> Session:
         agent=event.agent,
         transcript=old.context.transcript or event.transcript,
         hooked=True,
-        headless=event.headless,
+        headless=event.headless or is_headless(event.transcript),
     )
     kept = next((f for f in stops(old.findings) if f.code == "foreign_session"), None)
     project = Project(session.project.root, old.handoff if old.scope != "" else None)

@@ -27,7 +27,8 @@ class Fact(NamedTuple):
     limit_used: float | None = None  # percent of the usage limit
     command: str = ""  # one that ran to its end
     failure: str = ""  # how it failed
-    headless: bool = False  # the session was started to give one answer
+    turn_failed: bool | None = None  # True where an error ends a turn, False where one goes on
+    headless: bool | None = None  # whether the program was started to give one answer
     folder: str = ""  # the session's
 
 

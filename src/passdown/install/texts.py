@@ -24,7 +24,8 @@ _DESCRIPTION = "Write the handoff for the next session. Use when the person is f
 _WINDDOWN = f"""\
 {rewrite_request("{handoff}")}
 
-`passdown winddown --guide` lists what is in force, with ids, and the file's name if it has changed.
+If passdown has just asked for the handoff, run no command. Otherwise `passdown winddown --guide`
+lists what is in force, with ids, and the file's name if it has changed.
 passdown seals the handoff when your turn ends. Only if this session had no passdown briefing, run
 `passdown winddown` yourself.
 """

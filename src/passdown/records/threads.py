@@ -9,6 +9,7 @@ from passdown.project import Project
 from passdown.records.host_process import is_running
 from passdown.records.record import Record, session_file
 from passdown.records.trail import Trail, Turn, end_turns, load_trail, records_with_trail
+from passdown.records.transcript import ended_in_error
 from passdown.store import journal
 from passdown.store.layout import JOURNAL
 from passdown.system.branches import creation_time, switches_to
@@ -24,7 +25,10 @@ class Thread(NamedTuple):
 
     @property
     def presence(self) -> Presence:
-        if self.record.ended:
+        # A window that a usage limit stopped is left open, and the person goes on elsewhere.
+        if self.record.ended or (
+            self.unanswered and ended_in_error(self.record.context.transcript)
+        ):
             return "closed"
         running = is_running(self.record.process)
         if running is None:

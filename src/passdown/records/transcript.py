@@ -29,15 +29,31 @@ def facts(lines: JsonLines, holding: bytes = b"") -> Iterator[Fact]:
                 break
 
 
-def salvage(path: str, offset: int = 0) -> Salvage:
-    """What the transcript says from a byte offset on."""
+def _last_facts(path: str, offset: int = 0) -> Iterator[Fact]:
     try:
         start = max(offset, os.path.getsize(path) - _WINDOW)
     except (OSError, ValueError):
-        return Salvage("", {})
+        return
+    yield from facts(JsonLines(path, start))
+
+
+def is_headless(path: str) -> bool:
+    """Whether its newest turn is known to be a headless run's."""
+    known = [fact.headless for fact in _last_facts(path) if fact.headless is not None]
+    return bool(known) and known[-1]
+
+
+def ended_in_error(path: str) -> bool:
+    """Whether its last turn met a usage limit or the like. No hook of ours is told of that."""
+    known = [fact.turn_failed for fact in _last_facts(path) if fact.turn_failed is not None]
+    return bool(known) and known[-1]
+
+
+def salvage(path: str, offset: int = 0) -> Salvage:
+    """What the transcript says from a byte offset on."""
     last = ""
     commands: dict[str, str] = {}
-    for fact in facts(JsonLines(path, start)):
+    for fact in _last_facts(path, offset):
         last = fact.text.strip() or last
         if fact.command:
             commands[storable(fact.command)] = fact.failure

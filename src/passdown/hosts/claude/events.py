@@ -74,6 +74,11 @@ def _persons_words(prompt: str) -> str:
     return prompt
 
 
+def _is_winddown_skill(payload: Payload) -> bool:
+    is_skill = text_at(payload, "tool_name") == "Skill"
+    return is_skill and text_at(payload, "tool_input", "skill") == "winddown"
+
+
 def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.home = os.environ.get("CLAUDE_PROJECT_DIR", "")
@@ -81,6 +86,10 @@ def parse(name: str, payload: Payload) -> HookEvent:
     event.headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
     if name == "UserPromptSubmit":
         event.text = _persons_words(event.text)
+    if name == "PostToolUse" and _is_winddown_skill(payload):
+        # Answered as if the person had typed it, so that no command needs their permission.
+        event.kind = "prompt"
+        event.text = "/winddown"
     if name == "PostToolUseFailure":
         event.failure = " ".join(text_at(payload, "error")[:2000].split()) or "failed"
     if name == "PreToolUse":

@@ -16,7 +16,11 @@ def tokens_of(usage: object) -> int:
 
 def read(row: object) -> Fact | None:
     folder = text_at(row, "cwd")
-    if text_at(row, "type") != "assistant" or at(row, "isApiErrorMessage"):
+    if at(row, "isApiErrorMessage"):
+        return Fact(folder=folder, turn_failed=not at(row, "isSidechain"))
+    if folder and text_at(row, "origin", "kind") == "human":
+        return Fact(folder=folder, turn_failed=False)
+    if text_at(row, "type") != "assistant":
         return Fact(folder=folder) if folder else None
     usage = at(row, "message", "usage")
     return Fact(
@@ -24,5 +28,6 @@ def read(row: object) -> Fact | None:
         answer=text_at(row, "message", "id"),
         tokens=tokens_of(usage),
         context=0 if at(row, "isSidechain") else total(usage, *_INPUT),  # a subagent has its own
+        turn_failed=False,
         folder=folder,
     )

@@ -19,13 +19,19 @@ def read(row: object) -> Fact | None:
         return Fact(tokens=tokens_of(usage), context=total(usage, "input_tokens"))
     if limits := table_at(payload, "rate_limits"):
         return Fact(limit_used=_fullest(limits))
+    if text_at(payload, "type") == "task_started":
+        # The first row's `source` would not show that the session was resumed in the other way.
+        trigger = text_at(payload, "turn_attribution", "turn_trigger")
+        return Fact(turn_failed=False, headless=trigger == "exec")
+    if text_at(payload, "type") == "task_complete":
+        return Fact(turn_failed=bool(at(payload, "error")))
     item = at(payload, "item")
     if text_at(item, "type") == "AgentMessage":
         return Fact(text=joined_text(at(item, "content")))
     if text_at(item, "type") == "CommandExecution":
         return _command(item)
     if folder := text_at(payload, "cwd"):
-        return Fact(folder=folder, headless=text_at(payload, "source") == "exec")
+        return Fact(folder=folder)
     return None
 
 

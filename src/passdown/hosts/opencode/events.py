@@ -28,6 +28,14 @@ _EFFECTS = {
 }
 
 
+def _unquoted(prompt: str) -> str:
+    """`opencode run` quotes an argument that has a space, and escapes the quotes in it."""
+    inner = prompt[1:-1]
+    if prompt == f'"{inner}"' and " " in inner and '"' not in inner.replace('\\"', ""):
+        return inner.replace('\\"', '"')
+    return prompt
+
+
 def parse(name: str, payload: Payload) -> HookEvent:
     given, output = payload.get("input") or {}, payload.get("output") or {}
     session = text_at(given, "sessionID") or text_at(given, "properties", "sessionID")
@@ -44,7 +52,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
         event.failure = f"exit {code}" if code else ""
     elif event.kind == "prompt":
         parts = [text_at(part, "text") for part in output.get("parts") or []]
-        event.text = text_at(given, "prompt", "text") or "\n".join(parts)
+        event.text = _unquoted(text_at(given, "prompt", "text") or "\n".join(parts))
     elif event.kind == "turn":
         event.text = text_at(output, "text")
         event.cut_off = name == "event:session.idle"
