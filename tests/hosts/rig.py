@@ -89,6 +89,10 @@ class Host:
     def init(self, *options):
         return self.passdown("init", "--host", self.name, *options)
 
+    def use_released_policy(self):
+        """As in a project that 0.1.0 set up: any named file stops, and the first edit asks."""
+        (self.project / "passdown.toml").write_text("")
+
     def start(self, command):
         require_isolation()
         process = subprocess.Popen(

@@ -82,6 +82,9 @@ def test_a_person_accepts_in_the_chat_and_an_ignored_request_is_not_repeated(hos
     assert "the person has accepted" in turns[0].text
     assert [file.name for file in stale.path.glob("*.txt")] == ["late.txt"]
     assert asked_in(turns) == [2]
+    told = stale.briefing()  # our request, and the reply to it, are no part of the trail
+    assert re.findall('The person asked: "(.*)"', told) == ["Go on"]
+    assert re.findall('The agent said: "(.*)"', told) == ["passdown accept", "Done."]
 
 
 def compacting(host, steps):
@@ -107,6 +110,7 @@ def test_the_briefing_is_there_after_compaction(host):
 
 @on("gemini")
 def test_the_briefing_returns_with_the_prompt_after_a_compaction(host):
+    host.use_released_policy()
     # It compacts only up to a prompt, and the request for a wind-down is a second one.
     steps = [host.write("new.txt", "new\n" * 500), Step("Done.", tokens=FULL)]
     turns = host.run("Go on", compacting(host, steps))
@@ -119,6 +123,7 @@ def test_the_briefing_returns_with_the_prompt_after_a_compaction(host):
 
 @on()
 def test_a_session_killed_in_the_middle_of_its_edits_is_recovered(host, sealed):
+    host.use_released_policy()
     words, has_transcript = "Adding the fee line.", host.name != "opencode"
     running = host.home / "running"
     running.touch()
@@ -153,8 +158,9 @@ def test_a_handoff_written_under_claude_code_is_picked_up_under_codex(repo, tmp_
     with Claude(repo.path, tmp_path / "a") as claude, Codex(repo.path, tmp_path / "b") as codex:
         claude.init()
         codex.init()
-        work = [claude.write("billing/invoice.py", "FEE = 1\n"), claude.say("Done.")]
-        claude.run("Start the invoice", work + winding_down(claude)[1:])
+        work = claude.write("billing/invoice.py", "FEE = 1\n")
+        first, *_ = claude.run("Start the invoice", [work, *winding_down(claude)[1:]])
+        assert "first handoff before you answer" in first.text
         turns = codex.run("Go on", [codex.write("invoice.txt", "Fee\n"), codex.say("Done.")])
     assert NEXT in turns[0].text
     assert CONSTRAINT in turns[0].text
@@ -163,6 +169,7 @@ def test_a_handoff_written_under_claude_code_is_picked_up_under_codex(repo, tmp_
 
 @on()
 def test_a_note_on_a_file_is_shown_once_and_a_reader_is_not_asked_to_wind_down(host, sealed):
+    host.use_released_policy()
     note = "The rate is set by the regulator."
     sealed.run("note", "risk", note, "--path", "billing/fees.py")
     reads = [host.read("README.md"), host.read("billing/fees.py"), host.shell("cat billing/*.py")]

@@ -35,6 +35,7 @@ def sessions(repo):
 
 @on()
 def test_a_host_works_and_winds_down_through_the_server(host, sealed):
+    host.use_released_policy()
     register(host)
     turns = host.run(
         "Go on",
