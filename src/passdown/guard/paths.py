@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 
 from passdown.base.globs import path_matches, wildcard_match
 
@@ -33,7 +34,7 @@ def spellings(path: str, root: str, *, follow: bool = True) -> list[str]:
     folder, name = os.path.split(path)
     try:
         real = [os.path.normpath(os.path.join(os.path.realpath(folder), name))]
-        if follow:
+        if follow and may_be_linked(folder, name):
             real.append(os.path.realpath(path))
     except (OSError, ValueError):
         real = []
@@ -43,6 +44,20 @@ def spellings(path: str, root: str, *, follow: bool = True) -> list[str]:
     if not (found and is_outside(given) and not is_outside(found[0])):
         found.insert(0, given)
     return list(dict.fromkeys(found))
+
+
+def may_be_linked(folder: str, name: str) -> bool:
+    """Whether a link may lie on the way down from the folder. Much cheaper than resolving it."""
+    if os.name == "nt":  # junctions and short names are not links, but lead elsewhere too
+        return True
+    for part in name.split("/"):
+        folder = f"{folder}/{part}"
+        try:
+            if stat.S_ISLNK(os.lstat(folder).st_mode):
+                return True
+        except (OSError, ValueError):
+            break
+    return False
 
 
 def slashed(path: str) -> str:

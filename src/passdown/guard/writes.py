@@ -46,12 +46,22 @@ class Write:
 def persons_files(root: str, store: str) -> list[str]:
     """The absolute, folded paths of what only a person may change."""
     home = os.path.expanduser("~")
-    files = [os.path.join(root, name) for name in ("passdown.toml", ".passdown")]
-    files += [os.path.join(top, name) for top in (root, home) for name in HOOK_FILES]
+    files = _and_targets(root, root, ["passdown.toml", ".passdown", *HOOK_FILES])
+    files += _and_targets(home, os.path.realpath(home), HOOK_FILES)
     if store:
-        files.append(store)
-    files += [os.path.realpath(path) for path in files]  # dotfiles are often links
-    return list(dict.fromkeys(paths.folded(paths.slashed(path)) for path in files))
+        files += [paths.folded(paths.slashed(path)) for path in (store, os.path.realpath(store))]
+    return files
+
+
+def _and_targets(top: str, real_top: str, names: list[str]) -> list[str]:
+    """The files as named and where they lead, since dotfiles are often links."""
+    tops = {paths.folded(paths.slashed(each)).rstrip("/") for each in (top, real_top)}
+    files = [f"{each}/{name.casefold()}" for each in tops for name in names]
+    for name in names:
+        if paths.may_be_linked(real_top, name):
+            target = os.path.realpath(os.path.join(real_top, name))
+            files.append(paths.folded(paths.slashed(target)))
+    return files
 
 
 def is_persons(write: Write, files: list[str], root: str) -> bool:

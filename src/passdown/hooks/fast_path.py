@@ -147,9 +147,11 @@ def _handle(host: str, event: HookEvent) -> Reply:
 
 def _touch(path: str) -> None:
     try:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb"):
-            pass
+        if os.path.exists(path):
+            os.utime(path)
+        else:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            open(path, "wb").close()
     except OSError:
         pass
 

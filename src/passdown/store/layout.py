@@ -80,6 +80,8 @@ def find_root(start: str) -> str:
     """The nearest folder with a passdown file, else the top of the worktree, else `start`."""
     start = os.path.realpath(start)
     top = find_worktree(start)
+    if top == start:
+        return top
     home = os.path.realpath(os.path.expanduser("~"))
     for folder in ancestors(start):
         if folder == top:
