@@ -50,13 +50,14 @@ class Rules:
 
     __slots__ = (
         "authority",
+        "checkouts",
+        "confined",
         "handoff",
         "is_persons_entry",
         "protected",
         "quotes",
         "root",
         "stop",
-        "store",
     )
 
     def __init__(
@@ -75,7 +76,9 @@ class Rules:
         self.authority = authority
         self.stop = stop  # why the session is stopped; blank if it is not
         self.handoff = handoff  # from the root
-        self.store = store  # absolute
+        # Each root that the session has worked in, the first one first, with its store.
+        self.checkouts = {root: store}
+        self.confined = False  # an allow list holds for `root` alone
         self.protected = protected  # globs that the current task protects
         self.quotes = quotes or {}  # by rule, the entry of the register that it enforces
         self.is_persons_entry = is_persons_entry  # given an id, or the start of one
@@ -144,21 +147,42 @@ def _conclude(rules: Rules, what: str, objections: Objections) -> Decision:
 
 
 def _against_writes(rules: Rules, writes: list[Write]) -> Objections:
-    writes = [write for write in writes if not write.is_handoff(rules.handoff)]
-    files = persons_files(rules.root, rules.store) if writes else []
-    for write in writes:
-        what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(write.name)}"
-        if is_persons(write, files, rules.root):
+    if not writes:
+        return
+    files = [file for each in rules.checkouts.items() for file in persons_files(*each)]
+    for given in writes:
+        root, write = _in_its_checkout(rules, given)
+        if write.is_handoff(rules.handoff) and (root == rules.root or not rules.confined):
+            continue
+        what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(given.name)}"
+        if is_persons(write, files, root):
             yield "person_only", what, ""
         for glob in rules.protected:
-            if write.touches(glob, rules.root):
+            if write.touches(glob, root):
                 yield "protected", what, glob
         for rule, glob in _of_kind("write", rules.authority.deny):
-            if not glob or write.touches(glob, rules.root):
+            if not glob or write.touches(glob, root):
                 yield "denied", what, rule
+        if rules.confined:
+            root, write = rules.root, given
         for allow in rules.authority.allow:
-            if not write.is_allowed_by(allow, rules.root):
+            if not write.is_allowed_by(allow, root):
                 yield _not_in(allow, what)
+
+
+def _in_its_checkout(rules: Rules, write: Write) -> tuple[str, Write]:
+    """The innermost checkout that holds the path, else the first, and the write as seen there."""
+    if len(rules.checkouts) == 1:
+        return rules.root, write
+    path = paths.in_full(write.name, rules.root)
+    first = next(iter(rules.checkouts))
+    for root in sorted(rules.checkouts, key=len, reverse=True):
+        name = paths.from_root(path, root)
+        # Clearing away a worktree that the session has left is no change to the files in it.
+        cleared = name == "." and write.reach == TREE and root not in (first, rules.root)
+        if not (paths.is_outside(name) or cleared):
+            return root, Write(name, write.reach, write.wild)
+    return first, Write(path, write.reach, write.wild)
 
 
 def _against_use(rules: Rules, kind: str, name: str, what: str) -> Objections:

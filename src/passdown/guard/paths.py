@@ -38,8 +38,8 @@ def spellings(path: str, root: str, *, follow: bool = True) -> list[str]:
             real.append(os.path.realpath(path))
     except (OSError, ValueError):
         real = []
-    found = [_from_root(each, root) for each in real]
-    given = _from_root(named, root)
+    found = [from_root(each, root) for each in real]
+    given = from_root(named, root)
     # The root itself is often reached through a link, as /tmp is on macOS.
     if not (found and is_outside(given) and not is_outside(found[0])):
         found.insert(0, given)
@@ -64,7 +64,7 @@ def slashed(path: str) -> str:
     return path.replace(os.sep, "/").removeprefix("//?/")
 
 
-def _from_root(path: str, root: str) -> str:
+def from_root(path: str, root: str) -> str:
     path, top = slashed(path), slashed(root).rstrip("/")
     head, rest = path[: len(top)], path[len(top) :]
     if rest[:1] in ("", "/") and (head == top or _same_but_for_case(head, top)):

@@ -10,12 +10,14 @@ from passdown.hosts.table import HOSTS
 from passdown.records.session_rules import SessionRules
 from passdown.store import fast_json
 from passdown.store.layout import (
+    CHECKOUTS,
     DATA_DIR,
     HANDOFF_NAMES,
     HOOKED,
     SESSION_VARIABLE,
     SETTINGS,
     find_root,
+    find_worktree,
     fired_path,
     session_key,
 )
@@ -119,9 +121,26 @@ def _locate(event: HookEvent, key: str) -> tuple[str, SessionRules | None]:
             roots.append(root)
             if gate := SessionRules.load(root, key):
                 return root, gate
+    if event.kind != "start" or event.source == "compact":
+        from passdown.hooks.worktrees import find_elsewhere
+
+        if gate := find_elsewhere(roots[0], key):
+            return gate.root, gate
     marks = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
     marked = [r for r in roots if any(os.path.exists(os.path.join(r, mark)) for mark in marks)]
     return (roots if event.kind == "start" else marked or roots)[0], None
+
+
+def _follow(gate: SessionRules, event: HookEvent) -> SessionRules:
+    """The same rules, unless the session is in another worktree or has been."""
+    at_home = event.cwd in ("", gate.root) or (
+        find_worktree(os.path.realpath(event.cwd)) == find_worktree(gate.root)
+    )
+    if at_home and not os.path.exists(gate.path(CHECKOUTS)):
+        return gate
+    from passdown.hooks import worktrees
+
+    return worktrees.follow(gate, event)
 
 
 def _handle(host: str, event: HookEvent) -> Reply:
@@ -129,13 +148,18 @@ def _handle(host: str, event: HookEvent) -> Reply:
     root, gate = _locate(event, key or session_key(host, event.session))
     if event.kind == "end" and gate is None:
         return Reply()
-    reply = _tool_call(gate, event) if gate else None
+    reply = None
+    if gate:
+        gate = _follow(gate, event)
+        root = gate.root
+        reply = _tool_call(gate, event)
     if reply is None:
         from passdown.hooks import lifecycle
 
         session, reply = lifecycle.handle(host, event, root, key)
         gate = session.gate
         if event.kind in ("before", "after") and not reply.notice:
+            gate = _follow(gate, event)
             briefing, reply = reply.context, _tool_call(gate, event) or Reply()
             reply.context = briefing or reply.context
     assert gate is not None

@@ -72,6 +72,14 @@ class SessionRules:
         except (OSError, ValueError, LookupError, TypeError):
             return None
 
+    def extend_to(self, roots: list[str], first: SessionRules) -> None:
+        """Guard these checkouts too, the first one first, and keep to the limits set there."""
+        rules = self.rules
+        rules.checkouts = {root: store_path(root) for root in (*roots, self.root)}
+        rules.authority &= first.rules.authority
+        rules.quotes |= first.rules.quotes
+        rules.confined = not self.attended  # a run collects no work from any other checkout
+
     def path(self, name: str) -> str:
         """A file in the session's folder."""
         return session_path(self.store, self.key, name)

@@ -1,0 +1,119 @@
+"""A session goes on in another checkout: its record there, and the request that it takes along."""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from passdown.base.text import now, seconds_of
+from passdown.project import Project
+from passdown.records.checkpoints import checkpoint
+from passdown.records.record import (
+    Gathered,
+    Progress,
+    Record,
+    load_record,
+    save_record,
+    update_record,
+)
+from passdown.records.trail import Turn, load_trail, save_trail
+from passdown.sessions.session import stand_up
+from passdown.store.store import Store
+from passdown.system.branches import creation_time
+
+
+def move_session(key: str, source: str, target: str, *, mid_turn: bool) -> bool:
+    """Returns whether it moved. `source` is `target` where the checkout that it left is gone."""
+    record = load_record(Store(Path(source)), key)
+    if record is None:
+        return False
+    # The settings stay frozen, and a worktree may not even have their file.
+    entered = Project(target, settings=record.settings)
+    if record.scope:
+        entered = Project(target, record.handoff, record.settings)
+    if not _enter(entered, record):
+        return False
+    if source != target:
+        left = Project(source, record.handoff, record.settings)
+        worked = _close(left, record)
+        if mid_turn:
+            _carry_request(left, entered, record, worked=worked)
+    return True
+
+
+def rebuild_rules(root: str, key: str) -> None:
+    store = Store(Path(root))
+    if record := load_record(store, key):
+        with update_record(store, record):
+            pass
+
+
+def _enter(project: Project, record: Record) -> bool:
+    """Nothing is verified: a checkout that differs from the first is what the session asked for."""
+    with project.store.lock():
+        known = load_record(project.store, record.key)
+        fresh = Progress(gathered=Gathered(context=record.tally.context))
+        arriving = replace(
+            record,
+            handoff=project.handoff_name,
+            branch=project.branch,
+            briefed_on=known.briefed_on if known else {},
+            progress=known.progress if known else fresh,
+        )
+        if not save_record(project.store, arriving):
+            return False
+        stand_up(
+            project,
+            record.host,
+            record.id,
+            record.context,
+            findings=record.findings,
+            process=record.process,
+        )
+    return True
+
+
+def _close(project: Project, known: Record) -> bool:
+    """Returns whether the turn has changed any file here."""
+    with update_record(project.store, known) as record:
+        before = record.progress.work
+        checkpoint(project, record, cache(project.snapshot))
+        record.ended = now()
+        return record.progress.work != before
+
+
+def _carry_request(left: Project, entered: Project, record: Record, *, worked: bool) -> None:
+    """The turn under way moves. A copy stays, as finished, with any work that it has done."""
+    old = load_trail(left.store, record)
+    turn = old.under_way
+    if turn is None:
+        return
+    with entered.store.lock():
+        trail = load_trail(entered.store, record)
+        if not trail.turns and _was_branched_in(turn, entered):
+            # What was asked before leads up to it, as when a turn makes a branch in place.
+            earlier = [each for each in old.turns[:-1] if each.branch == turn.branch]
+            trail.turns = [replace(each, branch=entered.branch) for each in earlier]
+        if trail.turns and _is_same(trail.turns[-1], turn):
+            trail.turns.pop()
+        trail.turns.append(replace(turn, branch=entered.branch))
+        save_trail(entered.store, record, trail)
+    with left.store.lock():
+        old = load_trail(left.store, record)
+        if old.under_way and worked:
+            old.turns[-1].finished = True
+        elif old.under_way:
+            old.turns.pop()
+        save_trail(left.store, record, old)
+
+
+def _is_same(one: Turn, other: Turn) -> bool:
+    return (one.time, one.request) == (other.time, other.request)
+
+
+def _was_branched_in(turn: Turn, project: Project) -> bool:
+    if project.git is None:
+        return False
+    return creation_time(project.git, project.branch) >= int(seconds_of(turn.time))
