@@ -55,7 +55,7 @@ def refusal(host, path, **fields):
 
 
 def test_denials_hold_in_both_checkouts(begin, sealed, place):
-    sealed.run("note", "Leave the billing code alone", "--deny", "write:billing/**")
+    sealed.run("note", "constraint", "Leave the billing code alone", "--deny", "write:billing/**")
     host = begin()
     worktree = enter(host, place)
     host.prompt("Go on")
@@ -70,6 +70,30 @@ def test_denials_hold_in_both_checkouts(begin, sealed, place):
         assert host.shell("rm migrations/1.sql")
         assert host.shell(f"rm -r {sealed.path}")
     assert not host.shell(f"rm -r {worktree.path}")
+
+
+def test_a_denial_made_later_in_the_first_checkout_follows(begin, sealed):
+    host = begin()
+    enter(host, "../feat")
+    sealed.run("note", "constraint", "Leave the billing code alone", "--deny", "write:billing/**")
+    host.prompt("Go on")
+    assert "Leave the billing code alone" in refusal(host, "billing/new.py")
+
+
+def test_no_copy_of_a_request_outlasts_its_turn_or_a_prune(begin, sealed):
+    def copies():
+        files = (sealed.path / ".git/passdown").rglob("*.json")
+        return [file for file in files if REQUEST in file.read_text()]
+
+    host = begin()
+    enter(host, "../feat")
+    host.shell("make")
+    assert copies()
+    sealed.run("prune", "--trail")
+    assert not copies()
+    host.shell("make")
+    host.stop()
+    assert not copies()
 
 
 def test_an_allow_list_follows_and_is_not_widened(begin, sealed, place):
@@ -138,6 +162,7 @@ def test_coming_back_from_a_removed_worktree(begin, sealed, place):
     host = begin()
     enter(host, place)
     host.write("fee.py")
+    host.reply("PreToolUse", tool_name="ExitWorktree", tool_input={"action": "remove"})
     sealed.git("worktree", "remove", "--force", place)
     host.repo = sealed
     assert refusal(host, "migrations/2.sql")

@@ -147,15 +147,15 @@ def _conclude(rules: Rules, what: str, objections: Objections) -> Decision:
 
 
 def _against_writes(rules: Rules, writes: list[Write]) -> Objections:
-    if not writes:
-        return
-    files = [file for each in rules.checkouts.items() for file in persons_files(*each)]
+    files: dict[str, list[str]] = {}
     for given in writes:
         root, write = _in_its_checkout(rules, given)
         if write.is_handoff(rules.handoff) and (root == rules.root or not rules.confined):
             continue
         what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(given.name)}"
-        if is_persons(write, files, root):
+        if root not in files:
+            files[root] = persons_files(root, list(rules.checkouts.values()))
+        if is_persons(write, files[root], root):
             yield "person_only", what, ""
         for glob in rules.protected:
             if write.touches(glob, root):

@@ -43,12 +43,12 @@ class Write:
         )
 
 
-def persons_files(root: str, store: str) -> list[str]:
+def persons_files(root: str, stores: list[str]) -> list[str]:
     """The absolute, folded paths of what only a person may change."""
     home = os.path.expanduser("~")
     files = _and_targets(root, root, ["passdown.toml", ".passdown", *HOOK_FILES])
     files += _and_targets(home, os.path.realpath(home), HOOK_FILES)
-    if store:
+    for store in filter(None, stores):
         files += [paths.folded(paths.slashed(path)) for path in (store, os.path.realpath(store))]
     return files
 

@@ -15,6 +15,8 @@ from passdown.store import fast_json
 from passdown.store.layout import (
     CHECKOUTS,
     RECORD,
+    TRAIL,
+    TRAIL_AWAY,
     ancestors,
     find_root,
     find_worktree,
@@ -34,9 +36,13 @@ def follow(known: SessionRules, event: HookEvent) -> SessionRules:
     first = _rules_in(checkouts[0], known.key) or known
     present = _rules_in(checkouts[-1], known.key) or first
     here = _checkout_holding(event.cwd, first.root) or present.root
-    if here != checkouts[-1] or here != present.root:
-        if _may_move(present, event) and find_root(here) == here:
-            present = _move(first, present, here, event)
+    has_moved = here != checkouts[-1] or here != present.root
+    if has_moved and _may_move(present, event) and find_root(here) == here:
+        present = _move(first, present, here, event)
+    if present.root != first.root and not event.subagent:
+        _keep_spare_trail(first, present, event)
+        if event.kind == "prompt":  # the register of the first checkout may have changed
+            first = _refreshed(first.root, first.key) or first
     present.extend_to([first.root, *checkouts, here], first)
     return present
 
@@ -79,6 +85,24 @@ def _move(first: SessionRules, present: SessionRules, root: str, event: HookEven
     return _rules_in(root, first.key) or present
 
 
+def _keep_spare_trail(first: SessionRules, present: SessionRules, event: HookEvent) -> None:
+    """A call may remove the worktree, and with it the store that holds the request under way."""
+    try:
+        if event.kind in ("prompt", "turn", "end"):
+            os.unlink(first.path(TRAIL_AWAY))
+        elif event.kind == "before" and any(a.kind in ("run", "tool") for a in event.actions):
+            with open(present.path(TRAIL), "rb") as file:
+                trail = file.read()
+            with open(first.path(TRAIL_AWAY), "wb", opener=_open_privately) as spare:
+                spare.write(trail)
+    except OSError:
+        pass
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
 def _checkouts(rules: SessionRules) -> list[str]:
     try:
         with open(rules.path(CHECKOUTS), "rb") as file:
@@ -93,9 +117,13 @@ def _rules_in(root: str, key: str) -> SessionRules | None:
     rules = SessionRules.load(root, key)
     if rules or not os.path.exists(session_path(store_path(root), key, RECORD)):
         return rules
-    from passdown.sessions.moving import rebuild_rules
+    return _refreshed(root, key)
 
-    rebuild_rules(root, key)
+
+def _refreshed(root: str, key: str) -> SessionRules | None:
+    from passdown.sessions.moving import refresh_rules
+
+    refresh_rules(root, key)
     return SessionRules.load(root, key)
 
 

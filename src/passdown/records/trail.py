@@ -14,7 +14,7 @@ from passdown.base.redact import scrub
 from passdown.base.text import now, shortened
 from passdown.records.record import Record, load_record, session_file
 from passdown.store import journal
-from passdown.store.layout import BRIEFING, SESSIONS, TRAIL, TRAIL_CALLS
+from passdown.store.layout import BRIEFING, SESSIONS, TRAIL, TRAIL_AWAY, TRAIL_CALLS
 from passdown.store.store import Store
 from passdown.system.files import encode_json
 
@@ -131,7 +131,7 @@ def _forget_oldest(store: Store) -> None:
 
 
 def _delete(store: Store, key: str) -> None:
-    for file in (TRAIL, TRAIL_CALLS):
+    for file in (TRAIL, TRAIL_CALLS, TRAIL_AWAY):
         store.remove(_name(key, file))
 
 
@@ -156,7 +156,7 @@ def end_turns(store: Store, record: Record, trail: Trail, ended: Iterable[Turn])
 
 def delete_trails(store: Store, *, dry_run: bool = False) -> int:
     """Every branch's. Returns how many sessions had one."""
-    keys = {*store.sessions_with(TRAIL), *store.sessions_with(TRAIL_CALLS)}
+    keys = {key for file in (TRAIL, TRAIL_CALLS, TRAIL_AWAY) for key in store.sessions_with(file)}
     if not dry_run:
         with store.lock():
             for key in keys:

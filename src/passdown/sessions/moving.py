@@ -16,12 +16,15 @@ from passdown.records.record import (
     Record,
     load_record,
     save_record,
+    session_file,
     update_record,
 )
-from passdown.records.trail import Turn, load_trail, save_trail
-from passdown.sessions.session import stand_up
+from passdown.records.trail import Trail, Turn, load_trail, save_trail
+from passdown.sessions.session import stand_up, take_entries
+from passdown.store.layout import TRAIL_AWAY
 from passdown.store.store import Store
 from passdown.system.branches import creation_time
+from passdown.verifier.state import State
 
 
 def move_session(key: str, source: str, target: str, *, mid_turn: bool) -> bool:
@@ -40,14 +43,18 @@ def move_session(key: str, source: str, target: str, *, mid_turn: bool) -> bool:
         worked = _close(left, record)
         if mid_turn:
             _carry_request(left, entered, record, worked=worked)
+    elif mid_turn:
+        _recover_request(entered, record)
+    entered.store.remove(session_file(entered.store, record, TRAIL_AWAY))
     return True
 
 
-def rebuild_rules(root: str, key: str) -> None:
-    store = Store(Path(root))
-    if record := load_record(store, key):
-        with update_record(store, record):
-            pass
+def refresh_rules(root: str, key: str) -> None:
+    """Write the session's rules in a checkout again, with its register as it is now."""
+    if known := load_record(Store(Path(root)), key):
+        project = Project(root, known.handoff, known.settings)
+        with update_record(project.store, known) as record:
+            take_entries(record, State(project, record.context))
 
 
 def _enter(project: Project, record: Record) -> bool:
@@ -90,16 +97,10 @@ def _carry_request(left: Project, entered: Project, record: Record, *, worked: b
     turn = old.under_way
     if turn is None:
         return
-    with entered.store.lock():
-        trail = load_trail(entered.store, record)
-        if not trail.turns and _was_branched_in(turn, entered):
-            # What was asked before leads up to it, as when a turn makes a branch in place.
-            earlier = [each for each in old.turns[:-1] if each.branch == turn.branch]
-            trail.turns = [replace(each, branch=entered.branch) for each in earlier]
-        if trail.turns and _is_same(trail.turns[-1], turn):
-            trail.turns.pop()
-        trail.turns.append(replace(turn, branch=entered.branch))
-        save_trail(entered.store, record, trail)
+    earlier = []
+    if _was_branched_in(turn, entered):  # then what was asked before leads up to its work
+        earlier = [each for each in old.turns[:-1] if each.branch == turn.branch]
+    _go_on_with(entered, record, turn, earlier)
     with left.store.lock():
         old = load_trail(left.store, record)
         if old.under_way and worked:
@@ -107,6 +108,23 @@ def _carry_request(left: Project, entered: Project, record: Record, *, worked: b
         elif old.under_way:
             old.turns.pop()
         save_trail(left.store, record, old)
+
+
+def _recover_request(project: Project, record: Record) -> None:
+    spare = project.store.read(session_file(project.store, record, TRAIL_AWAY), Trail)
+    if spare and spare.under_way:
+        _go_on_with(project, record, spare.under_way, [])
+
+
+def _go_on_with(project: Project, record: Record, turn: Turn, earlier: list[Turn]) -> None:
+    with project.store.lock():
+        trail = load_trail(project.store, record)
+        if not trail.turns:
+            trail.turns = [replace(each, branch=project.branch) for each in earlier]
+        elif _is_same(trail.turns[-1], turn):  # it has been here before in this turn
+            trail.turns.pop()
+        trail.turns.append(replace(turn, branch=project.branch))
+        save_trail(project.store, record, trail)
 
 
 def _is_same(one: Turn, other: Turn) -> bool:

@@ -44,6 +44,7 @@ RULES = "gate.json"
 JOURNAL = "journal.v1.jsonl"
 TRAIL = "trail.json"
 TRAIL_CALLS = "trail-calls.v1.jsonl"
+TRAIL_AWAY = "trail-away.json"  # during a turn, a copy of the trail in another worktree
 BRIEFING = "briefing.json"
 CHECKOUTS = "checkouts.json"
 HOOKED = "hooked"
