@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -61,13 +62,22 @@ def test_completing(typed, offer):
     assert run(_PASSDOWN_COMPLETE="bash_complete", **words).stdout.split() == [f"plain,{offer}"]
 
 
-def test_the_demo_needs_no_git_identity_and_tidies_up(scratch_home, tmp_path):
+def test_the_demo_needs_no_git_identity_and_tidies_up(scratch_home, tmp_path, repo):
     (scratch_home / ".gitconfig").unlink()
-    done = run("demo", TMPDIR=str(tmp_path))
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    # As if an agent ran it in a real project, which its hooks must not reach.
+    done = run("demo", TMPDIR=str(temporary), CLAUDECODE="1", CLAUDE_PROJECT_DIR=str(repo.path))
     assert done.returncode == 0, done.stderr
-    for step in ("Sealed SESSION.md", "Verdict: ready", "stop (stale_state)", "accepted"):
-        assert step in done.stdout
-    assert not list(tmp_path.iterdir())
+    assert not list(temporary.iterdir())
+    assert not (repo.path / ".git/passdown").exists()
+
+    played, briefed, told, stopped, _ = re.split(r"(?m)^\d\. ", done.stdout)[1:]
+    assert "scripted" in played
+    for fact in ("Don't commit it", "Show the fee in the reminder", "Cut off", "billing/fees.py"):
+        assert fact in briefed
+    assert "by Sam" in told and "stop (" not in told
+    assert "stop (stale_state)" in stopped and "accepted  terms.md" in stopped
 
 
 def test_status_reports_a_stop_without_failing(sealed):

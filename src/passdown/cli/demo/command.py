@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 import os
-import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import click
 
-from passdown.base.errors import Refused
 from passdown.cli.demo.agent import TEST
+from passdown.cli.demo.stage import ScriptedSession, Stage
 from passdown.cli.options import directory_option
 from passdown.cli.output import say, styled
-from passdown.store.layout import SESSION_VARIABLE
-from passdown.system.git import Git, clean_environment
+from passdown.install.first_settings import write_first_settings
 
+_FEES = "RATE = 0.02\n\n\ndef late_fee(total):\n    return round(total * RATE, 2)\n"
 _PROJECT = {
-    "billing/fees.py": "RATE = 0.02\n\n\ndef late_fee(total):\n    return round(total * RATE, 2)\n",
+    "billing/fees.py": _FEES,
     "billing/mail.py": "OUTBOX = []\n\n\ndef send(to, body):\n    OUTBOX.append((to, body))\n",
     "templates/reminder.txt": "Your invoice of {total} is overdue.\n",
-    "README.md": "# Billing\n",
+    "terms.md": "The late fee is 2%.\n",
     ".gitignore": "__pycache__/\n",
-    "passdown.toml": 'goal = "Show the late fee wherever a customer sees money"\n',
 }
 _REMINDERS = """\
 from pathlib import Path
@@ -37,68 +34,16 @@ def remind(to, total):
     template = Path("templates/reminder.txt").read_text()
     mail.send(to, template.format(total=total, fee=fees.late_fee(total)))
 """
-_THURSDAY = """\
+_HANDOFF = """\
 ## Current status
-The late fee is computed, and shown nowhere yet.
-## What happened this session
-- Wrote the fee calculation.
+`billing/fees.py` computes the late fee. It is shown nowhere yet.
 ## Next session should
 Put the fee in the reminder email.
 ## Constraints and risks
 - Never recompute the fee in a template.
+## Artifacts
+- `terms.md`
 """
-_FRIDAY = """\
-## Current status
-The reminder shows the fee. Nothing tests the email yet.
-## What happened this session
-- Added the fee line to `templates/reminder.txt`.
-- Failed: patching smtplib.SMTP, because mail leaves through billing.mail.send. Patch that.
-## Next session should
-Write a test that captures the reminder email.
-## Constraints and risks
-- Risk: the PDF invoice has no test.
-"""
-
-
-class Stage:
-    """The demo's project, kept apart from the user's own git settings."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        root.mkdir()
-        self.env = clean_environment() | {
-            "GIT_CONFIG_GLOBAL": os.devnull,
-            "GIT_CONFIG_NOSYSTEM": "1",
-        }
-        # So that the commands on show can name this Python without its folder.
-        self.env["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), *os.get_exec_path()])
-        self.env.pop(SESSION_VARIABLE, None)
-        for role in ("AUTHOR", "COMMITTER"):
-            self.env |= {f"GIT_{role}_NAME": "demo", f"GIT_{role}_EMAIL": "demo@example.invalid"}
-        self.git = Git(root, self.env) if shutil.which("git") else None
-        if self.git:
-            self.git.run("init", "-q")
-
-    def write(self, files: dict[str, str]) -> None:
-        for name, text in files.items():
-            (self.root / name).parent.mkdir(exist_ok=True)
-            (self.root / name).write_text(text, encoding="utf-8")
-
-    def commit(self, message: str) -> None:
-        if self.git:
-            self.git.run("add", "-A")
-            self.git.run("commit", "-qm", message)
-
-    def passdown(self, *args: str, expect: int = 0, quiet: bool = False, shown: str = "") -> None:
-        if not quiet:
-            say(styled(f"$ passdown {shown or shlex.join(args)}", bold=True))
-        command = [sys.executable, "-m", "passdown", *args]
-        sink = subprocess.DEVNULL if quiet else None
-        code = subprocess.run(command, cwd=self.root, env=self.env, stdout=sink).returncode
-        if code != expect:
-            raise Refused(
-                f"The demo's `{args[0]}` exited {code}, not {expect}.", "Its output is above."
-            )
 
 
 def scene(text: str) -> None:
@@ -106,37 +51,52 @@ def scene(text: str) -> None:
     say(styled(text, "cyan", bold=True))
 
 
-def _handoff_story(stage: Stage) -> None:
-    stage.write(_PROJECT | {"SESSION.md": _THURSDAY})
+def _set_up(stage: Stage, files: dict[str, str]) -> None:
+    stage.write(_PROJECT | files)
+    write_first_settings(stage.root)
     stage.commit("Compute the late fee")
+
+
+def _cut_off_story(stage: Stage) -> None:
+    _set_up(stage, {"SESSION.md": _HANDOFF})
     stage.passdown("winddown", quiet=True)
+    stage.commit("Hand off")
 
-    scene("Friday. A session edits the reminder and rewrites SESSION.md, forgetting an old rule.")
-    reminder = "Your invoice of {total} is overdue.\nLate fee: {fee}\n"
-    stage.write({"templates/reminder.txt": reminder, "SESSION.md": _FRIDAY})
-    stage.passdown("winddown")
+    scene("1. A session is cut off in mid-request.")
+    say("The person and the agent are scripted. The hooks that they go through are real.")
+    first = ScriptedSession(stage, "first")
+    first.ask("Go on with the handoff's next step.")
+    first.edit("templates/reminder.txt", "Your invoice of {total} is overdue.\nLate fee: {fee}\n")
     stage.commit("Show the fee in the reminder")
+    first.answer("The reminder shows the fee now, and that is committed.")
+    first.ask("Now cap the fee at 50. Don't commit it, I want to look first.")
+    first.edit("billing/fees.py", f"CAP = 50\n{_FEES}")
+    first.close()
+    say("The window closes. SESSION.md still says to put the fee in the reminder.")
 
-    scene("Monday. A fresh session is briefed, with the rule and the dead end.")
-    stage.passdown("standup")
+    scene("2. The next session is told what was asked, what was done and what not to do.")
+    second = ScriptedSession(stage, "second")
+    for line in second.briefing.splitlines():
+        say("  ", line)
+    second.close()
 
-    scene("A teammate changes the template that the handoff depends on.")
-    stage.write({"templates/reminder.txt": "Please pay {total}.\n"})
-    stage.commit("Shorten the reminder")
-    stage.passdown("check", expect=3)
 
-    scene("A person looks, and accepts.")
-    stage.passdown("accept", "--reason", "the shorter text is intended")
+def _teammate_story(stage: Stage) -> None:
+    scene("3. A teammate changes a file. That is told, and stops nothing.")
+    stage.teammate_commits("Shorten the reminder", {"templates/reminder.txt": "Pay {fee}.\n"})
     stage.passdown("check")
-    stage.commit("Accept the shorter reminder")
+
+    scene("4. A change to a file under Artifacts does stop the work, until a person accepts it.")
+    stage.teammate_commits("Raise the fee", {"terms.md": "The late fee is 3%.\n"})
+    stage.passdown("check", expect=3)
+    stage.passdown("accept", "--reason", "3% is agreed")
 
 
 def _harness_story(stage: Stage) -> None:
     python = os.path.basename(sys.executable)
-    stage.write(_PROJECT | {"billing/reminders.py": _REMINDERS})
-    stage.commit("Send reminders")
+    _set_up(stage, {"billing/reminders.py": _REMINDERS})
 
-    scene("Now unattended, on a new copy of the project. A task gets a check and a small budget.")
+    scene("5. Unattended, on a new copy of the project. A task gets a check and a small budget.")
     check = ("--check", f"{python} {TEST}", "--turns", "3")
     stage.passdown("task", "add", "Show the fee in the reminder", "--id", "fee", *check)
 
@@ -158,7 +118,9 @@ def demo() -> None:
       passdown demo
     """
     with tempfile.TemporaryDirectory(prefix="passdown-demo-", ignore_cleanup_errors=True) as folder:
-        _handoff_story(Stage(Path(folder, "by-hand")))
+        stage = Stage(Path(folder, "attended"))
+        _cut_off_story(stage)
+        _teammate_story(stage)
         if shutil.which("git"):
             _harness_story(Stage(Path(folder, "unattended")))
         else:
