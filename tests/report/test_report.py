@@ -144,8 +144,9 @@ def test_a_session_whose_stop_was_accepted_is_not_listed_as_stopped(stale):
     assert "1 stopped" in words(stale)
     host.prompt("passdown accept")
     host.stop("Looked around.")
-    assert "1 stopped" not in words(stale)
-    assert "Looked around. no handoff" in words(stale)
+    page = words(stale)
+    assert "1 stopped" not in page and "1 no handoff" in page
+    assert "Looked around" not in page  # the trail's words are for a briefing alone
 
 
 def test_an_action_that_was_let_through_says_so(repo):
@@ -265,3 +266,12 @@ def test_text_stays_text_fits_a_phone_and_fetches_nothing(repo):
             .filter(href => !document.getElementById(href.slice(1))),
     ]"""
     assert evaluate(page, outward) == []
+
+
+def test_history_and_an_inherited_goal_are_marked(repo):
+    repo.seal(handoff(more="## Goal\nShow fees everywhere.\n## Decisions\n- Round half up.\n"))
+    repo.seal(handoff("None.", next_step="Ship it."))
+    page = words(repo)
+    assert "Goal, inherited Show fees everywhere." in page
+    assert "Entries in force 1 " in page
+    assert "History 1 Round half up. Decision, dropped by a rewrite" in page

@@ -7,14 +7,16 @@ from collections import Counter
 import click
 
 from passdown.base.errors import PassdownError
-from passdown.base.text import one_line, plural
+from passdown.base.text import age_of, one_line, plural
 from passdown.briefing.tasks import next_step
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
 from passdown.cli.task import task_line
+from passdown.contract.entries import Entry
 from passdown.contract.fields import texts
 from passdown.project import Project
+from passdown.records.threads import threads_here
 from passdown.report.figures import by_status, dollars, tally
 from passdown.report.timeline import Timeline
 from passdown.sessions.session import Report
@@ -74,13 +76,83 @@ def _timeline_rows(timeline: Timeline) -> None:
         _row("store", styled(problem, "red"))
 
 
+def _requests_in_trail(project: Project) -> int | None:
+    """Only their number: the words are for a briefing alone."""
+    try:
+        threads = threads_here(project)
+    except (PassdownError, OSError):  # the timeline says what is wrong with the store
+        return None
+    kept = sum(bool(turn.request) for thread in threads for turn in thread.turns)
+    return kept + sum(thread.trail.dropped for thread in threads)
+
+
+def _lag(state: State, requests: int | None) -> list[str]:
+    """All that the handoff does not know of."""
+    since = state.since
+    parts = []
+    if since.commits:
+        over = "over " if since.capped else ""
+        parts.append(over + plural(len(since.commits), "commit"))
+    if since.changes:
+        parts.append(plural(len(since.changes), "changed file"))
+    if since and not parts:
+        parts.append("changes that git cannot list")
+    if requests:
+        parts.append(f"{plural(requests, 'request')} in the trail")
+    return parts
+
+
+def _handoff_rows(state: State, lag: list[str]) -> None:
+    facts = [state.project.handoff_name]
+    written = state.history.ever_written
+    if state.written_at:
+        facts.append(f"{age_of(state.written_at)} old")
+    if state.seal:
+        facts.append(f"sealed {_when(state.seal.time)}")
+    else:
+        facts.append("not sealed" if written else "not written yet")
+    _row("handoff", ", ".join(facts))
+    if lag:
+        _row("behind by" if written else "so far", styled(", ".join(lag), "warning"))
+
+
+def _aim_rows(state: State, step: str, *, doubtful: bool) -> None:
+    goal, source = state.goal_and_source
+    if state.inherits_goal:
+        when = f" of {state.goal_on}" if state.goal_on else ""
+        _row("goal", one_line(goal, 100), f" (inherited from a handoff{when})")
+    elif source != "the next step":
+        _row("goal", one_line(goal, 100))
+    if step:
+        _row("next", one_line(step, 100), " (may be done or replaced since)" if doubtful else "")
+
+
+def _counted(entries: list[Entry]) -> str:
+    counts = Counter(entry.kind.replace("-", " ") for entry in entries)
+    return ", ".join(plural(count, kind) for kind, count in counts.items())
+
+
+def _entry_rows(entries: list[Entry], *, every: bool) -> None:
+    current = [entry for entry in entries if not entry.history]
+    _row("in force", _counted(current) or "nothing")
+    questions = [entry for entry in current if entry.kind == "question"]
+    for entry in current if every else questions[:_QUESTIONS_SHOWN]:
+        say("  ", *output.entry_line(entry))
+    if not every and (more := len(questions[_QUESTIONS_SHOWN:])):
+        say(f"  `passdown status --entries` has {plural(more, 'more question')}.")
+    if past := [entry for entry in entries if entry.history]:
+        _row("history", _counted(past))
+    for entry in past if every else ():
+        say("  ", *output.entry_line(entry))
+
+
 @click.command()
-@click.option("--entries", is_flag=True, help="List every entry in force, with its id.")
+@click.option("--entries", is_flag=True, help="List every entry, history too, with its id.")
 @handoff_option
 @directory_option
 @json_option
 def status(entries: bool, handoff: str | None) -> None:
-    """Show the handoff, its verdict, what is in force, the tasks and the sessions.
+    """Show how far behind the handoff is, its verdict, the entries, tasks and sessions.
 
     \b
     Examples:
@@ -97,10 +169,16 @@ def status(entries: bool, handoff: str | None) -> None:
     except PassdownError as error:  # the rest is still worth seeing
         tasks, ready, unreadable = [], [], str(error)
     timeline = Timeline(state.project.store, tasks)
+    requests = _requests_in_trail(state.project)
+    lag = _lag(state, requests)
     facts = {
         "handoff": state.project.handoff_name,
         "sealed": state.seal.time if state.seal else None,
+        "written": state.written_at or None,
+        "behind": bool(lag) and state.history.ever_written,
+        "requests": requests,
         "goal": state.goal,
+        "goal_inherited": state.inherits_goal,
         "next": step,
         "permissions": state.authority.describe(),
         "entries": [output.entry_json(entry) for entry in state.entries],
@@ -110,21 +188,11 @@ def status(entries: bool, handoff: str | None) -> None:
     }
     if output.as_json(report.to_json() | facts):
         return
-    sealed = f"sealed {_when(state.seal.time)}" if state.seal else "not sealed"
-    written = state.history.ever_written
-    _row("handoff", f"{state.project.handoff_name}, {sealed if written else 'not written yet'}")
+    _handoff_rows(state, lag)
     _row("verdict", output.verdict_label(report.verdict, report.cause))
-    _row("goal", one_line(state.goal, 100))
-    if step and step != state.goal:
-        _row("next", one_line(step, 100))
+    _aim_rows(state, step, doubtful=bool(lag and texts(state.stated.next)))
     _row("permissions", state.authority.describe())
-    counts = Counter(entry.kind.replace("-", " ") for entry in state.entries)
-    _row("in force", ", ".join(plural(count, kind) for kind, count in counts.items()) or "nothing")
-    questions = [entry for entry in state.entries if entry.kind == "question"]
-    for entry in state.entries if entries else questions[:_QUESTIONS_SHOWN]:
-        say("  ", *output.entry_line(entry))
-    if not entries and (more := len(questions[_QUESTIONS_SHOWN:])):
-        say(f"  `passdown status --entries` has {plural(more, 'more question')}.")
+    _entry_rows(state.entries, every=entries)
     if unreadable:
         _row("tasks", styled(unreadable, "red"))
     elif tasks:

@@ -33,6 +33,7 @@ class Overview:
         self.seal: Seal | None = None
         self.sections: list[Section] = []
         self.goal = self.permissions = ""
+        self.inherits_goal = False
         self.written = True
         self.is_earlier = False  # the file is broken, and the text is the last good one
 
@@ -66,6 +67,7 @@ class Overview:
     def _read_handoff(self, state: State) -> None:
         self.seal, self.written = state.seal, state.history.ever_written
         self.goal = state.goal
+        self.inherits_goal = state.inherits_goal
         if handoff := state.handoff:
             self.is_earlier = state.broken is not None
             is_json = handoff.is_json or handoff.is_foreign_json

@@ -85,10 +85,12 @@ def _tasks(tasks: list[Task]) -> dict[str, Any]:
 
 
 def _register(overview: Overview) -> dict[str, Any]:
+    entries = overview.entries or []
     groups: dict[str, list[Entry]] = {
-        kind: [entry for entry in overview.entries or [] if entry.kind == kind]
+        kind: [entry for entry in entries if entry.kind == kind and not entry.history]
         for kind in sorted(KINDS, key=lambda kind: kind != "question")
     }
+    groups["history"] = [entry for entry in entries if entry.history]
     groups["retired"] = overview.retired
     return {name: _cut(group, _entry) for name, group in groups.items() if group}
 
@@ -111,11 +113,12 @@ def project_page(overview: Overview) -> bytes:
         "is_earlier": overview.is_earlier,
         "sealed": seal and {"time": seal.time, "agent": seal.agent, "revision": seal.revision},
         "goal": overview.goal,
+        "inherits_goal": overview.inherits_goal,
         "permissions": overview.permissions,
         "handoff": _handoff(overview),
         "task_count": None if tasks is None else len(tasks),
         "tasks": _tasks(tasks or []),
-        "entry_count": None if entries is None else len(entries),
+        "entry_count": None if entries is None else sum(not e.history for e in entries),
         "register": _register(overview),
         "sessions": _cut(timeline.sessions),
         "results": Counter(row.result for row in timeline.sessions[:ROWS]).most_common(),

@@ -204,6 +204,10 @@ class State:
         return self.goal_and_source[0]
 
     @property
+    def inherits_goal(self) -> bool:
+        return self.goal_and_source[1] == "the previous handoff"
+
+    @property
     def goal_on(self) -> str:
         """The day on which a handoff last stated the goal."""
         previous = self.previous
