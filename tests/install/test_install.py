@@ -193,14 +193,18 @@ def test_added_lines_follow_the_files_style(repo):
     assert data.count(b"\n") == data.count(b"\r\n") and b'\r\n\t\t"Stop"' in data
 
 
-@pytest.mark.parametrize("named", [True, False])
-def test_an_edit_of_ours_that_will_cause_a_stop_says_so(repo, named):
+@pytest.mark.parametrize(
+    ("stale", "heading", "stops"),
+    [("declared", "Artifacts", True), ("declared", "Notes", False), ("artifacts", "Notes", True)],
+)
+def test_an_edit_of_ours_that_will_cause_a_stop_says_so(repo, stale, heading, stops):
+    repo.write("passdown.toml", f'[policy]\nstale = "{stale}"\n')
     repo.write("AGENTS.md", "Be brief.\n")
     repo.commit()
     for command in (["init", "--host", "claude", "--agents-md"], ["uninstall"]):
-        repo.seal(handoff("- Follow `AGENTS.md`.") if named else handoff())
-        assert ("passdown accept" in repo.run(*command).stderr) == named
-        assert (repo.outcome() == STALE) == named
+        repo.seal(handoff(more=f"## {heading}\n- `AGENTS.md`\n"))
+        assert ("passdown accept" in repo.run(*command).stderr) == stops
+        assert (repo.outcome() == STALE) == stops
         repo.run("accept", code=None)
 
 

@@ -21,7 +21,7 @@ def doctor() -> None:
     """Show whether each host's hooks are installed, trusted and firing.
 
     It also looks at git, the settings and the store, and changes nothing.
-    Exits 1 if something is wrong.
+    Exits 1 if something is wrong. Advice on an older setup is no failure.
 
     \b
     Examples:
@@ -35,6 +35,9 @@ def doctor() -> None:
         for host in health.hosts:
             _show(host)
         say()
+        for advice in health.advice:
+            say(styled(f"{advice.subject} (advice): ", "warning"), advice.advice)
+            say("  ", advice.fix)
         for problem in health.problems:
             say(styled(f"{problem.subject}: ", "red", bold=True), problem.problem)
             say("  ", problem.fix)

@@ -17,7 +17,12 @@ from passdown.cli.output import say, styled
 from passdown.hosts.table import HOSTS
 from passdown.install import installer, mcp_discovery, texts
 from passdown.install.file_edits import FileEdits
-from passdown.install.first_settings import write_first_settings
+from passdown.install.first_settings import (
+    ADVISED_POLICY,
+    UPGRADE_WARNING,
+    policy_lines,
+    write_first_settings,
+)
 from passdown.install.layout import find_hosts
 from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.project import Project, project_root
@@ -27,6 +32,7 @@ from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
 from passdown.system.extras import import_extra
 from passdown.verifier.state import State
+from passdown.verifier.verify import stops_work
 
 host_option = click.option(
     "--host",
@@ -84,7 +90,7 @@ def init(
     if watch_mcp:
         mcp_discovery.declare(project.root, servers)
     project = Project(directory())  # with the settings as they are now
-    install_merge_driver(project)
+    set_driver = install_merge_driver(project)
     imports = import_offers(project)
 
     result = {
@@ -96,10 +102,15 @@ def init(
         "hosts": installed,
         "files": files,
         "imports": imports,
+        "policy": project.settings.policy,
+        "merge_driver": project.git is not None,
     }
     if output.as_json(result):
         return
     _show_settings(project, created=created, team=team, moved=moved)
+    if set_driver:
+        say(styled("Set up a git merge driver for the handoff and tasks", "green", bold=True))
+        say("  note    It is in this clone's git settings only; `passdown uninstall` removes it.")
     for host in installed:
         _show(host, changed=host.file in files)
     _show_servers(servers, added=watch_mcp)
@@ -112,8 +123,7 @@ def init(
 
 
 def _handoff_name(project: Project, *, team: bool) -> str:
-    """As the skills and AGENTS.md will name it."""
-    handoff = project.settings.handoff or project.handoff_name
+    handoff = texts.handoff_named(project)
     if not team:
         return handoff
     require_git(project)
@@ -144,6 +154,9 @@ def _show_settings(project: Project, *, created: bool, team: bool, moved: str) -
         say(f"  handoff {settings.handoff} ({moved} is now {project.handoff_name})")
     elif team:
         say(f"  handoff {settings.handoff}")
+    if created:
+        say(f"  policy  {policy_lines(ADVISED_POLICY)}")
+        say(styled("  note    ", "warning"), UPGRADE_WARNING)
 
 
 def _show_next_steps(project: Project, *, has_hooks: bool, offer_paragraph: bool) -> None:
@@ -163,13 +176,14 @@ def _warn_of_a_stop(written: Collection[str]) -> None:
     with contextlib.suppress(PassdownError):  # uninstall works with broken settings too
         project = Project(directory())
         others = set(written).difference(project.own_files(written))
-        if not others or project.settings.policy.stale == "never":
+        if not others:
             return
-        changes = State(project).drift.changes
-        if named := [c.path for c in changes if c.artifact and c.path in others]:
+        state = State(project)
+        ours = [change for change in state.drift.changes if change.path in others]
+        if named := [c.path for c in ours if stops_work(state, c, project.settings.policy.stale)]:
             output.talk(
                 styled("Note: ", "warning"),
-                f"this changed {listing(named)}, which the handoff names. "
+                f"this changed {listing(named)}, which the handoff depends on. "
                 "Run `passdown accept`, or the next session will stop.",
             )
 
@@ -223,7 +237,7 @@ def _show(host: installer.Installed, *, changed: bool) -> None:
 @directory_option
 @json_option
 def uninstall(hosts: tuple[str, ...]) -> None:
-    """Remove the hooks, skills, MCP server and AGENTS.md paragraph that init added.
+    """Remove the hooks, skills, MCP server, merge driver and AGENTS.md text that init added.
 
     Your handoff, register, tasks and passdown.toml stay. Only a person may run it.
 

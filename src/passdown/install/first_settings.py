@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
@@ -16,21 +17,25 @@ _DESIGN_DOCS = (
 _PYTEST_FILES = ("pytest.ini", "conftest.py", "tests/conftest.py")
 _PYTEST_STYLE = r"(?m)^((import|from) pytest\b|(async )?def test|class Test\w*:)"
 _TESTS_READ = 50
-_EXAMPLES = """
+# An absent key keeps the meaning that 0.1.0 gave it, so the better values must be written out.
+ADVISED_POLICY = {"stale": "declared", "winddown": "due"}
+UPGRADE_WARNING = "passdown 0.1.0 refuses these values, so every clone must upgrade."
+# A key that is added later lands just above the first table, so no example's table precedes that.
+_EXAMPLES = f"""
 # goal = "What the project is working toward"
 # constraints = ["Never edit a shipped migration"]   # only a person lifts these
+
+[policy]
+# {UPGRADE_WARNING}
+stale = "declared"   # stop only for files under "## Artifacts"; or "artifacts", "any", "never"
+winddown = "due"     # ask for a handoff only when one is due; or "session", "never"
+# trail = false      # keep no record of requests and answers between handoffs
 
 # [permissions]
 # deny = ["write:migrations/**", "run:git push*"]
 
 # [tools.files]
 # version = "cat tools/VERSION"   # a session stops when this prints something else
-
-# passdown 0.1.0 refuses these two values, so every clone must upgrade.
-[policy]
-stale = "declared"   # stop only for files under "## Artifacts"; or "artifacts", "any", "never"
-winddown = "due"     # ask for a handoff only when one is due; or "session", "never"
-# trail = false      # keep no record of requests and answers between handoffs
 """
 
 
@@ -89,6 +94,10 @@ def usual_checks(root: Path) -> list[str]:
 def design_docs(root: Path) -> list[str]:
     files = [file for pattern in ("*", "doc/*", "docs/*") for file in sorted(root.glob(pattern))]
     return [f.relative_to(root).as_posix() for f in files if re.fullmatch(_DESIGN_DOCS, f.name)]
+
+
+def policy_lines(keys: Iterable[str]) -> str:
+    return " and ".join(f'{key} = "{ADVISED_POLICY[key]}"' for key in keys)
 
 
 def write_first_settings(root: Path) -> bool:

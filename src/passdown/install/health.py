@@ -17,6 +17,7 @@ from passdown.hosts.table import HOSTS
 from passdown.install import hookfile, texts
 from passdown.install.file_edits import read_exact
 from passdown.install.layout import find_hosts, hooks_root
+from passdown.install.outdated import Advice, find_outdated
 from passdown.records.record import recent_records
 from passdown.settings import load_settings
 from passdown.store.layout import SETTINGS, find_worktree
@@ -47,6 +48,7 @@ class Health(Struct):
     project: dict[str, str]
     hosts: list[HostHealth]
     problems: list[Problem]
+    advice: list[Advice]  # none of it makes `ok` false
 
 
 class _Found(NamedTuple):
@@ -77,7 +79,7 @@ def examine(root: Path) -> Health:
     # A host without hooks may be a choice, unless that leaves the project with none.
     if found and not problems and not any(health.installed for health in hosts):
         problems.append(Problem("hooks", "No host has passdown's hooks.", "Run `passdown init`."))
-    return Health(not problems, project, hosts, problems)
+    return Health(not problems, project, hosts, problems, find_outdated(root))
 
 
 def _git(root: Path) -> str:

@@ -26,14 +26,16 @@ def _line(git: Git, glob: str) -> bytes:
     return f"/{prefix}{re.sub(r'[ ]', '?', glob)}".encode(errors="replace") + _ATTRIBUTE + b"\n"
 
 
-def install_merge_driver(project: Project) -> None:
+def install_merge_driver(project: Project) -> bool:
+    """Returns whether anything had to be set."""
     git = project.git
     if git is None:
-        return
+        return False
     # If passdown is gone or gives up, git's own merge leaves its usual markers.
     program = shlex.join(installed_program()).replace("%", "%%")
     driver = f"{program} merge-driver %O %A %B %P || git merge-file %A %O %B"
-    if git.ask("config", "--local", "merge.passdown.driver") != driver:
+    is_new = git.ask("config", "--local", "merge.passdown.driver") != driver
+    if is_new:
         git.run("config", "--local", "merge.passdown.driver", driver)
     handoff = project.settings.handoff_pattern.replace("{branch}", "**/*") or project.handoff_name
     file, lines = _attributes(git)
@@ -43,6 +45,7 @@ def install_merge_driver(project: Project) -> None:
     wanted = [_line(git, glob) for glob in globs]
     if new := [line for line in wanted if line not in lines]:
         write_atomic(file, b"".join([*new, *lines]))  # first, so that the user's own lines win
+    return is_new or bool(new)
 
 
 def remove_merge_driver(root: Path) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from passdown.base.jsonc import newline_of
 from passdown.handoff.instructions import rewrite_request
 from passdown.hosts.setup import Setup
+from passdown.project import Project
 
 AGENTS_FILE = "AGENTS.md"
 AGENTS_MARKERS = ("<!-- passdown:begin -->", "<!-- passdown:end -->")
@@ -30,6 +31,11 @@ passdown seals the handoff when your turn ends. Only if this session had no pass
 `passdown winddown` yourself.
 """
 _SIGNATURE = re.compile(r"^.*Written by passdown init \((\w+)\).*\n?\Z", re.MULTILINE)
+
+
+def handoff_named(project: Project) -> str:
+    """As the skills and the paragraph name it."""
+    return project.settings.handoff or project.handoff_name
 
 
 def _digest(body: str) -> str:

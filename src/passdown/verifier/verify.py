@@ -226,7 +226,7 @@ def _pulled(state: State) -> set[str]:
     return committed & git.changed_by_others(seal.base) if committed and git and seal else set()
 
 
-def _stops_work(state: State, change: Change, policy: str) -> bool:
+def stops_work(state: State, change: Change, policy: str) -> bool:
     if change.stray or policy == "never":
         return False
     if policy == "declared":
@@ -244,7 +244,7 @@ def _judge(state: State, change: Change, policy: str) -> Finding:
         (state.since_seal if state.seal else state.since).account_of(change),
     )
     finding = replace(finding, content=f"content {change.after[:8]}" if change.after else "no file")
-    if not _stops_work(state, change, policy):
+    if not stops_work(state, change, policy):
         return finding
     fix = ACCEPT
     if state.project.git and (state.snapshot.carries(change.path) or not change.after):
