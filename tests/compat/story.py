@@ -214,6 +214,8 @@ class Story:
         repo.write("HANDOFF.md", "## Next steps\nShip it.\n## Trivia\nIt rained.\n")
         self.ask("import", "HANDOFF.md")
         self.ask("eval", "--init")
+        self.ask("doctor")  # it has advice for settings without `winddown`
+        self.since_the_handoff()
 
         repo = self.project("team", {"TODO.md": "- [ ] One\n- [ ] Two\n"})
         self.ask("init", "--team", "--host", "codex")
@@ -226,3 +228,19 @@ class Story:
         repo.git("merge", "-q", "--no-ff", "-m", "Merge", "fees")
         self.ask("prune")
         self.ask("uninstall")
+
+    def since_the_handoff(self):
+        repo = self.project("behind")
+        self.ask("init")
+        repo.seal(HANDOFF)
+        self.ask("note", "constraint", "Only I push", "--deny", "run:git push*")
+        self.ask("winddown", "--guide")
+        repo.write("SESSION.md", handoff(more="## No longer true\n- d-a6c81968: it is cut off\n"))
+        self.ask("winddown")
+        repo.commit()
+        Host(repo).prompt("Translate the design.")
+        repo.write("notes/design.md", "Gebühren sind ganze Cent.\n")
+        repo.commit("Translate the design")
+        for command in ("check", "standup", "status"):
+            self.ask(command)
+        self.ask("prune", "--trail")
