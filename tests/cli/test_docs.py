@@ -20,6 +20,7 @@ from support.shell import bare_path, script
 import passdown
 from passdown.cli.app import cli
 from passdown.settings import Settings, load_settings
+from passdown.store import layout
 from passdown.transfer.suite import Case, Suite, load_suite
 
 every_page = pytest.mark.parametrize("page", PAGES)
@@ -198,6 +199,31 @@ def test_every_key_and_export_is_documented():
     assert suite_keys - set(Page("docs/transfer-test.md").spans) == set()
     named = {span.partition("(")[0] for span in Page("docs/python-api.md").spans}
     assert set(passdown.__all__) - named == set()
+
+
+def test_the_architecture_has_every_layer_in_order():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    [contract] = project["tool"]["importlinter"]["contracts"]
+    section = Page("docs/architecture.md").text.split("\n## ")[1]
+    cells = re.findall(r"(?m)^\| (`.*?) \|", section)
+    assert [cell.replace("`", "").replace(",", " |") for cell in cells] == contract["layers"]
+
+
+def test_the_architecture_has_every_record_of_the_store():
+    section = Page("docs/architecture.md").text.partition("## The store")[2].partition("\n## ")[0]
+    rows = {}
+    for line in re.findall(r"(?m)^\| `.*", section):
+        cells = [cell.strip() for cell in line.split("|")[1:-1]]
+        for name in re.findall(r"`(.+?)[A-Z]*`", cells[0]):
+            rows[name] = cells
+    elsewhere = {"SETTINGS", "DATA_DIR", "HANDOFF_VARIABLE", "SESSION_VARIABLE"}
+    constants = {k: v for k, v in vars(layout).items() if k.isupper() and k not in elsewhere}
+    names = {value for value in constants.values() if isinstance(value, str)}
+    assert names == rows.keys()
+    for folder, kept in layout.KEPT.items():
+        assert re.match(rf"{kept:,}\b", rows[folder][2]), folder
+    caches = {glob.rpartition("/")[2] for glob in layout.CACHES} | {layout.CHARSETS}
+    assert {name for name, cells in rows.items() if cells[-1] == "yes"} == caches
 
 
 def figures(page, row):
