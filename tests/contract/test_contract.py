@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import passdown
-from passdown.base.globs import path_matches
 from passdown.contract.authority import Authority, covers
 from passdown.contract.entries import KINDS, Entry, entries_of
 from passdown.contract.fields import LIST_FIELDS, Contract
+from passdown.contract.globs import path_matches
 from passdown.contract.permissions import stated_permissions
 from passdown.handoff.document import Handoff, as_markdown
 from passdown.handoff.register import Register

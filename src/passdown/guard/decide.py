@@ -5,9 +5,9 @@ The pre-tool hook loads this for every tool call, so the shell reader is importe
 
 from __future__ import annotations
 
-from passdown.base.globs import wildcard_match
 from passdown.contract.action import Decision
 from passdown.contract.authority import split_rule
+from passdown.contract.globs import wildcard_match
 from passdown.guard import paths
 from passdown.guard.effects import CLOSES, EDITS, FILE, READS, TREE, is_known, known_part
 from passdown.guard.writes import Write, is_persons, persons_files

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
-from passdown.base.globs import path_matches, wildcard_match
+from passdown.contract.globs import path_matches, wildcard_match
 
 MAX_PATH = 4096  # characters; no file system takes a longer one
 MAX_LISTED = 2000  # folder entries looked at for one shell glob

@@ -9,8 +9,8 @@ from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import unquote
 
-from passdown.base.globs import path_matches
 from passdown.contract.fields import Item
+from passdown.contract.globs import path_matches
 from passdown.handoff.document import Handoff
 
 _WORD = r"(?a)[\w@+~%./\\-]+"

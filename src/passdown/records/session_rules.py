@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import os
 
-from passdown.base.globs import path_matches
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
+from passdown.contract.globs import path_matches
 from passdown.guard.decide import Rules, decide
 from passdown.store import fast_json, journal
 from passdown.store.layout import (

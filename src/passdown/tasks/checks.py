@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.base.globs import path_matches
 from passdown.base.redact import redact, scrub
 from passdown.base.text import now, printable, without_colour
+from passdown.contract.globs import path_matches
 from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
 from passdown.tasks.task import Evidence, Task
