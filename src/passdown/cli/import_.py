@@ -47,7 +47,9 @@ def import_(
     """
     require_person("import")
     path = directory() / file
-    if kind is None:
+    if kind is None and path.is_dir():
+        kind = "tasks"
+    elif kind is None:
         text = read_text(path, 20 * MEGABYTE, guess=True).text
         kind = "tasks" if check or tag or list_format(text, file) else "handoff"
     if kind == "tasks":
@@ -58,6 +60,8 @@ def import_(
             raise PassdownError(f"{file} is read as a task list, which takes no --handoff.", fix)
         import_tasks(Project(directory()), path, check=check, tag=tag, dry_run=dry_run)
         return
+    if path.is_dir():
+        raise PassdownError(f"{file} is a folder.", "Name the one file that is the handoff.")
     if check or tag:
         raise PassdownError("--check and --tag are for task lists.", "Leave them out.")
     imported = import_handoff(directory(), file, handoff=handoff, dry_run=dry_run)

@@ -10,6 +10,7 @@ from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.foreign.outline import Outline, outline_of
 from passdown.importing.task_lists import is_json, is_lines, json_lists
 from passdown.importing.task_lists.checklist import SPEC_KIT, read_checklist
+from passdown.importing.task_lists.task_files import TASK_FILE, is_story, is_task_file
 from passdown.system.files import parse_json
 
 _LIST_NAME = r"(?<![a-z])(to-?dos?|tasks?|fix.?plan|backlog|checklist|feature.?list)(?![a-z])"
@@ -23,7 +24,18 @@ def list_format(text: str, name: str) -> str | None:
         return json_lists.BEADS
     if is_json(text, name) or name.endswith(".json"):
         return _json_format(text, name)
+    if _describes_one_task(text, name):
+        return TASK_FILE
     return _markdown_format(text, name)
+
+
+def _describes_one_task(text: str, name: str) -> bool:
+    """A handoff may have an id, a title and a status too, so its name or next step says more."""
+    if is_story(text):
+        return True
+    is_numbered_task = re.match(r"[a-z]{1,12}-\d[\d.]* - ", name) is not None
+    is_handoff = re.search(_HANDOFF_NAME, name) or "next" in outline_of(text).meanings
+    return is_task_file(text) and (is_numbered_task or not is_handoff)
 
 
 def _json_format(text: str, name: str) -> str | None:

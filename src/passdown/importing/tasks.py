@@ -6,6 +6,7 @@ import contextlib
 import copy
 import itertools
 import os
+import posixpath
 import re
 from pathlib import Path
 
@@ -117,12 +118,21 @@ def _cleaned(item: Item, notes: list[str]) -> Item:
     return Item(title, id_, item.state, details, after, item.context)
 
 
+def _is_from(task: Task, source: str, keys: set[str]) -> bool:
+    """A task file is the same task whether it is imported alone or with its folder."""
+    same_files = (
+        task.source == posixpath.dirname(source) or posixpath.dirname(task.source) == source
+    )
+    return task.source == source or bool(same_files and task.listed and task.listed.key in keys)
+
+
 def _earlier_tasks(book: TaskBook, report: ImportedTasks, rows: list[Listed]) -> list[Task]:
     """This list's tasks; or, if it has none, those with the same rows from a file that is gone."""
     # Task Master moves an untagged list under `master`.
     tags = ("", "master") if report.tag in ("", "master") else (report.tag,)
     imported = [task for task in book.tasks if task.listed and task.listed.tag in tags]
-    if own := [task for task in imported if task.source == report.source]:
+    keys = {row.key for row in rows}
+    if own := [task for task in imported if _is_from(task, report.source, keys)]:
         return own
     moved = {name for name in {t.source for t in imported} if not os.path.exists(book.root / name)}
     same = {(row.key, row.title) for row in rows}

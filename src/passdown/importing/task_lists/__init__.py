@@ -7,7 +7,7 @@ import re
 from pathlib import Path, PurePath
 
 from passdown.base.errors import PassdownError
-from passdown.importing.task_lists import json_lists
+from passdown.importing.task_lists import json_lists, task_files
 from passdown.importing.task_lists.checklist import read_checklist
 from passdown.importing.task_lists.items import TaskList
 from passdown.system.files import MEGABYTE, parse_json, read_text
@@ -23,6 +23,7 @@ _PLACES = (
     *(".taskmaster/tasks/tasks.json", ".beads/issues.jsonl"),
     *("specs/*/tasks.md", ".specify/specs/*/tasks.md", ".kiro/specs/*/tasks.md"),
 )
+_TASK_FOLDERS = ("backlog/tasks", "docs/stories")
 
 
 def is_json(text: str, name: str) -> bool:
@@ -48,17 +49,23 @@ def _active_tag(path: Path) -> str:
     return ""
 
 
-def read_list(path: Path, tag: str = "") -> TaskList:
+def _read_file(path: Path, tag: str) -> TaskList:
     text = read_text(path, SIZE_LIMIT).text
     if is_lines(text, path.name):
-        found = json_lists.read_lines(text)
-    elif is_json(text, path.name):
+        return json_lists.read_lines(text)
+    if is_json(text, path.name):
         data = parse_json(text, path.name)
-        found = json_lists.read_json(data, path.name, tag, _active_tag(path.absolute()))
-    elif re.search(r"(?m)^<{7} ", text) and re.search(r"(?m)^>{7} ", text):
+        return json_lists.read_json(data, path.name, tag, _active_tag(path.absolute()))
+    if re.search(r"(?m)^<{7} ", text) and re.search(r"(?m)^>{7} ", text):
         raise PassdownError(f"{path.name} holds conflict markers.", "Finish the merge first.")
-    else:
-        found = read_checklist(text).found
+    checklist = read_checklist(text).found
+    if task_files.is_task_file(text) or (task_files.is_story(text) and not checklist.items):
+        return task_files.read_task_file(text, path.name)
+    return checklist
+
+
+def read_list(path: Path, tag: str = "") -> TaskList:
+    found = task_files.read_task_folder(path) if path.is_dir() else _read_file(path, tag)
     if tag and not found.tag:
         raise PassdownError(f"{path.name} has no Task Master tags.", "Leave out --tag.")
     if len(found.items) > TASK_LIMIT:
@@ -75,8 +82,8 @@ def find_lists(root: Path) -> list[str]:
     ]
     paths += [path for place in _PLACES for path in root.glob(place)]
     found = []
-    for path in sorted(filter(Path.is_file, paths)):
+    for path in [*sorted(filter(Path.is_file, paths)), *(root / name for name in _TASK_FOLDERS)]:
         with contextlib.suppress(PassdownError):
-            if read_list(path).items:
+            if path.exists() and read_list(path).items:
                 found.append(path.relative_to(root).as_posix())
     return found

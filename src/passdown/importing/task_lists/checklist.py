@@ -6,7 +6,7 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from passdown.base.text import plural, without_paste_marks
+from passdown.base.text import listing, one_line, plural, without_paste_marks
 from passdown.importing.task_lists.items import Item, State, TaskList
 from passdown.system.files import within_lines
 
@@ -73,6 +73,15 @@ def _item(box: re.Match[str], below: list[str], section: str) -> Item:
     )
 
 
+def _reopen_for_open_steps(item: Item, notes: list[str]) -> None:
+    """A tick does not finish the open boxes below it, but for optional ones: `[ ]*`."""
+    steps = re.findall(r"(?m)^[ \t]*+(?:-|\d{1,9}[.)]) +\[ ?\] +(?!~~)(.+)", item.details)
+    if item.state == "finished" and steps:
+        item.state = "open"
+        title, left = one_line(item.title, 60), listing([one_line(s, 60) for s in steps], 3)
+        notes.append(f"“{title}” is ticked, but is taken as open for its open steps: {left}.")
+
+
 def read_checklist(text: str) -> Outline:
     from markdown_it import MarkdownIt
 
@@ -103,6 +112,7 @@ def read_checklist(text: str) -> Outline:
             if item.id == "TXXX" or not item.title:
                 found.skipped.append(f"line {start + 1}: a placeholder")
             else:
+                _reopen_for_open_steps(item, found.notes)
                 found.items.append(item)
     if hidden:
         found.skipped.append(f"{plural(hidden, 'box', 'boxes')} in code fences or comments")
