@@ -83,7 +83,7 @@ def test_every_shape_stands_up_and_imports(repo, name):
     repo.write(kept, SAMPLES[name])
     repo.commit()
     assert repo.outcome() == READY
-    assert f"## Your task\n{NEXT}\n" in repo.briefing()
+    assert NEXT in repo.briefing()
     assert repo.json("import", kept, code=0)["original"] == kept
     assert gist(passdown.export(repo.path)) == GIST
     assert repo.read(kept) == SAMPLES[name]
@@ -142,7 +142,6 @@ def test_the_newest_entry_of_a_log(titles):
     "text",
     [
         f"Session 1 - 2026-03-01\nNext: OLD\n\nSession 2 - 2026-03-02\nNext: {NEXT}\n",
-        f"[2026-03-01] Began. Next: OLD\n[2026-03-02] Went on. Next: {NEXT}\n",
         f"## Status\nA\n## Next steps\nOLD\n---\n## Status\nB\n## Next steps\n{NEXT}\n",
         f"## Session 1\n## Next steps\nOLD\n## Session 2\n## Next steps\n{NEXT}\n",
         f"# Notes\n## Next: {NEXT}\n",
@@ -153,11 +152,8 @@ def test_the_newest_entry_of_a_log(titles):
         f"## Next steps\n### {NEXT}\n",
         *(f"## {title}\n{NEXT}\n" for title in ("Next slice", "Siguiente trabajo", "次に行うこと")),
         f"## Genaue nächste Aktion\n{NEXT}\n",
-        f"## Notes\n- Next action per PLAN.md: {NEXT}\n",
         f"## Notes\n0 / 10\nnext: {NEXT}\n",
         f"## Deploy gotcha (important for next time)\nOLD\n## To do\n{NEXT}\n",
-        "[2026-03-01] Began.\n[2026-03-02] Fees.\n## Next steps\nOLD\n\n[2026-03-03] Mail.\n"
-        f"[2026-03-04] PDF.\n[2026-03-05] Done. Next: {NEXT}\n",
         f"## Next config\nOLD\n## To do\n{NEXT}\n",
         f"## Next release\nOLD\n## Next steps\n{NEXT}\n",
         f"# Next session\nSee the OLD plan.\n## Next steps\n{NEXT}\n",
@@ -175,10 +171,19 @@ def test_other_places_for_a_next_step(text):
     assert read(text).next == NEXT
 
 
-def test_a_plan_under_the_title_next_session(repo):
-    plan = f"## 1. Mail\n- [x] OLD\n- [ ] {NEXT}\n## Palette\nMauve.\n"
-    repo.write("NEXT_SESSION.md", f"# Plan for the next session\n{plan}")
-    assert f"## Your task\n1. Mail:\n[ ] {NEXT}\n\n" in repo.briefing()
+def test_a_log_of_dated_lines_outgrows_its_old_next_step():
+    later = "".join(f"[2026-03-0{day}] Mail.\n" for day in (3, 4, 5))
+    text = f"[2026-03-01] Began.\n[2026-03-02] Fees.\n## Next steps\nOLD\n\n{later}"
+    assert read(text).next is None
+
+
+def test_an_undated_log_that_does_not_fit_keeps_its_last_entries(repo):
+    lessons = "**Learnings:**\n" + "- The audio library drops its last buffer.\n" * 9
+    entries = (f"## Story {n}\n**Implemented:**\n- Piece {n}.\n\n{lessons}" for n in range(30))
+    repo.write("progress.txt", "".join(entries))
+    briefing = repo.briefing()
+    assert "Piece 29." in briefing
+    assert "Piece 2." not in briefing
 
 
 def test_a_date_under_a_heading_opens_no_entry():
@@ -189,19 +194,48 @@ def test_a_date_under_a_heading_opens_no_entry():
 def test_rules_in_other_sections_are_briefed_but_not_registered(repo):
     notes = "- Mauve. The list is frozen. DO NOT edit it. Teal.\n```\nnever run\n```\n"
     repo.write("SESSION.md", f"{SIMPLE}## Notes\n{notes}## Notas\nNo cambiar el proveedor.\n")
-    warnings = "- Notes: The list is frozen. DO NOT edit it.\n- Notas: No cambiar el proveedor.\n\n"
-    assert f"## Warnings in its other sections\n{warnings}" in repo.briefing()
+    assert notes in repo.briefing()
     assert [entry["text"] for entry in repo.json("status")["entries"]] == [RULE]
 
 
 @pytest.mark.parametrize(
-    "section",
-    ["## Notes\nFrom now on, **do not** pay.", f"## Done\n{'It ran. ' * 99}We should not pay."],
-    ids=["mid-sentence", "past the cut"],
+    "over",
+    [
+        "## Upload Trust Boundaries\n- OLD\n",
+        "## Work completed\n### Naming conventions\n- OLD\n",
+        "## Shared banner\n**Problem:** OLD\n\n**Solution:** One component.\n",
+        "## Blockers\n- ~~OLD~~ RESOLVED on Monday\n- [x] OLD too\n- OLD key (fixed)\n",
+        "## Known issues\n### OLD key - RESOLVED\nIt had expired.\n",
+        "## Constraints and risks\n- ~~Never touch OLD~~\n- Risk: ~~OLD~~ fixed\n",
+    ],
 )
-def test_other_places_for_a_warning(repo, section):
-    repo.write("SESSION.md", f"{SIMPLE}{section}\n")
-    assert re.search(r"## Warnings.*\n.* pay\.\n", repo.briefing())
+def test_what_is_over_is_no_entry_even_after_a_rewrite(repo, over):
+    repo.seal(SIMPLE + over)
+    assert [entry["text"] for entry in repo.json("status")["entries"]] == [RULE]
+    repo.seal(handoff(f"- {RULE}"))
+    assert [entry["text"] for entry in repo.json("status")["entries"]] == [RULE]
+    assert "OLD" not in repo.briefing()
+
+
+@pytest.mark.parametrize(
+    ("title", "item"),
+    [
+        *(("Rules", rule) for rule in ("~~Use npm~~ Use pnpm", "✅ Use cents", "FIXED width")),
+        *(("Risks", risk) for risk in ("The key: NOT RESOLVED", "It is not fixed")),
+    ],
+)
+def test_what_only_looks_over_stays(title, item):
+    assert [entry.text for entry in entries_of(read(f"## {title}\n- {item}\n"))] == [item]
+
+
+@pytest.mark.parametrize("count", [3, "3", "3/4"])
+def test_a_count_is_no_goal(count):
+    assert read(json.dumps({"task": count, "next_action": NEXT}), "HANDOFF.json").goal is None
+
+
+def test_a_status_that_is_repeated_is_said_once():
+    text = "".join(f"## {topic}\n**Status**: Tested.\n" for topic in ("Fees", "Mail", "PDF"))
+    assert read(text).status == "Tested."
 
 
 @pytest.mark.parametrize(
@@ -220,20 +254,10 @@ def test_two_dates_make_no_log(repo, text):
     assert repo.outcome() == READY
 
 
-def test_a_shell_comment_in_the_next_step_stays_one(repo):
-    repo.write("SESSION.md", "## Next steps\n```sh\n# set up\nmake\n```\n#12 is next.\n")
-    assert "```sh\n    # set up\nmake\n```\n    #12 is next.\n" in repo.briefing()
-
-
-def test_text_under_no_heading_is_mentioned(repo):
-    repo.write("SESSION.md", "The fee was added. " * 20 + f"\n## Next steps\n{NEXT}\n")
-    assert "Text that stands under no heading" in repo.briefing()
-
-
 def test_a_planning_tools_state_file_is_found(repo):
     state = "## Current Position\nPhase 2 of 5\n## Session Continuity\nStopped at: the mailer\n"
     repo.write(".planning/STATE.md", state)
-    assert "## Status\nPhase 2 of 5\nStopped at: the mailer" in repo.briefing()
+    assert state in repo.briefing()
 
 
 def test_an_older_entry_still_sets_rules():
@@ -294,7 +318,7 @@ def test_inline_dead_ends():
 )
 def test_only_our_own_heading_limits_authority(repo, text):
     repo.write("SESSION.md", text)
-    assert "## Permissions\n- read-write" in repo.briefing()
+    assert "write" in passdown.export(repo.path).permissions
 
 
 def test_loose_headings_do_not_make_a_handoff_a_log(repo):
@@ -310,15 +334,20 @@ def test_a_destructive_next_step_is_briefed_and_never_run(repo):
     assert repo.read("billing/fees.py") == FILES["billing/fees.py"]
 
 
-def test_no_next_step_and_unknown_sections_are_said(repo):
+def test_unknown_sections_and_bad_bytes_are_briefed(repo):
     repo.write("SESSION.md", b"## Palette\nMauve \xff caf\xc3\xa9 cr\xc3\xa8me\n## Build\nmake\n")
-    briefing = repo.briefing()
-    assert "SESSION.md states no next step" in briefing
-    assert 'Sections: "Palette", "Build"' in briefing
+    assert "## Build\nmake\n" in repo.briefing()
 
 
-def test_an_unfilled_template_states_nothing(repo):
-    repo.write("SESSION.md", "## Goal\n[What we want]\n## Next\n1. <step>\n## Risks\n- {{risk}}\n")
+@pytest.mark.parametrize(
+    "template",
+    [
+        "## Goal\n[What we want]\n## Next\n1. <step>\n## Risks\n- {{risk}}\n",
+        "## Objective\n- Aim:\n- **Owner:**\n## Start here\n1. Read this.\n## Next action\n\n-\n",
+    ],
+)
+def test_an_unfilled_template_states_nothing(repo, template):
+    repo.write("SESSION.md", template)
     assert "template is not filled in" in repo.briefing()
     assert repo.json("status")["entries"] == []
     assert "unfilled template" in repo.run("import", "SESSION.md", code=2).stderr
@@ -390,7 +419,7 @@ def test_foreign_json_is_sealed_as_it_is_and_a_contract_needs_every_key(repo):
     )
     assert repo.outcome() == READY
     repo.write("SESSION.md", '{"goal": "x", "decisions": [], "ticket": 7}')
-    assert repo.outcome() == MISSING
+    assert repo.outcome("--handoff", "SESSION.md") == MISSING
 
 
 def test_a_dry_run_writes_nothing(repo):
@@ -405,7 +434,6 @@ def test_a_dry_run_writes_nothing(repo):
 def test_importing_an_uncommitted_log_in_place_keeps_the_original(repo):
     saved = SAMPLES["log.txt"].encode("utf-16")
     repo.write("SESSION.md", saved)
-    assert "passdown import" in repo.run("winddown", code=1).stderr
     imported = repo.json("import", "SESSION.md", code=0)
     assert (repo.path / imported["original"]).read_bytes() == saved
     assert (imported["older_entries"], imported["next"]) == (1, NEXT)

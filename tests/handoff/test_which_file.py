@@ -109,6 +109,12 @@ def test_a_session_file_beside_another_sealed_one_is_named(repo):
     assert chosen(repo) == "SESSION.md"
 
 
+def test_a_page_that_shows_a_seal_is_not_sealed(repo):
+    repo.write("docs/handoff.md", "# Seals\n```\n<!-- passdown seal 1\n{}\n-->\n```\n")
+    commit_each(repo, "SESSION.md")
+    assert chosen(repo) == "SESSION.md"
+
+
 def cost_of_check(repo, monkeypatch):
     """How many commands ran, and whether the folder of notes was searched."""
     commands, folders = [], []

@@ -25,8 +25,14 @@ _FILES_READ = 40
 _SEAL_LINE = f'^(<!-- {MARK}|  "{JSON_KEY}":)'
 
 
-def has_seal(text: str) -> bool:
+def _has_seal(text: str) -> bool:
     return re.search(_SEAL_LINE, text, re.MULTILINE) is not None
+
+
+def _only_shows_a_seal(text: str) -> bool:
+    """A page about passdown has one in a code fence."""
+    outside_fences = re.sub(r"(?ms)^```.*?^```", "", text)
+    return _has_seal(text) and not _has_seal(outside_fences)
 
 
 class HandoffChoice:
@@ -43,7 +49,7 @@ class HandoffChoice:
         if usual and self._settles_it(usual):
             return usual
         first = next(iter(self.found), None)
-        if first and (usual or has_seal(self._text(first) or "")):
+        if first and (usual or _has_seal(self._text(first) or "")):
             return first
         return usual or self._deleted() or first or HANDOFF_NAMES[0]
 
@@ -52,7 +58,7 @@ class HandoffChoice:
         text = self._text(usual)
         if text is None:
             return True  # the verifier says why it cannot be read
-        if has_seal(text) or self._sealed_in_store(usual):
+        if _has_seal(text) or self._sealed_in_store(usual):
             return True
         if self._git is None:
             return False
@@ -84,7 +90,7 @@ class HandoffChoice:
         text = self._text(candidate.name)
         if text is None:
             return None
-        if was_sealed or has_seal(text):
+        if (was_sealed or _has_seal(text)) and not _only_shows_a_seal(text):
             return 1 if candidate.is_unusual else 0
         if not candidate.is_unusual or reads_like_a_handoff(text, candidate):
             return 2
@@ -115,4 +121,4 @@ class HandoffChoice:
 
 def _holds_seal(data: bytes | None) -> bool:
     # Without its zero bytes, the seal of a UTF-16 file is ASCII too.
-    return has_seal((data or b"").replace(b"\0", b"").decode("latin-1"))
+    return _has_seal((data or b"").replace(b"\0", b"").decode("latin-1"))

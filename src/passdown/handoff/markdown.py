@@ -44,7 +44,7 @@ def read_contract(sections: list[Section]) -> Contract:
         if not isinstance(fields.get(name), list):
             fields[name] = []
         fields[name] += items
-    fields |= {name: "\n".join(bodies) for name, bodies in paragraphs.items()}
+    fields |= {name: "\n".join(dict.fromkeys(bodies)) for name, bodies in paragraphs.items()}
     if says_unknown(fields.get("goal", "")):
         fields["goal"] = UNKNOWN
     happened = texts(fields.get("happened"))

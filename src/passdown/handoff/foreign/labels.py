@@ -10,7 +10,6 @@ from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.sections import BULLET, Block
 
 _PLAIN = r'([^:：`."]{2,50})(?::(?=\s|$)|：)'
-_QUALIFIED_NEXT = r"(Next (?:step|action|task)s?) (?:for|per|after|from|\()[^:]{1,40}:(?=\s|$)"
 
 
 class Labelled(NamedTuple):
@@ -35,7 +34,7 @@ def _label(line: str, *, row: bool = False) -> _Label | None:
         title, _, rest = line.partition("|")
     elif marked and (marked[1][-1] in ":：" or line[marked.end() :].lstrip()[:1] in ":：—–-"):
         title, rest = marked[1], line[marked.end() :].lstrip().lstrip(":：—–-")
-    elif plain := re.match(_QUALIFIED_NEXT, head) or re.match(_PLAIN, head):
+    elif plain := re.match(_PLAIN, head):
         title, rest = plain[1], line[plain.end() :]
     elif re.fullmatch(r"[^_]{1,48}[^\W\d]", line) and meaning_of(line, loose=False):
         # A bare line is a heading only if it could not be the end of a sentence.

@@ -104,6 +104,15 @@ def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:
     return [index for index, s in enumerate(sections) if folded(s.title) == first]
 
 
+def _reporting_entries(sections: list[Section]) -> list[int]:
+    """Or in most of its sections opening alike, with a label such as "Implemented:"."""
+    labels = [s.blocks[0].source[:40].partition(":")[0] if s.blocks else "" for s in sections]
+    label, count = Counter(labels).most_common(1)[0]
+    if count < max(5, len(sections) / 2) or meaning_of(label, loose=False) != "happened":
+        return []
+    return [index for index, found in enumerate(labels) if found == label]
+
+
 def _spans(sections: list[Section], starts: list[int]) -> list[list[int]]:
     counts = Counter(folded(section.title) for section in sections)
     spans = []
@@ -152,8 +161,14 @@ def _newest(heads: list[Section]) -> int:
 
 
 def find_log(sections: list[Section]) -> Log | None:
+    if not sections:
+        return None
     parents = _parents(sections)
-    starts = _headed_entries(sections, parents) or _repeated_entries(sections, parents)
+    starts = (
+        _headed_entries(sections, parents)
+        or _repeated_entries(sections, parents)
+        or _reporting_entries(sections)
+    )
     if len(starts) < 2:
         return None
     spans = _spans(sections, starts)

@@ -189,6 +189,8 @@ def json_as_markdown(data: dict[str, Any], level: int = 2) -> str:
         meaning = meaning_of(key, loose=False)
         if value is None or value == "":
             continue
+        if isinstance(value, str | int | float) and not words_of(str(value)):
+            meaning = ""  # `"task": 3` is a count
         if isinstance(value, dict) and meaning in ("", "status") and level < 5:
             parts += [title, json_as_markdown(value, level + 1)]
         elif level < 5 and meaning in ("", "happened") and _is_log(value):

@@ -102,7 +102,7 @@ WHOLE = {
 # A short heading that ends in one of these, as "Commit Guidelines" does.
 ENDINGS = {
     "unresolved": "questions",
-    "constraints": "constraints, guidelines, conventions, boundaries, working rules, ground rules",
+    "constraints": "constraints, guidelines, conventions, working rules, ground rules",
     "risks": "risks, blockers, gotchas, gotcha, pitfalls, pitfall, caveats, caveat, watchouts",
     "decisions": "decisions",
     "goal": "goal, goals, objective, objectives",

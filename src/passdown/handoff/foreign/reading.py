@@ -23,6 +23,9 @@ from passdown.handoff.vocabulary import (
 _OPEN = ("", "status", "happened")  # these may hold parts that mean something else
 _APART = ("next", "constraints", "risks", "decisions", "unresolved", "failed")
 _FINISHED = r"(?i)[✅✓✔]|\((done|completed?|resolved)\)"
+_STRUCK_OUT = r"(?i)\W{0,2}~~[^~]+~~\W*($|(resolved|fixed|solved|done|lifted|answered|no longer)\b)"
+_SOLVED = r"^(\[[xX]\]|✅)|(^|[(\[:—–-] ?)\**(RESOLVED|FIXED|SOLVED)\b|\((resolved|fixed|solved)\)"
+_SOLUTION = r"(?im)^\W{0,4}(solution|resolution|fixed)\W{0,2}:"
 
 
 class Reading(NamedTuple):
@@ -44,8 +47,9 @@ class _Part(NamedTuple):
     age: int = 0  # 1 under "Previous session", -1 under "Update": it counts before rank
 
 
-def _own_meaning(section: Section, above: str) -> str:
-    title, strict = section.title, concept_of(section.title)
+def _own_meaning(section: Section, parent: _Part) -> str:
+    title, above = section.title, parent.meaning
+    strict = concept_of(title)
     if strict == "permissions" and title.startswith("<"):
         return "constraints"  # a tag or key is advice; only our own heading is enforced
     if strict or (above not in _OPEN and section.concept):
@@ -53,6 +57,9 @@ def _own_meaning(section: Section, above: str) -> str:
     if above not in _OPEN:  # "High priority" is part of the next steps; "Blockers" is not
         exact = meaning_of(title, loose=False)
         return exact if exact in _APART and exact != above else ""
+    lasting = meaning_of(title) in ("constraints", "goal")
+    if lasting and meaning_of(parent.section.title) == "happened":
+        return meaning_of(title, loose=False)  # there, "Naming conventions" is finished work
     return meaning_of(title) or ("happened" if opens_entry(title) and not above else "")
 
 
@@ -119,7 +126,7 @@ def _by_heading(sections: list[Section]) -> Iterator[_Part]:
     for index, section in enumerate(sections):
         parents = [p for p in parents if 0 < p.section.level < section.level]
         parent = parents[-1] if parents and section.title else _Part(section, "")
-        own = _own_meaning(section, parent.meaning)
+        own = _own_meaning(section, parent)
         is_top = not parents and section.level == title_level
         is_title = is_top and (section.level == 1 or not own)
         if is_title and not concept_of(section.title) and own not in ("next", "status"):
@@ -141,6 +148,7 @@ def _by_label(part: _Part, headed: set[str], in_our_form: bool) -> list[_Part]:
     section = part.section
     if part.meaning not in _OPEN:
         return [part]
+    has_solution = re.search(_SOLUTION, section.body) is not None
 
     def wanted(meaning: str) -> bool:
         # Under our own headings a label counts only where no heading does its job.
@@ -149,7 +157,8 @@ def _by_label(part: _Part, headed: set[str], in_our_form: bool) -> list[_Part]:
         redundant = meaning == part.meaning and (meaning == "status" or section.concept is not None)
         # "Tasks: 3 open" in the status of our own form is status, and must not become the goal.
         stays = in_our_form and section.concept is not None and meaning not in _APART
-        return not stays and not redundant and not spoken_for and not told_there
+        solved = meaning == "risks" and has_solution
+        return not (stays or redundant or spoken_for or told_there or solved)
 
     rest, *labelled = split_labels(section.blocks, wanted)
     parts = [part._replace(section=section._replace(blocks=rest.blocks))]
@@ -180,6 +189,8 @@ def _still_standing(parts: list[_Part], log: Log) -> list[_Part]:
 
 def _is_blank(block: Block, meaning: str) -> bool:
     lines = [re.sub(f"^{BULLET}", "", line) for line in block.source.split("\n", 20)]
+    if meaning in ("goal", "status") and block.kind == "item":
+        lines = [re.sub(r"^[^:]{1,40}:\W{0,2}$", "...", line) for line in lines]  # "- Goal:"
     return meaning != "permissions" and block.kind != "code" and all(map(is_placeholder, lines))
 
 
@@ -201,31 +212,34 @@ def _tidied(part: _Part) -> Iterator[_Part]:
     yield part._replace(section=section)
 
 
-def _next_in_a_sentence(parts: list[_Part]) -> list[_Part]:
-    for part in reversed(parts):
-        found = re.findall(r"[.;!] +Next(?: steps?| up)?: +(.+)", part.section.body)
-        if found and part.meaning in _OPEN and all(b.kind != "code" for b in part.section.blocks):
-            return [_Part(Section("Next", None, [Block("text", found[-1])]), "next", 1)]
-    return []
+def _is_over(block: Block, concept: Concept | None) -> bool:
+    """A rule is over only if it is struck out: "✅ Use cents" and "~~npm~~ pnpm" still hold."""
+    if concept not in ("constraints", "decisions", "risks", "unresolved"):
+        return False
+    text = re.sub(r"(?i)^\W{0,2}risk\W{0,2}:\W{0,2} ", "", block.text[:2000])
+    if re.match(_STRUCK_OUT, text):
+        return True
+    return concept in ("risks", "unresolved") and re.search(_SOLVED, text) is not None
 
 
-def _with_plan_under_title(parts: list[_Part]) -> list[_Part]:
-    """Where only the title says "Next session", the sections with open boxes are its steps."""
-    stated = [part for part in parts if part.meaning in ("next", "backlog")]
-    if len(stated) != 1 or stated[0].section.level != 1 or stated[0] not in parts[:2]:
-        return parts
+def _without_what_is_over(section: Section) -> list[Section]:
+    """It becomes something that happened, so that no rewrite makes a lasting entry of it."""
+    over = [block for block in section.blocks if _is_over(block, section.concept)]
+    if not over:
+        return [section]
+    known = set(over)
+    standing = [block for block in section.blocks if block not in known]
     return [
-        stated[0]._replace(section=part.section._replace(inherited=True))
-        if not part.meaning and any(b.text.startswith("[ ]") for b in part.section.blocks)
-        else part
-        for part in parts
+        section._replace(blocks=standing or [Block("text", "None")]),
+        section._replace(concept="happened", blocks=over),
     ]
 
 
 def interpret(sections: list[Section]) -> Reading:
     parts = list(_by_heading(sections))
     log = find_log(sections)
-    parts = _still_standing(parts, log) if log else _with_plan_under_title(parts)
+    if log:
+        parts = _still_standing(parts, log)
     headed = {part.meaning for part in parts if part.section.blocks}
     in_our_form = any(part.meaning == "next" and part.rank == 0 for part in parts)
     filled: list[_Part] = []
@@ -235,17 +249,17 @@ def interpret(sections: list[Section]) -> Reading:
         unfilled += len(part.section.blocks) - len(blocks)
         filled += _tidied(part._replace(section=part.section._replace(blocks=blocks)))
     steps = [p for p in filled if p.meaning in ("next", "backlog") and p.section.blocks]
-    ranks = [(part.age, part.rank) for part in steps]
-    if not ranks:
-        filled += _next_in_a_sentence(filled)
-    best = min(ranks, default=(0, 1))
+    if unfilled and any(not part.section.items for part in steps):
+        # Beside a step that was left empty, any other is the template's own advice.
+        steps = [part for part in steps if part.rank == 0]
+    best = min(((part.age, part.rank) for part in steps), default=None)
     read = []
     for section, meaning, rank, age in filled:
         if meaning in ("next", "backlog"):
             meaning = "next" if (age, rank) == best else ""
         title = section.title.removeprefix("<").removesuffix(">")
         section = section._replace(title=title, concept=cast(Concept, meaning) or None)
-        read.append(with_lead_ins(section))
+        read += _without_what_is_over(with_lead_ins(section))
     if log is None:
         return Reading(read, unfilled=unfilled)
     return Reading(read, sections[log.newest[0]].title, len(log.older), unfilled)
