@@ -27,6 +27,9 @@ def register(host):
     host.init("--mcp")
     if isinstance(host, Claude):
         host.save(".claude/settings.json", {"permissions": {"allow": ["mcp__passdown"]}})
+    if host.name == "codex":  # on a busy machine it would begin before the server is up
+        with open(host.project / ".codex/config.toml", "a") as config:
+            config.write("required = true\nstartup_timeout_sec = 60\n")
 
 
 def sessions(repo):

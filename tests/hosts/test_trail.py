@@ -85,12 +85,14 @@ def test_talk_a_commit_and_a_kill_are_each_told_to_the_next(host, successor, sea
 
 
 @on("gemini")
-def test_a_due_request_that_comes_back_as_a_prompt_stays_out_of_the_trail(host, sealed):
-    script = [host.shell(BIG_COMMIT), host.say("The rates are listed."), host.say("Not now.")]
-    turns = host.run("List the rates", script)
+def test_what_gemini_adds_to_a_prompt_or_an_answer_stays_out_of_the_trail(host, sealed):
+    work = replace(host.shell(BIG_COMMIT), text="I will list them.")
+    script = [work, host.say("The rates are listed."), host.say("Not now.")]
+    turns = host.run("List the rates of @billing/fees.py", script)
+    assert "RATE = 0.02" in turns[0].text
     assert "write the handoff" in turns[2].text
     told = sealed.briefing()
-    assert requests_in(told) == ["List the rates"]
+    assert requests_in(told) == ["List the rates of @billing/fees.py"]
     assert line_with("The agent said", told) == '- The agent said: "The rates are listed."'
 
 

@@ -31,6 +31,8 @@ _EFFECTS = {
     "web_fetch": "network",
     "google_web_search": "network",
 }
+_ATTACHED = "--- Content from referenced files ---"  # follows a prompt that has an @file
+_SILENT = "[no response text]"
 # As they stand in the transcript's JSON.
 _COMPACTED = b'"text":"Got it. Thanks for the additional context!"'
 _BRIEFED = b"<hook_context># passdown briefing\\n"
@@ -56,10 +58,13 @@ def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.agent, event.notes_after = "gemini", True
     if name == "BeforeAgent":  # our own briefing comes back in front of the person's words
-        event.text = event.text.rpartition("</hook_context>")[2]
+        event.text = event.text.rpartition("</hook_context>")[2].partition(_ATTACHED)[0]
         event.source = "compact" if _compacted_since_briefing(event.transcript) else ""
     elif name == "AfterAgent":
-        event.text = text_at(payload, "prompt_response")
+        from passdown.hosts.gemini.transcript import closing_message
+
+        said = text_at(payload, "prompt_response")
+        event.text = "" if said == _SILENT else closing_message(said, event.transcript)
     elif name == "AfterTool":
         _, failed, rest = text_at(payload, "tool_response", "llmContent").rpartition(
             "\nExit Code: "

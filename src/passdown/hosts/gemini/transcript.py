@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
 from passdown.hosts.events import text_at
-from passdown.hosts.transcript import Fact, joined_text
+from passdown.hosts.transcript import Fact, JsonLines, joined_text
 from passdown.hosts.values import at, total
+from passdown.system.files import MEGABYTE
 
 
 def read(row: object) -> Fact | None:
@@ -16,3 +19,15 @@ def read(row: object) -> Fact | None:
         tokens=total(at(row, "tokens"), "total"),
         context=total(at(row, "tokens"), "input"),  # which includes the cached ones
     )
+
+
+def closing_message(all_said: str, path: str) -> str:
+    """A hook is given all that a turn said. The transcript shows where the last part began."""
+    try:
+        lines = JsonLines(path, max(0, os.path.getsize(path) - MEGABYTE))
+    except (OSError, ValueError):
+        return all_said
+    answers = [fact.text.strip() for row in lines.rows() if (fact := read(row))]
+    if answers and answers[-1] and all_said.rstrip().endswith(answers[-1]):
+        return answers[-1]
+    return all_said
