@@ -209,6 +209,14 @@ def test_the_architecture_has_every_layer_in_order():
     assert [cell.replace("`", "").replace(",", " |") for cell in cells] == contract["layers"]
 
 
+def test_the_architecture_names_files_that_exist():
+    names = [span for span in Page("docs/architecture.md").spans if span.endswith(".py")]
+    files = [
+        path.as_posix() for folder in ("src", "tests") for path in (ROOT / folder).rglob("*.py")
+    ]
+    assert [name for name in names if not any(file.endswith(f"/{name}") for file in files)] == []
+
+
 def test_the_architecture_has_every_record_of_the_store():
     section = Page("docs/architecture.md").text.partition("## The store")[2].partition("\n## ")[0]
     rows = {}
