@@ -1,16 +1,14 @@
 """The guard: one decision over one action.
 
-The pre-tool hook loads this for every tool call, so the shell reader is imported on demand.
+The pre-tool hook always loads this, so the shell reader and globs are imported on demand.
 """
 
 from __future__ import annotations
 
 from passdown.contract.action import Decision
 from passdown.contract.authority import split_rule
-from passdown.contract.globs import wildcard_match
 from passdown.guard import paths
-from passdown.guard.effects import CLOSES, EDITS, FILE, READS, TREE, is_known, known_part
-from passdown.guard.writes import Write, is_persons, persons_files
+from passdown.guard.effects import CLOSES, EDITS, FILE, READS, TREE, Write, is_known, known_part
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -154,8 +152,8 @@ def _against_writes(rules: Rules, writes: list[Write]) -> Objections:
             continue
         what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(given.name)}"
         if root not in files:
-            files[root] = persons_files(root, list(rules.checkouts.values()))
-        if is_persons(write, files[root], root):
+            files[root] = paths.persons_files(root, list(rules.checkouts.values()))
+        if write.is_persons(files[root], root):
             yield "person_only", what, ""
         for glob in rules.protected:
             if write.touches(glob, root):
@@ -187,6 +185,7 @@ def _in_its_checkout(rules: Rules, write: Write) -> tuple[str, Write]:
 
 def _against_use(rules: Rules, kind: str, name: str, what: str) -> Objections:
     """Objections to a named thing; with a blank name, to its kind as a whole."""
+    from passdown.contract.globs import wildcard_match
 
     def matching(among: tuple[str, ...]) -> list[str]:
         pairs = _of_kind(kind, among)
@@ -231,6 +230,8 @@ def _against_command(rules: Rules, command: Command, *, needed_to_hand_off: bool
 
 
 def _runs(pattern: str, command: Command) -> bool:
+    from passdown.contract.globs import wildcard_match
+
     pattern = " ".join(pattern.split())
     if not paths.has_wildcard(pattern) or pattern.endswith(" *"):
         pattern = pattern.removesuffix(" *")

@@ -1,11 +1,14 @@
-"""Where a path leads, and which globs it touches. This is the guard's only I/O."""
+"""Where a path leads, and which globs it touches. This is the guard's only I/O.
+
+Globs are imported on demand, since most sessions have no rule with one.
+"""
 
 from __future__ import annotations
 
 import os
 import stat
 
-from passdown.contract.globs import path_matches, wildcard_match
+from passdown.hosts.table import HOOK_FILES
 
 MAX_PATH = 4096  # characters; no file system takes a longer one
 MAX_LISTED = 2000  # folder entries looked at for one shell glob
@@ -100,6 +103,8 @@ def has_wildcard(text: str) -> bool:
 
 
 def _shell_match(pattern: str, name: str) -> bool:
+    from passdown.contract.globs import wildcard_match
+
     return wildcard_match(pattern, name) and (pattern[:1] == "." or name[:1] != ".")
 
 
@@ -124,6 +129,8 @@ def expand(path: str) -> list[str]:
 
 def matches(glob: str, name: str, root: str) -> bool:
     """Whether a rule's glob covers the path. Only `/...` and `~/...` reach out of the project."""
+    from passdown.contract.globs import path_matches
+
     if not is_outside(name) and path_matches(glob, name):
         return True
     glob = slashed(os.path.expanduser(glob))
@@ -132,6 +139,8 @@ def matches(glob: str, name: str, root: str) -> bool:
 
 def reaches(glob: str, path: str, *, wild: bool, parent: bool) -> bool:
     """Whether a path leads into the glob as a shell glob (`wild`), or holds it (`parent`)."""
+    from passdown.contract.globs import wildcard_match
+
     parts = [part for part in glob.split("/") if part not in ("", ".")]
     names = [name for name in path.split("/") if name not in ("", ".")]
     for at, part in enumerate(parts):
@@ -144,3 +153,24 @@ def reaches(glob: str, path: str, *, wild: bool, parent: bool) -> bool:
         if not (by_shell or wildcard_match(part, name)):
             return False
     return True
+
+
+def persons_files(root: str, stores: list[str]) -> list[str]:
+    """The absolute, folded paths of what only a person may change."""
+    home = os.path.expanduser("~")
+    files = _and_targets(root, root, ["passdown.toml", ".passdown", *HOOK_FILES])
+    files += _and_targets(home, os.path.realpath(home), HOOK_FILES)
+    for store in filter(None, stores):
+        files += [folded(slashed(path)) for path in (store, os.path.realpath(store))]
+    return files
+
+
+def _and_targets(top: str, real_top: str, names: list[str]) -> list[str]:
+    """The files as named and where they lead, since dotfiles are often links."""
+    tops = {folded(slashed(each)).rstrip("/") for each in (top, real_top)}
+    files = [f"{each}/{name.casefold()}" for each in tops for name in names]
+    for name in names:
+        if may_be_linked(real_top, name):
+            target = os.path.realpath(os.path.join(real_top, name))
+            files.append(folded(slashed(target)))
+    return files

@@ -9,7 +9,6 @@ import os
 
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
-from passdown.contract.globs import path_matches
 from passdown.guard.decide import Rules, decide
 from passdown.store import fast_json, journal
 from passdown.store.layout import (
@@ -173,6 +172,10 @@ class SessionRules:
 
     def notes_for(self, paths: tuple[str, ...]) -> str:
         """The register's entries on these files that the session has not been shown yet."""
+        if not self._notes:
+            return ""
+        from passdown.contract.globs import path_matches
+
         text = ""
         for entry_id, glob, line in self._notes:
             if len(text) > _NOTES_AT_ONCE or not any(path_matches(glob, path) for path in paths):

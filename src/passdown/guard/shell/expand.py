@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from passdown.guard.effects import A_NAME, ANYTHING
-from passdown.guard.shell import words
 from passdown.guard.shell.syntax import adjoin, text_of
 
 TYPE_CHECKING = False
@@ -11,6 +10,14 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
     from passdown.guard.shell.protocol import Shell
+
+MAX_ALTERNATIVES = 64  # from the braces of one word
+
+# Stand-ins for unquoted characters, which mean something until the word is complete.
+_OPEN, _COMMA, _CLOSE, _BREAK = "\2", "\3", "\4", "\5"
+_MARK = str.maketrans("{,}", _OPEN + _COMMA + _CLOSE)
+_UNMARK = str.maketrans(_OPEN + _COMMA + _CLOSE + _BREAK, "{,} ")
+MARKS = "\0\1" + _OPEN + _COMMA + _CLOSE + _BREAK
 
 
 def arguments(shell: Shell, nodes: list[Node]) -> list[str]:
@@ -22,7 +29,7 @@ def arguments(shell: Shell, nodes: list[Node]) -> list[str]:
             joined[-1] += word(shell, node)
         else:
             joined.append(word(shell, node))
-    return [argument for each in joined for argument in words.arguments(each)]
+    return [argument for each in joined for argument in _split(each)]
 
 
 def word(shell: Shell, node: Node, *, split: bool = True) -> str:
@@ -33,15 +40,15 @@ def word(shell: Shell, node: Node, *, split: bool = True) -> str:
         if kind == "raw_string":
             return text[1:-1]
         if kind == "ansi_c_string":
-            return words.ansi_quoted(text[2:-1])
+            return _ansi_quoted(text[2:-1])
         if kind == "string":
             return _string(shell, node)
         if kind == "$" and (after := node.next_sibling) and adjoin(node, after):
             return ANYTHING
         if not node.children:
-            return words.bare(literal(shell, text))
+            return _bare(literal(shell, text))
         value = _expansion(shell, node)
-        return words.splittable(value) if split else value
+        return _splittable(value) if split else value
 
 
 def _string(shell: Shell, node: Node) -> str:
@@ -51,10 +58,10 @@ def _string(shell: Shell, node: Node) -> str:
             # A child may start with blanks that belong to the text before it.
             start = child.end_byte - node.start_byte - len((child.text or b"").lstrip())
             plain = literal(shell, source[at:start].decode(errors="replace"))
-            pieces += [words.double_quoted(plain), _expansion(shell, child)]
+            pieces += [_double_quoted(plain), _expansion(shell, child)]
             at = child.end_byte - node.start_byte
     last = literal(shell, source[at:-1].decode(errors="replace"))
-    return "".join(pieces) + words.double_quoted(last)
+    return "".join(pieces) + _double_quoted(last)
 
 
 def _expansion(shell: Shell, node: Node) -> str:
@@ -72,6 +79,69 @@ def _expansion(shell: Shell, node: Node) -> str:
 
 
 def literal(shell: Shell, text: str) -> str:
-    if words.hides_a_command(text):
+    if _hides_a_command(text):
         shell.doubt("it holds a substitution that is not followed")
     return text
+
+
+def _unescape(text: str, *, quoted: bool) -> str:
+    pieces, at = [], 0
+    while True:
+        slash = text.find("\\", at)
+        plain = text[at:] if slash < 0 else text[at:slash]
+        pieces.append(plain if quoted else plain.translate(_MARK))
+        if slash < 0:
+            return "".join(pieces)
+        escaped = text[slash + 1 : slash + 2]
+        if escaped != "\n":
+            pieces.append("\\" + escaped if quoted and escaped not in '$`"\\' else escaped)
+        at = slash + 2
+
+
+def _bare(text: str) -> str:
+    return _unescape(text, quoted=False)
+
+
+def _double_quoted(text: str) -> str:
+    return _unescape(text, quoted=True)
+
+
+def _ansi_quoted(text: str) -> str:
+    for escape, character in (("\\n", "\n"), ("\\t", "\t"), ("\\r", "\r"), ("\\'", "'")):
+        text = text.replace(escape, character)
+    return ANYTHING if "\\" in text else text
+
+
+def _splittable(value: str) -> str:
+    """An unquoted variable's value, which the shell splits at blanks."""
+    return value.replace(" ", _BREAK).replace("\t", _BREAK).replace("\n", _BREAK)
+
+
+def _hides_a_command(text: str) -> bool:
+    """Whether text that the grammar took as literal holds a substitution."""
+    text = text.replace("\\\\", "").replace("\\`", "").replace("\\$", "")
+    return "`" in text or "$(" in text
+
+
+def whole(text: str) -> str:
+    return text.translate(_UNMARK)
+
+
+def _split(text: str) -> list[str]:
+    """Expand braces, and split where an unquoted variable held a blank."""
+    if text.count(_OPEN) > MAX_ALTERNATIVES:
+        return [ANYTHING]
+    pending = [text]
+    done: list[str] = []
+    while pending:
+        if len(pending) + len(done) > MAX_ALTERNATIVES:
+            return [ANYTHING]
+        head, opened, rest = pending.pop().rpartition(_OPEN)
+        inner, closed, tail = rest.partition(_CLOSE)
+        if not opened:
+            done.append(rest)
+        elif closed and _COMMA in inner:
+            pending += [head + each + tail for each in reversed(inner.split(_COMMA))]
+        else:
+            pending.append(head + "{" + inner + ("}" if closed else "") + tail)
+    return [whole(part) for each in done for part in each.split(_BREAK) if part or not each]

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from passdown.guard.effects import INSIDE, OTHER, READS, TREE
-from passdown.guard.shell.options import Options
+from passdown.guard.shell.call import Call, Options
 from passdown.guard.shell.writers import transfer
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from passdown.guard.shell.call import Call
 
 _GLOBAL_VALUES = "-C -c --git-dir --work-tree --namespace --config-env"
 _INERT_GLOBALS = """-C -c -P -v --no-pager --git-dir --work-tree --no-optional-locks --version

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from passdown.guard.effects import CLOSES, OTHER, READS
 from passdown.guard.persons_commands import PERSONS_COMMANDS
-from passdown.guard.shell.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from passdown.guard.shell.call import Call
+from passdown.guard.shell.call import Call, Options
 
 _VALUED = """-C --reason --deny --path --from --handoff --id --check --after --protect --out
     --host --agent --agent-command --task"""

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from passdown.guard.effects import A_NAME, ANYTHING, OTHER, READS, TREE, Command, is_known
 from passdown.guard.shell import readers
-from passdown.guard.shell.call import Call, changes_behaviour
-from passdown.guard.shell.options import Options
+from passdown.guard.shell.call import Call, Options, changes_behaviour
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,11 +3,7 @@
 from __future__ import annotations
 
 from passdown.guard.effects import EDITS, OTHER, READS, is_known
-from passdown.guard.shell.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from passdown.guard.shell.call import Call
+from passdown.guard.shell.call import Call, Options
 
 # No argument makes these write.
 _PLAIN = """: true false echo pwd ls dir vdir test [ basename dirname realpath readlink which

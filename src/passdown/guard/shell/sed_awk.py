@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from passdown.guard.effects import EDITS, OTHER, READS, is_known
 from passdown.guard.paths import is_sink
-from passdown.guard.shell.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from passdown.guard.shell.call import Call
+from passdown.guard.shell.call import Call, Options
 
 
 def sed(call: Call) -> str:

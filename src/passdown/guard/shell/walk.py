@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from passdown.guard.effects import A_NAME, ANYTHING, FILE, OTHER, Effects
-from passdown.guard.shell import expand, programs, words
-from passdown.guard.shell.call import Call, changes_behaviour, located
-from passdown.guard.shell.options import Options
+from passdown.guard.shell import expand, programs
+from passdown.guard.shell.call import Call, Options, changes_behaviour, located
 from passdown.guard.shell.syntax import adjoin, between, is_too_big, parse, rough_commands, text_of
 
 TYPE_CHECKING = False
@@ -80,7 +79,7 @@ class Shell:
         if is_too_big(text):
             raise _PastLimit
         self.spend(len(text) // 50)
-        if any(mark in text for mark in words.MARKS):
+        if any(mark in text for mark in expand.MARKS):
             self.doubt("part of it is computed")
             text = text.replace(ANYTHING, "${_}").replace(A_NAME, "${_}")
         tree, cwd = parse(text.encode(errors="replace")), self.cwd
@@ -184,7 +183,7 @@ class Shell:
     def _assignment(self, node: Node) -> tuple[str, str]:
         target, *rest = node.named_children
         self._walk(target)
-        value = words.whole("".join(expand.word(self, each, split=False) for each in rest))
+        value = expand.whole("".join(expand.word(self, each, split=False) for each in rest))
         plain = node.children[1].type == "=" and target.type == "variable_name"
         return text_of(target).partition("[")[0], value if plain else ANYTHING
 

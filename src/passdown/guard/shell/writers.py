@@ -6,12 +6,7 @@ import os
 
 from passdown.guard.effects import A_NAME, EDITS, FILE, INSIDE, OTHER, READS, TREE, is_known
 from passdown.guard.paths import expand, has_wildcard, is_sink
-from passdown.guard.shell.call import located
-from passdown.guard.shell.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from passdown.guard.shell.call import Call
+from passdown.guard.shell.call import Call, Options, located
 
 # program: options with a value, leading operands that are no files, and the reach of the rest
 _OPERANDS = {
