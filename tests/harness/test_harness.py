@@ -38,7 +38,7 @@ elif open("templates/reminder.txt").read() == "half\\n":
     other = sealed.clone("other")
     assert other.outcome() == READY
     assert other.json("task", "show", "A")["evidence"]["command"] == "test -f A.txt"
-    assert "(do not redo)\n- A Make A" in other.briefing()
+    assert "(do not redo):\n- A Make A" in other.briefing()
 
 
 def test_what_nothing_proves_is_claimed_and_unblocks_dependants(repo):

@@ -131,7 +131,7 @@ def test_checkpointed_work_is_ready_and_called_yours(host):
     host.reply("SessionEnd")
     briefing = Host(host.repo, "codex", "s2").start()
     assert "Verdict: ready" in briefing
-    assert f"(yours, do not revert)\n- {ARTIFACT}" in briefing
+    assert f"(yours, do not revert): {ARTIFACT}" in briefing
     assert "The test still fails." in briefing
     host.repo.write(ARTIFACT, "a teammate's\n")
     assert host.repo.outcome() == STALE
@@ -150,10 +150,11 @@ def test_a_killed_session_is_recovered(sealed, tmp_path):
     )
     sealed.write("tests/test_reminders.py", "by an unknown hand\n")
     assert sealed.outcome() == CHANGED
-    yours, rest = sealed.briefing().partition("(yours, do not revert)\n")[2].split("\n\n", 1)
-    assert yours == f"- {ARTIFACT}"
+    others, _, rest = sealed.briefing().partition("Its uncommitted work")
+    assert "whose is not known): tests/test_reminders.py" in others
+    assert rest.partition("\n")[0].endswith(f"): {ARTIFACT} (+1 -1)")
     assert "Halfway." in rest
-    assert "deploy [redacted] (Exit code 3 boom)" in rest
+    assert "`deploy [redacted]` (Exit code 3 boom)" in rest
 
 
 def test_a_teammates_commit_still_stops_after_a_kill(host):
@@ -204,7 +205,7 @@ def test_a_resume_adds_only_what_is_new(host):
     host.reply("SessionEnd")
     assert host.start("resume") == ""
     host.repo.write("README.md", "new\n")
-    assert host.start("resume").splitlines()[1:] == ["- README.md: changed"]
+    assert host.start("resume").splitlines()[1:] == ["- README.md: changed (+1 -1), not committed"]
     host.reply("SessionEnd")
     host.repo.write(ARTIFACT, "a teammate's\n")
     assert "Verdict: stop" in host.start("resume")

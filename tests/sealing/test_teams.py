@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support.host_events import Host
 from support.repo import MISSING, READY, STALE, handoff
@@ -50,9 +52,10 @@ def test_two_branches_come_together_with_nothing_lost(sealed, team, how):
     assert statuses(other) == {"A": "done", "B": "done"}
     briefing = other.briefing()
     for entry in ("Dropped rule", "Stated rule", "Noted risk", "Decision"):
-        assert [briefing.count(f"- {entry} {name} [") for name in "AB"] == [1, 1]
+        assert [briefing.count(f"{entry} {name}") for name in "AB"] == [1, 1]
     assert briefing.count("Never recompute the fee") == 1
-    assert ("Step B." in briefing, "Step A." in briefing) == (not team, False)
+    steps = re.findall(r"(?m)^Step \w", briefing), re.findall(r'step was: "Step \w', briefing)
+    assert tuple(map(len, steps)) == ((0, 0) if team else (1, 1))
 
 
 def test_one_task_worked_on_twice_keeps_both_attempts_and_the_better_outcome(repo):
@@ -101,7 +104,7 @@ def test_a_new_branch_gets_its_parents_handoff_as_background(team):
     team.write("templates/reminder.txt", "this branch's\n")
     assert team.outcome() == READY
     briefing = team.briefing()
-    assert "Background from the branch main\n- Its status: The reminder shows the fee." in briefing
+    assert "Background from the branch main:\n- Its status: The reminder shows the fee." in briefing
     assert "Never recompute" in briefing
     wind_down(team, handoff("None."))
     contract = team.json("export")

@@ -91,7 +91,9 @@ class Repo:
         return report["verdict"], report["cause"]
 
     def findings(self, *args):
-        return {(f["code"], f["subject"]) for f in self.json("check", *args)["findings"]}
+        """Less `handoff_behind`, which comes with every change to a file."""
+        found = {(f["code"], f["subject"]) for f in self.json("check", *args)["findings"]}
+        return {finding for finding in found if finding[0] != "handoff_behind"} or found
 
     def briefing(self):
         return self.json("standup")["briefing"]

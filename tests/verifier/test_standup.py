@@ -21,7 +21,7 @@ def test_no_handoff_is_ready_to_stand_up_but_fails_a_check(repo):
 def test_a_file_that_the_handoff_never_names_is_listed(sealed):
     sealed.write("billing/mail.py", "OUTBOX = ()\n")
     assert sealed.outcome() == CHANGED
-    assert "billing/mail.py: changed" in sealed.briefing()
+    assert "billing/mail.py (+1 -1)" in sealed.briefing()
     assert sealed.outcome("--strict") == STALE
 
 

@@ -15,8 +15,7 @@ from passdown.verifier.state import State
 NOTICES = 380  # bytes kept free for the lines that say what was left out
 _STOP = (
     "The state is not as the handoff expects. Read and investigate, but change nothing. Tell the"
-    " person what differs, and ask them to run `passdown accept` if it is fine. Never run it"
-    " yourself."
+    " person what differs, and the step that clears it. Never run `passdown accept` yourself."
 )
 _STOP_NOT_ENFORCED = (
     "The state is not as the handoff expects. Nothing is enforced; tell the person."

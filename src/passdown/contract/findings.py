@@ -48,7 +48,7 @@ class Finding(Struct, frozen=True):
         return f"{self.subject} was {how} since the handoff"
 
     def __str__(self) -> str:
-        if self.content:
+        if self.content or self.code == "handoff_behind":  # what was expected goes without saying
             return f"{self.subject}: {self.found}"
         return f"{self.subject}: expected {self.expected}, found {self.found}"
 

@@ -11,6 +11,7 @@ from passdown.contract.fields import texts
 from passdown.contract.findings import Finding
 from passdown.contract.permissions import stated_permissions
 from passdown.handoff.document import Handoff
+from passdown.handoff.run_section import HEADING as RUN_HEADING
 from passdown.handoff.run_section import without_run_section
 from passdown.handoff.vocabulary import folded
 
@@ -38,8 +39,10 @@ def appended_to(old: Handoff, new: Handoff) -> str:
 
     More items under its last heading, or a section that it lacked, complete a handoff.
     """
-    before = without_run_section(old.prose).split()
+    before = old.prose.split()
     words = without_run_section(new.prose).split()
+    if RUN_HEADING in old.prose:  # the run's section is last, so a person can only write below it
+        return ""
     if old.is_json or old.empty or len(words) <= len(before) or words[: len(before)] != before:
         return ""
     known = [section for section in old.sections if section.blocks or section.title]

@@ -1,100 +1,38 @@
-"""Tell what encoding some bytes are in, and remember what charset_normalizer said."""
+"""Ask charset_normalizer what encoding some bytes are in, and remember its answers."""
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import hashlib
+import math
 import os
-import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 
 from passdown.system.atomic import write_atomic
 
-Detected = Literal["cp932", "gb18030", "big5", "cp949", "cp1251"]
-Encoding = Literal["utf_8", "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be", "cp1252"] | Detected
-_BOMS: dict[bytes, Encoding] = {
-    codecs.BOM_UTF32_LE: "utf_32_le",  # before UTF-16's, which starts it
-    codecs.BOM_UTF32_BE: "utf_32_be",
-    codecs.BOM_UTF16_LE: "utf_16_le",
-    codecs.BOM_UTF16_BE: "utf_16_be",
-    codecs.BOM_UTF8: "utf_8",
-}
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
+Western = Literal["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+Encoding = Literal[Western, "cp932", "gb18030", "big5", "cp949", "cp1251"]
 _ASCII = bytes(range(128))
-_WORD = rb"(?:[\x80-\xff][0-~]?)+"  # the second byte of a character may look like ASCII
-_KATAKANA = 0x83  # starts each one in Shift-JIS
-_ENOUGH_BYTES = 12  # fewer fit several encodings, though the library still names one
-_FEW_STRAYS = 3  # with more, it may be Shift-JIS or GBK, much of which passes for UTF-8
+_ENOUGH_BYTES = 8  # fewer that are not ASCII, as in `20°C`, would pass for any script
+_CLEAR_LEAD = 7  # the library's chaos times the length: about three more odd characters
 _REMEMBERED = 200
 _cache_file: Path | None = None
 
 
-class Charset(Struct, frozen=True, array_like=True):
-    encoding: Encoding
-    clear: bool = True
+class Charsets(Struct, frozen=True, array_like=True):
+    """The encodings in which some bytes are text, likeliest first."""
 
-
-def charset_of(data: bytes) -> Charset:
-    """The library misreads `20°C` and stray bytes, so it is asked only about other scripts."""
-    encoding = released_encoding(data)
-    if encoding.startswith(("utf_16", "utf_32")):
-        return Charset(encoding)
-    if encoding == "utf_8" and _strays(data) <= _FEW_STRAYS:
-        return Charset(encoding)
-    words = re.findall(_WORD, data)
-    non_latin = sum(len(word) for word in words if _is_non_latin(word))
-    if 2 * non_latin <= sum(map(len, words)):
-        return Charset(encoding)
-    return _remembered(b" ".join(words))  # the English around them would drown them out
-
-
-def released_encoding(data: bytes) -> Encoding:
-    """How 0.1.0 read these bytes. What it read rightly must still open."""
-    for bom, encoding in _BOMS.items():
-        if data.startswith(bom):
-            return encoding
-    head = data[:2000]
-    many = max(len(head) * 0.3, 2)
-    if head[1::2].count(0) > many and 0 not in head[::2]:
-        return "utf_16_le"
-    if head[::2].count(0) > many and 0 not in head[1::2]:
-        return "utf_16_be"
-    valid = data.decode(errors="ignore")
-    non_ascii = len(valid) - len(valid.encode("ascii", "ignore"))
-    return "utf_8" if _strays(data) <= non_ascii else "cp1252"
-
-
-def _strays(data: bytes) -> int:
-    """How many places are not UTF-8."""
-    return len(data.decode(errors="replace")) - len(data.decode(errors="ignore"))
-
-
-def _is_non_latin(word: bytes) -> bool:
-    """Western text seldom has four different accents or signs so close together."""
-    if not _strays(word):
-        return False
-    parts = word.split(b"\xa0")  # French sets its signs apart with no-break spaces
-    different = max(len(set(part.translate(None, _ASCII))) for part in parts)
-    return different >= 4 or word.count(_KATAKANA) > 1
-
-
-def _ask_library(words: bytes) -> Charset:
-    from charset_normalizer import from_bytes
-
-    sample = (words + b" ") * (1 + 256 // len(words))  # it finds no language in a short text
-    best = from_bytes(sample, cp_isolation=list(get_args(Detected))).best()
-    if best is None:
-        return Charset("cp1252", clear=False)
-    enough = len(words.replace(b" ", b"")) >= _ENOUGH_BYTES
-    # Almost any bytes pass for the half-width kana of Shift-JIS.
-    half_width = len(re.findall("[\uff61-\uff9f]", str(best))) > len(str(best)) / 4
-    return msgspec.convert([best.encoding, enough and not half_width], Charset)
+    encodings: list[Encoding]
+    clear: bool  # the first is well ahead of the rest
 
 
 def cache_charsets_in(file: Path) -> None:
@@ -103,17 +41,17 @@ def cache_charsets_in(file: Path) -> None:
     _cache_file = file
 
 
-def _remembered(words: bytes) -> Charset:
+def charsets_of(data: bytes) -> Charsets:
     file = _cache_file
     if file is None:
-        return _ask_library(words)
-    key = hashlib.sha256(_installation() + words).hexdigest()[:32]
+        return _ask_library(data)
+    key = hashlib.sha256(_installation() + data).hexdigest()[:32]
     try:
-        known = msgspec.json.decode(file.read_bytes(), type=dict[str, Charset])
+        known = msgspec.json.decode(file.read_bytes(), type=dict[str, Charsets])
     except (OSError, ValueError, RecursionError):
         known = {}
     if key not in known:
-        known[key] = _ask_library(words)
+        known[key] = _ask_library(data)
         newest = dict(list(known.items())[-_REMEMBERED:])
         with contextlib.suppress(OSError):
             file.parent.mkdir(exist_ok=True)  # fails where there is no store: reading makes none
@@ -127,3 +65,39 @@ def _installation() -> bytes:
     library = find_spec("charset_normalizer")
     files = [__file__, library.origin if library else None]
     return repr([os.stat(file).st_mtime_ns for file in files if file]).encode()
+
+
+def _ask_library(data: bytes) -> Charsets:
+    from charset_normalizer import from_bytes
+
+    enough = len(data.translate(None, _ASCII)) >= _ENOUGH_BYTES
+    matches = from_bytes(
+        data,
+        cp_isolation=list(get_args(Encoding if enough else Western)),
+        chunk_size=16384,  # its small samples would miss one foreign line in an English handoff
+        threshold=math.inf,  # or it drops UTF-8 that holds terminal escapes
+        preemptive_behaviour=False,  # a handoff that mentions `charset=cp1252` declares nothing
+    )
+    texts = [match for match in matches if "\0" not in str(match)]
+    for match in texts:
+        if match.encoding == "utf_8" or match.bom:
+            return msgspec.convert([[match.encoding], True], Charsets)
+    if b"\0" not in data:  # then as UTF-16 it has not one space or line end
+        texts = [match for match in texts if not match.encoding.startswith("utf_16")]
+    texts.sort(key=lambda match: (match.chaos, -match.coherence, _name(match) != "cp1252"))
+    clear = bool(texts) and not any(_rivals(texts[0], other, len(data)) for other in texts[1:])
+    if b"\0" in data and not clear:
+        texts = []
+    return msgspec.convert([[_name(match) for match in texts], clear], Charsets)
+
+
+def _name(match: CharsetMatch) -> str:
+    """Of encodings that give the same text, the commonest: it decides what can be added."""
+    return min(match.could_be_from_charset, key=get_args(Encoding).index)
+
+
+def _rivals(best: CharsetMatch, other: CharsetMatch, length: int) -> bool:
+    """The library always names a winner, though a few words fit several encodings equally."""
+    if _name(best) == "cp1252":  # the English around the words makes it coherent, whatever they are
+        return bool(other.multi_byte_usage) and other.chaos <= best.chaos
+    return (other.chaos - best.chaos) * length < _CLEAR_LEAD and other.coherence >= best.coherence

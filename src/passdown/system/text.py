@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.system.charsets import charset_of, released_encoding
+from passdown.system.charsets import charsets_of
 
 Confirm = Callable[[str], bool]
 _BOM = "\ufeff"
-_STRAY = "\ufffd"  # shown for a byte that is no character
 _DOS_END = "\x1a"
 _LINE_END = r"\r\n|\r|\n"
 _TITLES = {
@@ -45,43 +45,25 @@ class Text(NamedTuple):
     def encode(self, text: str) -> bytes:
         """The file's bytes with this text for its own, or a refusal."""
         text = text.encode(errors="replace").decode()  # a lone surrogate fits no encoding
-        errors = "replace" if self.encoding.startswith(("utf_16", "utf_32")) else "surrogateescape"
-        saved = self.data.decode(self.encoding, errors)
+        saved = self.data.decode(self.encoding)
         title = _title(self.encoding)
-        if saved.encode(self.encoding, errors) != self.data:
+        if saved.encode(self.encoding, "replace") != self.data:
             raise EncodingError(f"{self.name} holds {title} characters that saving would change.")
         if self.guessed and not "".join(set(text) - set(self.text)).isascii():
             raise EncodingError(f"{self.name} may not be {title}, so only ASCII can be added.")
         start = _BOM if saved.startswith(_BOM) else ""
         end = saved[len(saved.rstrip(_DOS_END)) :]
-        body = _with_line_ends(
-            self._with_strays(text, saved), saved.removeprefix(start).removesuffix(end)
-        )
+        body = _with_line_ends(text, saved.removeprefix(start).removesuffix(end))
         try:
-            data = (start + body + end).encode(self.encoding, errors)
+            data = (start + body + end).encode(self.encoding)
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise EncodingError(
                 f"{self.name} is saved as {title}, which cannot hold `{character}`."
             ) from None
-        if not self.guessed and not self._reads_back(data, _plain(start + text)):
+        if not self.guessed and not self._reads_back(data, _plain(start + body)):
             raise EncodingError(f"{self.name} would be misread if it were saved again as {title}.")
         return data
-
-    def _with_strays(self, text: str, saved: str) -> str:
-        """Put back the bytes that are no character, in each line that is still there."""
-        if _STRAY not in self.text:
-            return text
-        originals: defaultdict[str, deque[str]] = defaultdict(deque)
-        for shown, line in zip(self.text.split("\n"), _plain(saved).split("\n"), strict=True):
-            if shown != line:
-                originals[shown].append(line)
-        lines = [originals[new].popleft() if originals[new] else new for new in text.split("\n")]
-        if any(originals.values()) and any(_STRAY in line for line in lines):
-            raise EncodingError(
-                f"{self.name} has a byte that is not {_title(self.encoding)} in a line to change."
-            )
-        return "\n".join(lines)
 
     def _reads_back(self, data: bytes, text: str) -> bool:
         """This also puts the new bytes in the cache, which spares the next hook the library."""
@@ -96,27 +78,37 @@ def decode(data: bytes, name: str, *, confirm: Confirm | None = None, guess: boo
 
     `confirm` says whether a reading is known to be the right one, as a handoff's seal can.
     """
-
-    def read_as(encoding: str) -> Text:
-        return Text(_plain(data.decode(encoding, "replace")), encoding, data, name, confirm)
-
-    released = read_as(released_encoding(data))
-    if "\0" in released.text:
+    charsets = charsets_of(data)
+    readings = []
+    for found in charsets.encodings:
+        encoding = _with_byte_order(found, data)
+        readings.append(Text(_plain(data.decode(encoding)), encoding, data, name, confirm))
+    if not readings and b"\0" in data:
         raise PassdownError(
             f"{name} is a binary file, not text.", "Save it as UTF-8 text, or restore it from git."
         )
-    if confirm and (released.encoding == "cp1252" or _STRAY in released.text):
-        for reading in map(read_as, (released.encoding, "utf_8", *_TITLES)):
-            if confirm(reading.text):
-                return reading
-    charset = charset_of(data)
-    if not charset.clear and not guess:
-        raise EncodingError(f"{name} is not UTF-8, and its encoding is unclear.")
-    return read_as(charset.encoding)._replace(guessed=not charset.clear)
+    if not readings:
+        raise EncodingError(f"{name} is not UTF-8, nor in another encoding that passdown reads.")
+    if charsets.clear and len(readings) == 1:
+        return readings[0]
+    for reading in readings:
+        if confirm and confirm(reading.text):
+            return reading
+    if charsets.clear or guess:
+        return readings[0]._replace(guessed=not charsets.clear)
+    titles = " or ".join(_TITLES[each] for each in charsets.encodings if each in _TITLES)
+    raise EncodingError(f"{name} is not UTF-8, and its encoding is unclear ({titles or 'UTF-16'}).")
 
 
 def _title(encoding: str) -> str:
     return _TITLES.get(encoding) or encoding.upper().replace("_", "-")
+
+
+def _with_byte_order(encoding: str, data: bytes) -> str:
+    """Python's plain UTF-16 and UTF-32 would write in this machine's order."""
+    if encoding not in ("utf_16", "utf_32"):
+        return encoding
+    return f"{encoding}_le" if data.startswith(codecs.BOM_UTF16_LE) else f"{encoding}_be"
 
 
 def _plain(saved: str) -> str:

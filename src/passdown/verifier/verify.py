@@ -61,10 +61,10 @@ def _behind(state: State) -> Iterator[Finding]:
         counts.append(("over " if since.capped else "") + plural(len(since.commits), "commit"))
     if since.changes:
         counts.append(plural(len(since.changes), "changed file"))
-    found = " and ".join(counts) or "other content"
+    found = f"{' and '.join(counts) or 'changes'} since it was written"
     fix = "The briefing lists them. Writing the handoff again brings it up to date."
     name = state.project.handoff_name
-    yield Finding("handoff_behind", name, "the project as it describes it", f"{found} since", fix)
+    yield Finding("handoff_behind", name, "the project as it describes it", found, fix)
 
 
 def _accepted(finding: Finding) -> Finding:
