@@ -32,6 +32,7 @@ GIVEN = {
     "docs/importing-tasks.md": {
         "prd.json": json.dumps({"userStories": [_STORY]}),
         ".taskmaster/tasks/tasks.json": json.dumps(_REFUNDS),
+        "backlog/tasks/fee-1.md": "---\nid: FEE-1\ntitle: Waive a fee\nstatus: To Do\n---\n",
         "notes.md": "- [ ] Translate the reminder\n",
     },
     "docs/teams.md": {"tickets/142.md": handoff()},

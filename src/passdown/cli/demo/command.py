@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -120,9 +119,9 @@ def demo() -> None:
     with tempfile.TemporaryDirectory(prefix="passdown-demo-", ignore_cleanup_errors=True) as folder:
         stage = Stage(Path(folder, "attended"))
         _cut_off_story(stage)
-        _teammate_story(stage)
-        if shutil.which("git"):
+        if stage.git:
+            _teammate_story(stage)
             _harness_story(Stage(Path(folder, "unattended")))
         else:
-            scene("Skipping `passdown run`: it commits each task, and git is not on PATH.")
+            scene("Skipping the teammate and `passdown run`: they commit, and git is not on PATH.")
     scene("To use it, run `passdown init` in your own project.")

@@ -53,10 +53,9 @@ class Stage:
             self.git.run("commit", "-qm", message)
 
     def teammate_commits(self, message: str, files: dict[str, str]) -> None:
+        assert self.git is not None
         self.write(files)
-        if self.git:
-            author = "--author=Sam <sam@example.invalid>"
-            self.git.run("commit", author, "-qm", message, "--", *files)
+        self.git.run("commit", "--author=Sam <sam@example.invalid>", "-qm", message, "--", *files)
 
     def passdown(self, *args: str, expect: int = 0, quiet: bool = False) -> None:
         if not quiet:
