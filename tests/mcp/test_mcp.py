@@ -6,6 +6,7 @@ import tomllib
 
 import psutil
 import pytest
+from support.days import files_holding, opened
 from support.host_events import Host
 from support.mcp_peers import DEAD, HANGING, MAIL, PAGED, connect, declare, starts
 from support.repo import DRIFT, READY, STALE, handoff
@@ -40,12 +41,14 @@ def hooked(host, tool, name="mcp__passdown__{}"):
 
 def test_a_session_through_the_server(sealed):
     sealed.run("task", "add", "Invoice", "--id", "T1", "--check", "false")
+    opened(sealed).turn("Use soft deletes.")
     with connect(sealed) as server:
         tools = [t.model_dump(by_alias=True, exclude_none=True) for t in server.tools()]
         assert {tool["name"] for tool in tools} == {"standup", "winddown", "note", "tasks"}
         # Under 1,500 tokens even at a poor two bytes a token.
         assert len(json.dumps(tools, separators=(",", ":")) + server.instructions) < 3000
-        assert "Never recompute the fee" in server.call("standup")
+        briefing = server.call("standup")
+        assert "Never recompute the fee" in briefing and "Use soft deletes." in briefing
         assert "T1 [open] Invoice" in server.call("tasks")
         assert "Check: false" in server.call("tasks", id="T1")
         assert "T9" in server.call("tasks", fails=True, id="T9")
@@ -57,6 +60,7 @@ def test_a_session_through_the_server(sealed):
         assert "empty" in server.call("winddown", fails=True, handoff=" ")
         assert "Sealed SESSION.md" in server.call("winddown", handoff=handoff(next_step=NEXT))
         assert sealed.outcome(command="check") == READY
+        assert files_holding(sealed, "Use soft deletes.") == []
         make_stale(sealed)
         assert "stale_state" in server.call("standup")
     (noted,) = [e for e in sealed.json("status", "--entries")["entries"] if "half up" in e["text"]]

@@ -6,6 +6,7 @@ import sys
 
 import agents
 import agents.mcp
+import pydantic_ai
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langgraph.types import Command
@@ -69,7 +70,8 @@ def test_the_briefing_arrives_once_over_turns_and_runs(kind, sealed):
         for request in rig.requests:
             assert request.text.count(BRIEFING) == request.text.count(OWN) == 1
             assert "Never recompute the fee" in request.text
-            assert request.text.count("All read.") == earlier_answers
+            in_trail = request.text.count('The agent said: "All read."')
+            assert request.text.count("All read.") == earlier_answers + in_trail
 
 
 def test_stale_state_refuses_writes_until_a_person_accepts(kind, sealed):
@@ -129,7 +131,9 @@ def test_a_crash_leaves_its_work_checkpointed(kind, sealed):
     with pytest.raises(Exception, match="overloaded"):
         rig_of(kind, sealed).run(SAVE, RuntimeError("overloaded"))
     assert sealed.outcome() == READY
-    assert f"do not revert)\n- {TEMPLATE}" in sealed.briefing()
+    briefing = sealed.briefing()
+    assert f"do not revert): {TEMPLATE}" in briefing
+    assert 'The person asked: "Do it."\n- Cut off' in briefing
 
 
 @pytest.mark.parametrize("kind", [OpenAI, LangChain, Pydantic])  # the fourth's limit is no error
@@ -137,7 +141,7 @@ def test_a_turn_limit_leaves_its_work_checkpointed(kind, sealed):
     with pytest.raises(Exception, match=r"(?i)max turns|recursion limit|request_limit"):
         rig_of(kind, sealed).run(SAVE, SAVE, SAVE, turns=1)
     assert sealed.outcome() == READY
-    assert f"do not revert)\n- {TEMPLATE}" in sealed.briefing()
+    assert f"do not revert): {TEMPLATE}" in sealed.briefing()
 
 
 def test_one_agent_serves_runs_at_once(kind, sealed):
@@ -145,7 +149,7 @@ def test_one_agent_serves_runs_at_once(kind, sealed):
     rig = rig_of(kind, sealed, on_end=ended.append)
 
     def script(text):
-        job = re.search(r"job\d", text.rpartition("Request: ")[2])[0]
+        job = re.search(r'(?<!asked: ")job\d', text.rpartition("Request: ")[2])[0]
         if "Write the handoff" in text:
             return handoff(constraints=f"- Keep the file of task {job[-1]}.")
         return (
@@ -207,6 +211,20 @@ def test_no_git_and_the_applications_revision(kind, tmp_path):
     folder.write(TEMPLATE, "by hand")
     rig.run("Stopped.")
     assert "stop (stale_state)" in rig.requests[0].text
+
+
+def test_only_the_words_of_a_request_in_parts_enter_the_trail(sealed):
+    image = {"type": "input_image", "image_url": "data:image/png;base64,AAAA"}
+    parts = [{"type": "input_text", "text": "Read this."}, image]
+    photo = pydantic_ai.BinaryContent(b"AAAA", media_type="image/png")
+    for kind, request, words in (
+        (OpenAI, [{"role": "user", "content": parts}], "Read this."),
+        (Pydantic, ["And this.", photo], "And this."),
+    ):
+        rig = rig_of(kind, sealed)
+        rig.script = ["A receipt."]
+        rig.run_sync(request, None, None)
+        assert f'asked: "{words}"\n- The agent said: "A receipt."' in sealed.briefing()
 
 
 def test_openai_provider_ids_and_the_last_agent(sealed):

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.days import files_holding, handed_off, next_briefing, opened
 from support.repo import CHANGED, READY, Repo, handoff
 
 from passdown import Action, PassdownError, Refused, Stopped
@@ -123,10 +124,50 @@ def test_a_revision_that_a_crashed_run_moved_is_its_own_work(tmp_path):
         raise KeyError
     with passdown.run() as run:
         assert (run.session.verdict, run.session.cause) == CHANGED
-        assert f"do not revert)\n- {TEMPLATE}" in run.briefing
+        assert f"do not revert): {TEMPLATE}" in run.briefing
     rows.append(2)
     with passdown.run() as run:
         assert run.session.cause == "stale_state"
+
+
+def talk(passdown, request, **options):
+    with passdown.run(**options) as run:
+        run.request = request
+        run.answer = "Noted."
+    return run.briefing
+
+
+def test_one_owner_is_not_told_anothers_trail_and_does_not_end_it(sealed):
+    ann, bob = (Passdown(sealed.path, owner=name) for name in ("ann", "bob"))
+    talk(ann, "Refund my order.")
+    assert "Refund" not in talk(bob, "Hello.") + next_briefing(sealed) + sealed.briefing()
+    with bob.run() as run:
+        run.winddown(handoff(next_step="Go on."))
+    assert 'asked: "Refund my order."\n- The agent said: "Noted."' in talk(ann, "Well?")
+
+
+def test_a_conversation_ends_the_trails_that_its_last_run_was_told(sealed):
+    passdown = Passdown(sealed.path)
+    talk(passdown, "Hello.", conversation="c")
+    opened(sealed).turn("Use soft deletes.")
+    with passdown.run() as busy:
+        busy.request = "Still at work."
+        save(sealed)
+        with passdown.run(conversation="c", resume=True) as run:
+            assert "Use soft deletes." in run.briefing and "work in hand" not in run.briefing
+            run.winddown(handoff(next_step="Go on."))
+    assert files_holding(sealed, "Use soft deletes.") == []
+    assert "Still at work." in sealed.briefing()
+
+
+def test_under_due_the_model_is_asked_rarely_and_not_again_after_a_failure(repo):
+    passdown, asked = Passdown(handed_off(repo).path), []
+    for request in ("Small.", "Long. " * 600, "Small again."):
+        with passdown.run(ask=lambda prompt: "Sure!") as run:
+            run.request = request
+            save(repo)
+        asked.append(bool(run.problem))
+    assert asked == [False, True, False]
 
 
 def test_mistakes_name_their_fix(sealed):

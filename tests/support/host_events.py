@@ -1,6 +1,7 @@
 """Plays a host: sends its events to `passdown hook`, and does what a tool call would."""
 
 import json
+import shlex
 
 _EVENTS = {
     "gemini": {"UserPromptSubmit": "BeforeAgent", "PreToolUse": "BeforeTool"}
@@ -9,13 +10,17 @@ _EVENTS = {
 
 
 class Host:
-    def __init__(self, repo, name="claude", session="s1"):
-        self.repo, self.name, self.session = repo, name, session
+    def __init__(self, repo, name="claude", session="s1", **always):
+        """`always` are fields of every event, such as `transcript_path`."""
+        self.repo, self.name, self.session, self.always = repo, name, session, always
 
-    def send(self, event, **fields):
+    def event(self, event, **fields):
         event = _EVENTS.get(self.name, {}).get(event, event)
         base = {"session_id": self.session, "cwd": str(self.repo.path), "hook_event_name": event}
-        return self.repo.run("hook", self.name, stdin=json.dumps(base | fields), code=None)
+        return json.dumps(base | self.always | fields)
+
+    def send(self, event, **fields):
+        return self.repo.run("hook", self.name, stdin=self.event(event, **fields), code=None)
 
     def reply(self, event, **fields):
         result = self.send(event, **fields)
@@ -55,7 +60,38 @@ class Host:
     def shell(self, command):
         return self.send("PreToolUse", **self.shell_call(command)).stderr
 
-    def stop(self, message="Done."):
+    def git(self, *args):
+        """Run git as the agent's own tool call."""
+        call = self.shell_call(shlex.join(["git", *args]))
+        self.reply("PreToolUse", **call)
+        self.repo.git(*args)
+        self.reply("PostToolUse", **call)
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "-m", message)
+
+    def fail(self, command, error="Exit code 1"):
+        self.reply("PreToolUse", **self.shell_call(command))
+        self.reply("PostToolUseFailure", error=error, **self.shell_call(command))
+
+    def turn(self, request, answer="Done."):
+        """A turn of talk alone. Returns the request for more work, if there is one."""
+        self.prompt(request)
+        return self.stop(answer)
+
+    def wind_down(self, text):
+        """The person asks for the handoff, and the agent writes it. Returns the notice."""
+        self.prompt("passdown winddown")
+        assert self.write("SESSION.md", text) == ""
+        return self.reply("Stop", last_assistant_message="Written.")["systemMessage"]
+
+    def end(self):
+        self.reply("SessionEnd")
+
+    def stop(self, message="Done.", **fields):
         """Returns the request for more work, if there is one."""
-        reply = self.reply("Stop", last_assistant_message=message, prompt_response=message)
+        reply = self.reply(
+            "Stop", last_assistant_message=message, prompt_response=message, **fields
+        )
         return reply.get("reason", "")

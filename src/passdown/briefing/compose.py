@@ -65,7 +65,7 @@ class _Briefing:
                 " the handoff is older, and is background."
             )
         sentences = [self._standing()]
-        if self.story and (last := self.story.left_unanswered) and last.presence != "open":
+        if self.story and self.story.left_unanswered:
             sentences.append("The last request below has no answer, so it is the work in hand.")
         if state.handoff and state.handoff.reading.unfilled and not texts(state.stated.next):
             sentences.append("Its template is not filled in, so it sets no task.")
@@ -76,7 +76,9 @@ class _Briefing:
         state = self.state
         if not state.history.ever_written:
             return "No handoff has been written yet."
-        if self._has_words:
+        if self.story and self.story.has_words and not self.story.is_newer and not state.since:
+            return "The handoff may not cover the other work that is told below."
+        if self.story and self.story.has_words and self.story.is_newer:
             return f"Work went on after the handoff was written. {_NEWER_HOLDS}"
         if state.since or (self.story and self.story.threads):
             return f"The project has changed since the handoff was written. {_NEWER_HOLDS}"

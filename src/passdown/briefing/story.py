@@ -13,7 +13,7 @@ from passdown.handoff.foreign.phrases import FORBIDDING
 from passdown.hosts.table import HOSTS
 from passdown.records.checkpoints import Work, work_of
 from passdown.records.record import Record, journal_of, records_of
-from passdown.records.threads import Thread, thread_of, threads_here
+from passdown.records.threads import Presence, Thread, thread_of, threads_here
 from passdown.records.trail import MESSAGE_BYTES, REQUEST_BYTES, Turn, kept_words
 from passdown.records.transcript import salvage
 from passdown.verifier.state import State
@@ -28,6 +28,7 @@ _A_RECORD = (
     " deploy, does not carry over: ask again."
 )
 _STILL = {"open": ", still open", "unknown": ", which may still be open"}
+_OLDER = " (before the handoff, whose author may not have known of it)"
 _FATES = {
     "closed": "Cut off before it answered.",
     "killed": "Cut off before it answered.",
@@ -93,7 +94,8 @@ class Story:
         # 0.1.0 kept the last message in the record, and failed commands in the journal.
         failed = {row.target.removeprefix("run "): row.detail for row in rows.failures()}
         if self._own.keeps_trail and (failed or record.progress.message):
-            thread.turns.append(Turn(thread.active, "", "", record.progress.message, True, failed))
+            message = kept_words(record.progress.message, MESSAGE_BYTES)
+            thread.turns.append(Turn(thread.active, "", "", message, True, failed))
         return thread
 
     def _claim_files(self, thread: Thread) -> None:
@@ -106,30 +108,45 @@ class Story:
     def _is_own(self, thread: Thread) -> bool:
         return thread.record.key == self._own.key
 
+    def _presence(self, thread: Thread) -> Presence:
+        """After a compaction, nothing may suggest that the reader's own session ended."""
+        presence = thread.presence(self._own)
+        return "unknown" if self._compacted and presence != "open" else presence
+
+    def _predates_handoff(self, thread: Thread) -> bool:
+        """A pulled handoff, or another window's, is newer than a trail that it does not cover."""
+        return thread.active < self._state.written_at
+
+    @property
+    def is_newer(self) -> bool:
+        """Whether any session went on after the handoff was written."""
+        return not all(map(self._predates_handoff, self.threads))
+
     @property
     def has_words(self) -> bool:
         return any(thread.turns for thread in self.threads)
 
     @property
     def left_unanswered(self) -> Thread | None:
-        """The last session, if its last request has no answer."""
+        """The last session, if its last request has no answer and is not being worked on."""
         last = self.threads[-1] if self.threads else None
         if last is None or self._is_own(last) or not last.unanswered:
             return None
-        return last if last.unanswered.request else None
+        return last if last.unanswered.request and self._presence(last) != "open" else None
 
     def _opening_line(self, thread: Thread) -> str:
         if self._is_own(thread):
             return "In this session:"
         host = HOSTS.get(thread.record.host)
         where = f" in {host.title}" if host else ""
-        still = _STILL.get(thread.presence, "")
-        return f"A session{where}, {age_of(thread.active)} ago{still}:"
+        still = _STILL.get(thread.presence(self._own), "")
+        older = _OLDER if self._predates_handoff(thread) else ""
+        return f"A session{where}, {age_of(thread.active)} ago{still}{older}:"
 
     def _closing_lines(self, thread: Thread) -> Iterator[str]:
         """How the session stands, most important first."""
         own = self._is_own(thread)
-        presence = "unknown" if self._compacted and thread.presence != "open" else thread.presence
+        presence = self._presence(thread)
         if thread.unanswered and not own and not self._compacted:
             yield bullet(_FATES[presence])
         work = self._work[thread.record.key]
@@ -148,9 +165,8 @@ class Story:
             if words := kept_words(found.last_message, 400):
                 yield bullet(f'Its last words: "{one_line(words, 400)}"')
         for command, how in list(failed.items())[-_FAILURES_SHOWN:]:
-            yield bullet(
-                f"Failed then: `{one_line(kept_words(command, 140))}` ({one_line(how, 90)})"
-            )
+            error = one_line(kept_words(how, 300), 90)
+            yield bullet(f"Failed then: `{one_line(kept_words(command, 140))}` ({error})")
         started = [command for turn in thread.turns for command in turn.background]
         for command in list(dict.fromkeys(started))[-_FAILURES_SHOWN:]:
             yield bullet(f"Started in the background, and may still run: {one_line(command, 140)}")

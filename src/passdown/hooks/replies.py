@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from passdown.base.errors import PassdownError
-from passdown.base.text import listing
+from passdown.base.redact import scrub
+from passdown.base.text import listing, one_line
 from passdown.contract.findings import stops
 from passdown.handoff.register import REGISTER
 from passdown.hosts.events import Reply
@@ -40,7 +41,7 @@ def accept(session: Session, reason: str) -> Reply:
     record = session.record
     project = Project(session.project.root, record.handoff)
     try:
-        accepted = acceptance.accept(project, reason, shown_to=record, reseal=False)
+        accepted = acceptance.accept(project, scrub(reason), shown_to=record, reseal=False)
     except PassdownError as error:
         return Reply(
             context=f"passdown: the stop still holds. {error}", notice=f"passdown: {error}"
@@ -69,12 +70,19 @@ def wind_down(session: Session) -> Reply:
 def remember(session: Session, rule: str) -> Reply:
     from passdown.sealing.entries import note
 
+    # Nobody reviews a prompt on its way into git, so even a doubtful secret stays out.
+    kept = scrub(rule)
     try:
-        entry = note(session.project, "constraint", rule, "person")
+        entry = note(session.project, "constraint", kept, "person")
     except PassdownError as error:
         said = f"passdown: that rule was not kept. {error}"
         return Reply(context=f"{said} Tell the person.", notice=said)
     said = f"passdown: kept as constraint {entry.id}, in {REGISTER}, which goes into git."
+    if kept != rule:
+        said += (
+            f' What looked like a secret is left out, so it reads "{one_line(entry.text, 300)}".'
+            " If that was no secret, run `passdown note constraint TEXT` in a terminal."
+        )
     return Reply(
         context=f"{said} Follow it from now on. You need not record it anywhere; just say so.",
         notice=f"{said} To end it: passdown retire {entry.id} --reason TEXT",

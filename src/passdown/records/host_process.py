@@ -21,6 +21,12 @@ def _machine() -> str:
     return platform.node() + (os.readlink(namespace) if os.path.islink(namespace) else "")
 
 
+def this_process() -> HostProcess:
+    import psutil
+
+    return HostProcess(os.getpid(), psutil.Process().create_time(), _machine())
+
+
 def find_host_process(program: str) -> HostProcess | None:
     """None unless a near ancestor of this hook is plainly that program."""
     import psutil

@@ -30,6 +30,7 @@ from passdown.store.store import Store
 from passdown.tools.fingerprints import Fingerprint
 
 _RECENT = 30
+_BASES_KEPT = 8
 # A record's `host`, where no agent program's hooks opened the session.
 RUN, TERMINAL, LIBRARY, SDK, MCP = "run", "cli", "library", "sdk", "mcp"
 
@@ -86,6 +87,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     ended: str = ""
     context: Context = Context()
     basis: str = ""  # the id of the seal that the session works from
+    earlier_bases: list[str] = []  # a side errand's wind-down leaves one on the first branch
     authority: Grant = Grant()  # frozen at stand-up, like the settings
     settings: Settings = Settings()
     findings: list[Finding] = []
@@ -134,6 +136,10 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     def stop_line(self) -> str:
         found = [finding.in_brief for finding in stops(self.findings)]
         return f"{cause_of(self.findings)}: {listing(found, 3)}" if found else ""
+
+    def work_from(self, seal: str) -> None:
+        self.earlier_bases = [*self.earlier_bases, self.basis][-_BASES_KEPT:]
+        self.basis = seal
 
     def gate(self) -> dict[str, object]:
         return {

@@ -16,6 +16,7 @@ from passdown.records.record import Record, load_record, session_file
 from passdown.store import journal
 from passdown.store.layout import BRIEFING, SESSIONS, TRAIL, TRAIL_AWAY, TRAIL_CALLS
 from passdown.store.store import Store
+from passdown.system.atomic import sweep_temporaries
 from passdown.system.files import encode_json
 
 REQUEST_BYTES = 4000
@@ -36,6 +37,8 @@ class Turn(Struct, omit_defaults=True):
     failed: dict[str, str] = {}  # each command, to how it failed
     background: list[str] = []
     handoff_asked: bool = False
+    lists_running: bool = False  # at its end, the host named every command that still ran
+    branched_from: str = ""  # the branch that it began on, if it made `branch` out of that
 
 
 class Trail(Struct, omit_defaults=True):
@@ -72,7 +75,7 @@ def load_trail(store: Store, record: Record) -> Trail:
     trail = store.read(_name(record.key, TRAIL), Trail) or Trail()
     calls = journal.read(session_file(store, record), name=TRAIL_CALLS)
     if calls and not trail.turns:
-        trail.begin("", record.branch)
+        trail.begin("", record.branch).finished = True  # what is left of a turn that wound down
     for call in calls:
         if call.kind == journal.BACKGROUND:
             trail.turns[-1].background.append(call.target)
@@ -86,11 +89,16 @@ def load_trail(store: Store, record: Record) -> Trail:
 
 def save_trail(store: Store, record: Record, trail: Trail) -> None:
     """Hold the lock around this and the load before it."""
-    _bound(trail)
     trail.saved = now()
+    _write(store, record, trail)
+
+
+def _write(store: Store, record: Record, trail: Trail) -> None:
+    _bound(trail)
     name = _name(record.key, TRAIL)
     if not trail.turns:
         store.remove(name)
+        sweep_temporaries(store.path(SESSIONS, record.key))  # a killed hook's copy has the words
     elif store.path(name).exists():
         store.write(name, trail)
     else:
@@ -100,7 +108,8 @@ def save_trail(store: Store, record: Record, trail: Trail) -> None:
 
 
 def _is_worth_keeping(turn: Turn) -> bool:
-    return bool(turn.request or turn.answer or turn.failed or turn.background or turn.handoff_asked)
+    said = turn.request or turn.answer or turn.failed or turn.background
+    return bool(said or turn.handoff_asked or turn.branched_from)
 
 
 def _bound(trail: Trail) -> None:
@@ -133,6 +142,7 @@ def _forget_oldest(store: Store) -> None:
 def _delete(store: Store, key: str) -> None:
     for file in (TRAIL, TRAIL_CALLS, TRAIL_AWAY):
         store.remove(_name(key, file))
+    sweep_temporaries(store.path(SESSIONS, key))
 
 
 def _forget_briefings(store: Store) -> None:
@@ -150,7 +160,7 @@ def end_turns(store: Store, record: Record, trail: Trail, ended: Iterable[Turn])
     gone = set(map(id, ended))
     trail.turns = [turn for turn in trail.turns if id(turn) not in gone]
     trail.dropped = 0
-    save_trail(store, record, trail)
+    _write(store, record, trail)
     _forget_briefings(store)
 
 
@@ -159,7 +169,7 @@ def delete_trails(store: Store, *, dry_run: bool = False) -> int:
     keys = {key for file in (TRAIL, TRAIL_CALLS, TRAIL_AWAY) for key in store.sessions_with(file)}
     if not dry_run:
         with store.lock():
-            for key in keys:
-                _delete(store, key)
+            for folder in store.newest(SESSIONS):
+                _delete(store, folder.name)
             _forget_briefings(store)
     return len(keys)

@@ -95,7 +95,7 @@ class Passdown(Adapter, AgentMiddleware):
             if conversation := (options or {}).get("conversation_id"):
                 resumed.append(conversation)
         run = Run(self.options, ids, resumed)
-        run.request = context.messages[-1].text if context.messages else ""
+        run.request = next((m.text for m in reversed(context.messages) if m.role == "user"), "")
         if session:
             session.state[_MARK] = True
         return run

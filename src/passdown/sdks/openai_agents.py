@@ -11,6 +11,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from passdown.base.errors import Refused
+from passdown.hosts.transcript import joined_text
+from passdown.hosts.values import at
 from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Call, Run
 from passdown.system.extras import import_extra
@@ -144,6 +146,14 @@ async def _finish(
         await run.afinish(result.final_output, lambda text: _ask(agent, config, text))
 
 
+def _request_in(input: str | list[agents.TResponseInputItem]) -> str:
+    """The words of the last user message, without its images and files."""
+    if isinstance(input, str):
+        return input
+    asked = [item for item in input if at(item, "role") == "user"]
+    return joined_text(at(asked[-1], "content")) if asked else ""
+
+
 class Passdown(Adapter):
     @contextlib.asynccontextmanager
     async def _opened(
@@ -160,7 +170,7 @@ class Passdown(Adapter):
         if isinstance(agent.instructions, _Briefed):  # an earlier result's `last_agent`
             agent = agent.instructions.original
         run = await asyncio.to_thread(Run, self.options, *await _conversation(arguments))
-        run.request = str(input if isinstance(input, str) else input[-1:])
+        run.request = _request_in(input)
         try:
             context = agents.RunContextWrapper(arguments.get("context"))
             tools = [*await agent.get_mcp_tools(context), *agent.tools]

@@ -39,7 +39,8 @@ class Passdown(Adapter, AbstractCapability[Any]):
         ids = [ctx.conversation_id] if ctx.conversation_id else []
         resumed = list({each.conversation_id for each in ctx.messages if each.conversation_id})
         run = self._run = await asyncio.to_thread(Run, self.options, ids, resumed)
-        run.request = str(ctx.prompt or "")
+        parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or []
+        run.request = "\n".join(part for part in parts if isinstance(part, str))
         try:
             result = await handler()
             if not isinstance(result.output, DeferredToolRequests):

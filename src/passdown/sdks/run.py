@@ -19,6 +19,7 @@ from passdown.guard.decide import decide
 from passdown.handoff.instructions import what_is_in_force
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
+from passdown.records.host_process import this_process
 from passdown.records.record import SDK, Context, Record, journal_of, records_of
 from passdown.records.trail import MESSAGE_BYTES, kept_words
 from passdown.sdks.actions import Arguments, Does, actions_of
@@ -125,7 +126,9 @@ class Run:
         with project.store.lock():
             state = State(project, context)
             findings = [f for f in verify(state) if not _is_own_revision(f, state)]
-            return stand_up(project, SDK, self._id, context, findings=findings)
+            return stand_up(
+                project, SDK, self._id, context, findings=findings, process=this_process()
+            )
 
     def offers(self, name: str) -> bool:
         """Whether the model may have a tool whose calls the framework will not show us."""
@@ -259,7 +262,10 @@ class Run:
         with self.session.updating() as record:
             rows = journal_of(project.store, record, record.progress.sealed_offset)
             due.gather(state, record, rows)
-        return bool(due.why_due(state, record, changed_files=True))
+            is_due = bool(due.why_due(state, record, changed_files=True))
+            if is_due:
+                due.start_afresh(project, record)
+        return is_due
 
     def winddown(self, source: Source = None) -> Sealed:
         """Seal the handoff on disk, or write it first from Markdown, JSON or a contract."""

@@ -169,7 +169,7 @@ def _went_on(state: State, live: Record | None, source: Source) -> bool:
 def _restart(state: State, live: Record, seal: str, draft: Handoff) -> None:
     store = state.project.store
     with update_record(store, live) as record:
-        record.basis = seal
+        record.work_from(seal)
         record.handoff = draft.name
         record.wound_down = True
         restart_progress(store, record, store.save_snapshot(state.snapshot), draft.digest)

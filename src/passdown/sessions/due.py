@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import time
+
 from msgspec.structs import replace
 
 from passdown.base.text import listing, one_line, plural
 from passdown.briefing.story import told_size
 from passdown.handoff.instructions import rewrite_request, what_is_in_force
+from passdown.project import Project
 from passdown.records.record import Gathered, Record
 from passdown.records.threads import threads_known_to
+from passdown.sessions.trail import record_handoff_asked
 from passdown.store import journal
 from passdown.system.commits import Commit, commits_after, own_email
 from passdown.verifier.state import State
@@ -48,8 +52,21 @@ def gather(state: State, record: Record, rows: journal.Rows) -> None:
             commits = [commit for commit in commits if commit.id in news]
         progress.gathered = _with_commits(progress.gathered, state, commits)
     progress.head = head
-    if rows.of_kind(journal.PUSHED) and (not state.written_at or state.since.commits):
+    if rows.of_kind(journal.PUSHED) and _is_ahead_of_handoff(state, own_email(git)):
         progress.gathered = replace(progress.gathered, pushed=True)
+
+
+def _is_ahead_of_handoff(state: State, author: str) -> bool:
+    """A push of the handoff itself, even on top of a teammate's commits, needs no other."""
+    return not state.written_at or any(commit.email == author for commit in state.since.commits)
+
+
+def start_afresh(project: Project, record: Record) -> None:
+    """A handoff has been asked for, so the next request waits until as much has gathered again."""
+    record.progress.asked = time.time()
+    record.progress.gathered = Gathered(context=record.tally.context)
+    record.limit_met = record.tally.limit_used >= LIMIT_PERCENT
+    record_handoff_asked(project, record)
 
 
 def _commits_reason(gathered: Gathered) -> str:
@@ -69,11 +86,12 @@ def why_due(state: State, record: Record, *, changed_files: bool) -> str:
         return "this project has no handoff yet"
     if reason := _commits_reason(progress.gathered):
         return reason
-    turns = [turn for thread in threads_known_to(state.project, record) for turn in thread.turns]
+    threads = threads_known_to(state.project, record) if record.keeps_trail else []
+    turns = [turn for thread in threads for turn in thread.turns]
     asked_at = max((n for n, turn in enumerate(turns) if turn.handoff_asked), default=-1)
     if told_size(turns[asked_at + 1 :]) > TRAIL_BYTES:
         return "more has been said since the last one than a briefing can hold"
-    if not (turns or changed_files):
+    if record.keeps_trail and not (turns or changed_files):  # there is nothing to hand over
         return ""
     tally = record.tally
     start = progress.gathered.context or min(tally.first_context, _OPENING_TOKENS)
@@ -109,9 +127,10 @@ def duty(state: State, record: Record) -> str:
     if record.context.headless and policy == "due":
         return _duty_before_answering(state, record, name)
     return (
-        "When they say that they are finishing, use the winddown skill (`passdown winddown --guide`"
-        f" prints it); otherwise leave {name} alone unless passdown asks. `passdown note constraint"
-        " TEXT` keeps a lasting rule at once, and `passdown retire ID --reason TEXT` ends an entry."
+        "When they say that they are finishing, use the winddown skill (with no such skill,"
+        f" `passdown winddown --guide` prints it); otherwise leave {name} alone unless passdown"
+        " asks. `passdown note constraint TEXT` keeps a lasting rule at once, and"
+        " `passdown retire ID --reason TEXT` ends an entry."
     )
 
 

@@ -233,7 +233,7 @@ def stand_up(
             findings = ranked([*verify(state), *filter(None, [also])])
         record = _verified(known or _new_record(state, host, session_id), state, findings)
         record.process = process
-        if known is None:
+        if known is None or not record.context.hooked:  # hooks may tell a known one only the news
             record.briefed_on = briefed_now(project, record)
         session = Session(project, record, state)
         session.briefing = compose(state, record, duty=due.duty(state, record))

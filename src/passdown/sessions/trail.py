@@ -2,23 +2,36 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from passdown.base.errors import PassdownError
 from passdown.project import Project
 from passdown.records.record import Record
-from passdown.records.threads import follow_branch
-from passdown.records.trail import MESSAGE_BYTES, kept_words, load_trail, save_trail
+from passdown.records.threads import follow_branch, thread_of
+from passdown.records.trail import MESSAGE_BYTES, Trail, Turn, kept_words, load_trail, save_trail
 from passdown.records.transcript import salvage
 
 _COMMAND_BYTES = 300
+
+
+def _obey_trail_setting(project: Project, record: Record) -> None:
+    """The settings are frozen at stand-up, but a person who turns the trail off means now."""
+    with contextlib.suppress(PassdownError):  # the next stand-up reports broken settings
+        if record.keeps_trail and not Project(project.root).settings.policy.trail:
+            policy = replace(record.settings.policy, trail=False)
+            record.settings = replace(record.settings, policy=policy)
 
 
 def record_request(project: Project, record: Record, request: str) -> None:
     """A blank request opens a turn that the host began."""
     record.wound_down = False
     record.sent = ""
+    _obey_trail_setting(project, record)
     if record.keeps_trail:
-        trail = load_trail(project.store, record)
+        trail = thread_of(project, record).trail  # an interrupted turn may have changed branch
         trail.begin(request, project.branch)
         save_trail(project.store, record, trail)
 
@@ -26,7 +39,7 @@ def record_request(project: Project, record: Record, request: str) -> None:
 def record_answer(
     project: Project, record: Record, message: str, background: Sequence[str] = ()
 ) -> None:
-    """Call it after the checkpoint, and before the transcript's tokens are counted."""
+    """Call it before the transcript's tokens are counted."""
     # What is said of the handoff itself is no news to its reader.
     about_handoff = bool(record.sent) or (record.wound_down and not record.progress.work)
     record.sent = ""
@@ -38,12 +51,10 @@ def record_answer(
     if turn is None and trail.turns and answer in ("", trail.turns[-1].answer):
         turn = trail.turns[-1]
     turn = turn or trail.begin("", project.branch)
-    follow_branch(project, trail, turn)
+    follow_branch(project, turn)
     turn.answer = answer or turn.answer
     turn.finished = True
-    known = {command for earlier in trail.turns for command in earlier.background}
-    running = (kept_words(command, _COMMAND_BYTES) for command in background)
-    turn.background += [command for command in running if command and command not in known]
+    _note_running(trail, turn, background)
     # Some hosts tell a hook no exit code.
     for command, how in salvage(record.context.transcript, record.tally.offset).commands.items():
         kept = kept_words(command, _COMMAND_BYTES)
@@ -52,6 +63,16 @@ def record_answer(
         if how:
             turn.failed[kept] = how
     save_trail(project.store, record, trail)
+
+
+def _note_running(trail: Trail, turn: Turn, background: Sequence[str]) -> None:
+    """An empty list means that all have ended only from a host that is known to send one."""
+    running = [kept_words(command, _COMMAND_BYTES) for command in background if command]
+    if running or any(earlier.lists_running for earlier in trail.turns):
+        for earlier in trail.turns:
+            earlier.background = []
+        turn.background = running
+        turn.lists_running = True
 
 
 def record_handoff_asked(project: Project, record: Record) -> None:

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
-from passdown.handoff.seal import short_hash
+from passdown.handoff.seal import Seal, short_hash
 from passdown.records.checkpoints import checkpoint
 from passdown.records.record import (
-    Gathered,
     Record,
     journal_of,
     load_record,
@@ -22,10 +21,11 @@ from passdown.records.record import (
     session_file,
 )
 from passdown.records.tokens import tallied
+from passdown.records.trail import kept_words
 from passdown.sealing.write import Sealed
 from passdown.sessions import due
 from passdown.sessions.session import Session, take_entries
-from passdown.sessions.trail import record_answer, record_handoff_asked, record_request
+from passdown.sessions.trail import record_answer, record_request
 from passdown.store import journal
 from passdown.system.revision import Snapshot
 
@@ -64,10 +64,19 @@ def begin_turn(session: Session) -> None:
 
 
 def _checkpoint(session: Session, record: Record, snapshot: Callable[[], Snapshot]) -> None:
+    if record.earlier_bases and (seal := session.state.seal) and seal.id in record.earlier_bases:
+        _return_to(record, seal)
     if record.settings.policy.winddown == "due":
         rows = journal_of(session.project.store, record, record.progress.offset)
         due.gather(session.state, record, rows)
     checkpoint(session.project, record, snapshot)
+
+
+def _return_to(record: Record, seal: Seal) -> None:
+    """Back from another branch, the session has the handoff that it knew, and no stranger's."""
+    if seal.id != record.basis:
+        record.work_from(seal.id)
+        record.progress.text = seal.prose
 
 
 def keep_draft(session: Session) -> None:
@@ -87,10 +96,15 @@ def end_turn(
     if not session.record.context.attended:
         return TurnEnd()
     with session.updating() as record:
+        # The checkpoint is slow and may fail, so the answer goes first. Only after a wind-down
+        # must it wait, to learn whether the work went on.
+        if message is not None and not record.wound_down:
+            record_answer(project, record, message, background)
         if not record.blocked:
             _checkpoint(session, record, cache(project.snapshot))
-        if message is not None:
+        if message is not None and record.wound_down:
             record_answer(project, record, message, background)
+        if message is not None:
             _count_tokens(record)
         if background:  # what it writes from here on is the session's work too
             journal.append(session_file(project.store, record), journal.EFFECT, "background")
@@ -110,10 +124,16 @@ def end_turn(
     if may_ask and (reason := _reason_to_ask(session, record)):
         request = (
             f"passdown: {reason}. Before you stop, write the handoff. {due.guide(session.state)}"
-            "\npassdown seals it when you finish. Do no other work."
+            f"\n{_still_running(background)}passdown seals it when you finish. Do no other work."
         )
         return _ask(session, record.progress.work, request)
     return TurnEnd()
+
+
+def _still_running(background: Sequence[str]) -> str:
+    """The trail's word of them ends with the handoff, which must then say it."""
+    commands = [f"`{one_line(kept_words(command, 140))}`" for command in background if command]
+    return f"Say that this is still running: {listing(commands, 3)}.\n" if commands else ""
 
 
 def _count_tokens(record: Record) -> None:
@@ -140,12 +160,9 @@ def _reason_to_ask(session: Session, record: Record) -> str:
 def _ask(session: Session, about: str, request: str) -> TurnEnd:
     """Never ask without having recorded it: some hosts would let us ask for ever."""
     with session.updating() as record:
-        record.progress.asked = time.time()
+        due.start_afresh(session.project, record)
         record.progress.asked_about = about
-        record.progress.gathered = Gathered(context=record.tally.context)
-        record.limit_met = record.tally.limit_used >= due.LIMIT_PERCENT
         record.sent = digest_of_prompt(request)
-        record_handoff_asked(session.project, record)
     stored = load_record(session.project.store, record.key)
     recorded = stored is not None and stored.progress.asked == record.progress.asked
     return TurnEnd(request) if recorded else TurnEnd()
