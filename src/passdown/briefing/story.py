@@ -24,8 +24,8 @@ _FAILURES_SHOWN = 3
 _NOTICE_ROOM = 220
 _AFTER_EVERY_TURN = 10**6
 _A_RECORD = (
-    "Rules that the person gave above still hold. A permission that they gave, such as to push or"
-    " deploy, does not carry over: ask again."
+    "Rules that the person gave above still hold. A permission from another session, such as to"
+    " push or deploy, does not carry over: ask again."
 )
 _STILL = {"open": ", still open", "unknown": ", which may still be open"}
 _OLDER = " (before the handoff, whose author may not have known of it)"
