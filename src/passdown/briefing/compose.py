@@ -76,6 +76,11 @@ class _Briefing:
         state = self.state
         if not state.history.ever_written:
             return "No handoff has been written yet."
+        if state.seal and state.handoff and not state.handoff.seal and not state.unsealed_commit:
+            return (
+                "The handoff was rewritten and never sealed, so it may already cover some of what"
+                " is told as newer."
+            )
         if self.story and self.story.has_words and not self.story.is_newer and not state.since:
             return "The handoff may not cover the other work that is told below."
         if self.story and self.story.has_words and self.story.is_newer:
@@ -92,7 +97,7 @@ class _Briefing:
 
     def _findings(self) -> list[Finding]:
         """Those that no other part tells."""
-        told = {"handoff_behind", "more_files", "project_moved"}
+        told = {"handoff_behind", "more_files", "project_moved", "not_sealed"}
         if self.state.written_at:
             told.add("never_sealed")
         findings = [f for f in self.record.findings if f.cause or not f.is_about_a_file]

@@ -18,7 +18,7 @@ from passdown.handoff.sections import Section, split_sections
 from passdown.handoff.vocabulary import folded
 
 _CUT = "[…]"
-_NOTICE_ROOM = 420
+_NOTICE_ROOM = 480
 _STEP, _RULES, _PRESENT, _WARNINGS, _OTHER, _PAST, _OLDER_ENTRY = range(7)
 _RANKS = {
     "next": _STEP,
@@ -27,8 +27,14 @@ _RANKS = {
     **dict.fromkeys(("backlog", "risks", "failed", "unresolved", "decisions"), _WARNINGS),
     **dict.fromkeys(("happened", "artifacts"), _PAST),
 }
-# What each gets before any gets more.
-_FIRST_SHARES = {_STEP: 1800, _RULES: 1500, _PRESENT: 1200, _WARNINGS: 700}
+# What each rank gets, in all and for one section, before any gets more.
+_FIRST_SHARES = {
+    _STEP: (2400, 1800),
+    _RULES: (2000, 1500),
+    _PRESENT: (2000, 1400),
+    _WARNINGS: (1400, 700),
+    _OTHER: (1000, 500),
+}
 
 
 class _Piece(NamedTuple):
@@ -36,6 +42,7 @@ class _Piece(NamedTuple):
     start: int  # its first line, from 0
     lines: list[str]
     rank: int
+    level: int
     age: int  # how many entries of a log are newer than its own
 
 
@@ -101,8 +108,9 @@ def _pieces(text: str) -> list[_Piece]:
         if rank == _OTHER and _forbids(lines[start:end]):
             rank = _WARNINGS
         if end > start:
-            title = sections[index].title
-            pieces.append(_Piece(title, start, lines[start:end], rank, ages.get(index, 0)))
+            section = sections[index]
+            age = ages.get(index, 0)
+            pieces.append(_Piece(section.title, start, lines[start:end], rank, section.level, age))
     return pieces
 
 
@@ -127,9 +135,19 @@ def _opening(piece: _Piece, room: int) -> str:
     return "\n".join([*kept, _CUT]) if has_text else ""
 
 
-def excerpt(text: str, name: str, room: int) -> tuple[list[str], str]:
+def _with_news_first(pieces: list[_Piece], older: str) -> list[_Piece]:
+    """In a file that grows, the newest sections are those that its last version lacked."""
+    known = set(older.split("\n"))
+    new = [p for p in pieces if 2 * sum(line not in known for line in p.lines) > len(p.lines)]
+    if 2 * len(new) > len(pieces):  # it was rewritten, so all of it is as new
+        return pieces
+    starts = {piece.start for piece in new}
+    return [p._replace(rank=min(p.rank, _PRESENT)) if p.start in starts else p for p in pieces]
+
+
+def excerpt(text: str, older: str, name: str, room: int) -> tuple[list[str], str]:
     """The lines that fit, in the file's order, and a sentence on where the rest is."""
-    pieces = _pieces(text)
+    pieces = _with_news_first(_pieces(text), older)
     page = Page(room - _NOTICE_ROOM)
     shown: dict[int, str] = {}
 
@@ -140,17 +158,20 @@ def excerpt(text: str, name: str, room: int) -> tuple[list[str], str]:
             shown[piece.start] = part
 
     ordered = sorted(pieces, key=lambda piece: (piece.rank, piece.age, piece.start))
-    for piece in ordered:
-        offer(piece, _FIRST_SHARES.get(piece.rank, 0))
+    for rank, (in_all, for_one) in _FIRST_SHARES.items():
+        floor = page.free - in_all
+        for piece in ordered:
+            if piece.rank == rank:
+                offer(piece, min(for_one, page.free - floor))
     for piece in ordered:
         offer(piece, room)
     cut = [
         f'"{one_line(piece.title, 40)}" (line {piece.start + 1})'
-        for piece in ordered
+        for piece in sorted(ordered, key=lambda piece: (piece.rank > _RULES, piece.level))
         if shown.get(piece.start) != "\n".join(piece.lines) and piece.title
     ]
     notice = f"The rest is in {one_line(name, 80)}: read it where your work needs it."
-    for count in (6, 4, 2):
+    for count in (8, 6, 4, 2):
         if cut and size([longer := f"{notice} Cut: {listing(cut, count)}."]) <= _NOTICE_ROOM:
             return page.lines, longer
     return page.lines, notice

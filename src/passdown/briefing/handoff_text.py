@@ -34,6 +34,7 @@ class HandoffText(Part):
     def __init__(self, state: State) -> None:
         super().__init__("", self._render)
         self._name = one_line(state.project.handoff_name, 80)
+        self._history = state.history
         self._words = _words(state, state.handoff) if state.handoff else ""
         self._note = "no need to open it" if state.broken is None else "as it was when last intact"
         self.heading = f"## {self._name}, whole ({self._note})"
@@ -51,12 +52,12 @@ class HandoffText(Part):
         from passdown.briefing.excerpt import excerpt
 
         self.heading = f"## {self._name}, in part"
-        lines, notice = excerpt(self._words, self._name, room)
+        lines, notice = excerpt(self._words, self._history.older_prose(), self._name, room)
         return [self._fence, *lines, self._fence, notice]
 
     def says(self, text: str) -> bool:
         """Whether an entry that the file states is among the lines shown."""
-        return self.is_whole or _letters(text)[-60:] in self._shown
+        return self.is_whole or _letters(text) in self._shown
 
     @cached_property
     def _shown(self) -> str:

@@ -19,6 +19,7 @@ class Unfinished(NamedTuple):
     checkpointed: set[str]  # files that are exactly as a checkpoint has them
     journalled: set[str]  # files that a session wrote after its last checkpoint
     unclosed: bool = False  # the last session that changed anything never closed
+    unaccounted: bool = False  # since its last checkpoint it ran commands, which may write anything
 
 
 class Work(NamedTuple):
@@ -97,7 +98,9 @@ def unfinished_work(project: Project, basis: str, snapshot: Callable[[], Snapsho
         if not cut_short and not progress.work:
             continue
         if found is None:
-            found = Unfinished(set(), set(), cut_short or not record.ended)
+            found = Unfinished(
+                set(), set(), cut_short or not record.ended, bool(rows.of_kind(journal.EFFECT))
+            )
         found.checkpointed.update(_checkpointed(project, record, snapshot()))
         found.journalled.update(_journalled(project, rows, snapshot()))
     return found or Unfinished(set(), set())

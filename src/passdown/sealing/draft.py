@@ -100,7 +100,7 @@ def _validate(state: State, given: Handoff) -> None:
             f"{given.name} lacks {listing(missing)} (missing_context).",
             'Give each a value, or "unknown"; an empty list means none.',
         )
-    for old in state.history.sealed_before:
+    for old in state.history.just_before:
         if old is not given and (added := appended_to(old, given)):
             raise Refused(
                 f"{given.name} is an appended log: the whole previous handoff, with"

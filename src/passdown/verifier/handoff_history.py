@@ -133,6 +133,21 @@ class HandoffHistory:
         return [h for h in copies if h and h.seal and h.seal == self.seal and not h.edited][:1]
 
     @property
+    def just_before(self) -> list[Handoff]:
+        """The text before the present one: the last one committed without a seal, or sealed."""
+        committed = [h for h in self.bypassed[:1] if h.seal is None]
+        return committed or self.sealed_before
+
+    def older_prose(self) -> str:
+        """The last committed text that is not the present one; blank if there is none."""
+        git = self.project.git
+        for commit in git.commits_touching(self.project.handoff_target, limit=4) if git else ():
+            text = self._at(commit)
+            if text and self.current and text.digest != self.current.digest:
+                return text.prose
+        return ""
+
+    @property
     def replaced(self) -> list[Handoff]:
         """All that a new text would take the place of."""
         return [*self.earlier, self.current] if self.current else self.earlier

@@ -185,7 +185,12 @@ def _project(state: State) -> Iterator[Finding]:
         return
     work = state.unfinished
     local = state.snapshot.uncommitted if state.project.git else {c.path for c in drift.changes}
-    excused = work.journalled | (local if work.unclosed and policy != "any" else set())
+    excused = set(work.journalled)
+    if work.unclosed and policy != "any":
+        # It may have written more than the journal shows. For what the author declared, that is
+        # too weak an excuse, unless it was running commands.
+        guarded = () if work.unaccounted else state.declared
+        excused.update(path for path in local if not is_among(path, guarded))
     pulled = _pulled(state)
     excused |= pulled if policy != "any" else set()
     findings = ranked(
