@@ -7,7 +7,7 @@ import pytest
 from support.host_events import Host
 
 from passdown.records.tokens import TokenCount, tallied
-from passdown.records.transcript import salvage, started_in
+from passdown.records.transcript import opening_of, salvage
 
 
 def claude_answer(name, cached, **fields):
@@ -94,9 +94,9 @@ def test_last_words_failures_and_the_first_folder(transcript):
         {"payload": {"cwd": "/first"}},
         [1],
         {"payload": {"item": failed}},
-        {"payload": {"item": failed | {"exit_code": 0}}},
+        {"payload": {"item": failed | {"command": "ls", "exit_code": 0}}},
         {"payload": {"item": said}},
         {"payload": {"cwd": "/second"}},
     )
-    assert salvage(path) == ("Half done ?", ["make (exit 2)"])
-    assert started_in(path) == "/first"
+    assert salvage(path) == ("Half done ?", {"make": "exit 2", "ls": ""})
+    assert opening_of(path).folder == "/first"
