@@ -12,6 +12,7 @@ from support.repo import READY, STALE, handoff
 pytestmark = pytest.mark.hosts
 
 CONSTRAINT = "Never recompute the fee in a template."
+BRIEFING = "# passdown briefing"
 ASKED = "Before you stop, write the handoff"
 FULL = 990_000  # tokens, reported to make a host compact
 NEXT = "Show the fee on the invoice."
@@ -115,10 +116,11 @@ def test_the_briefing_returns_with_the_prompt_after_a_compaction(host):
     steps = [host.write("new.txt", "new\n" * 500), Step("Done.", tokens=FULL)]
     turns = host.run("Go on", compacting(host, steps))
     assert ASIDE in turns[-1].text
-    assert CONSTRAINT not in turns[-1].text
+    assert BRIEFING not in turns[-1].text
     for _ in range(2):  # and is not sent again
         [turn] = host.run("And now?", [host.say("Done.")], resume=True)
-        assert turn.text.count(CONSTRAINT) == 1
+        assert turn.text.count(BRIEFING) == 1
+        assert CONSTRAINT in turn.text.partition(BRIEFING)[2]
 
 
 @on()

@@ -91,6 +91,7 @@ def test_what_gemini_adds_to_a_prompt_or_an_answer_stays_out_of_the_trail(host, 
     turns = host.run("List the rates of @billing/fees.py", script)
     assert "RATE = 0.02" in turns[0].text
     assert "write the handoff" in turns[2].text
+    assert host.last.stdout.strip().endswith("Not now.")  # a limit that docs/hosts.md states
     told = sealed.briefing()
     assert requests_in(told) == ["List the rates of @billing/fees.py"]
     assert line_with("The agent said", told) == '- The agent said: "The rates are listed."'
