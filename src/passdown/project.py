@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
+from passdown.base.text import printable
 from passdown.handoff.choice import HandoffChoice
 from passdown.handoff.seal import JSON_KEY, MARK, short_hash
 from passdown.hosts.table import HOST_FILES
@@ -69,6 +70,11 @@ class Project:
             find = detached_branch if "{branch}" in self.settings.handoff else rebasing_branch
             name = find(self.git)
         return name or "HEAD"
+
+    @property
+    def branch_label(self) -> str:
+        """As the store spells it, since git allows names that are not valid UTF-8."""
+        return printable(self.branch)
 
     def branch_of(self, name: str) -> str | None:
         """The branch whose handoff a file would be, if there is one for each."""

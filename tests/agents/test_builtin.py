@@ -141,7 +141,7 @@ def test_the_guard_is_asked_and_the_journal_kept(repo, server):
     assert repo.git("status", "--porcelain", "billing") == ""
     rows = [[row.kind, row.target, row.detail] for row in journal.read(session.gate.folder)]
     assert ["write", "notes.txt", ""] in rows
-    assert ["failed", "run echo broken; exit 4", "exit 4: broken"] in rows
+    assert "`echo broken; exit 4` (exit 4: broken)" in repo.briefing()
     assert Path(session.gate.folder, "hooked").exists()
 
 

@@ -101,7 +101,7 @@ def test_conflict_markers_stop_unless_they_are_a_fenced_example(sealed):
     markers = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n"
     sealed.write("SESSION.md", handoff(more=markers))
     assert sealed.outcome(command="check") == MISSING
-    sealed.seal(handoff(more=f"## Example\n```\n{markers}```\n"))
+    sealed.seal(handoff("None.", more=f"## Example\n```\n{markers}```\n"))
     assert sealed.outcome() == READY
 
 

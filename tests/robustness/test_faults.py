@@ -28,7 +28,7 @@ def live_a_day(repo, names):
     assert "SESSION.md" in host.stop()
     assert host.write(names[0], "more\n") == ""  # and then it is killed
     host = Host(repo, session="s2")
-    assert "yours, do not revert" in host.start()
+    assert "Its uncommitted work (do not revert" in host.start()
     assert host.write("SESSION.md", handoff("- Round once.")) == ""
     assert host.stop() == ""
     assert repo.outcome(command="check") == READY

@@ -165,6 +165,8 @@ class _Briefing:
         sentences = [] if self.occasion == "compaction" else [_CONFIRM]
         if self.record.context.attended:
             sentences.append("The person's own request comes first.")
+        else:
+            sentences.append("This run's own request comes first.")
         if duty and not self.record.stopped:
             sentences.append(duty)
         return " ".join(sentences)

@@ -47,9 +47,9 @@ def thread_of(project: Project, record: Record) -> Thread:
     last_call = journal.modified(session_file(project.store, record, JOURNAL))
     active = max(trail.saved, record.started, timestamp(last_call))
     turn = trail.under_way
-    if turn and turn.branch != project.branch and _has_switched(project, record, turn):
+    if turn and turn.branch != project.branch_label and _has_switched(project, record, turn):
         follow_branch(project, turn)
-    turns = [turn for turn in trail.turns if turn.branch == project.branch]
+    turns = [turn for turn in trail.turns if turn.branch == project.branch_label]
     return Thread(record, trail, turns, active)
 
 
@@ -67,9 +67,9 @@ def _has_switched(project: Project, record: Record, turn: Turn) -> bool:
 def follow_branch(project: Project, turn: Turn) -> None:
     """A turn belongs to the branch that it ends on."""
     left = turn.branch
-    if left == project.branch or project.git is None:
+    if left == project.branch_label or project.git is None:
         return
-    turn.branch = project.branch
+    turn.branch = project.branch_label
     if creation_time(project.git, project.branch) >= int(seconds_of(turn.time)):
         parents = [name for name in likely_parents(project.git, project.branch) if name != "HEAD"]
         if parents[:1] == [left]:
@@ -122,7 +122,7 @@ def threads_known_to(project: Project, writer: Record | None) -> list[Thread]:
 def end_threads(project: Project, writer: Record | None, *, went_on: bool = False) -> None:
     """Hold the lock. `went_on` keeps the writer's last turn, which worked on after the handoff."""
     for thread in threads_known_to(project, writer):
-        ended = [turn for turn in thread.turns if turn.branch == project.branch]
+        ended = [turn for turn in thread.turns if turn.branch == project.branch_label]
         if went_on and writer and thread.record.key == writer.key:
             ended = ended[:-1]
         end_turns(project.store, thread.record, thread.trail, ended)

@@ -132,7 +132,7 @@ def _displaced(
     lost = []
     if seal and last and live.basis not in (seal.id, seal.origin.id):
         # On another branch than the one that it began on, an older handoff is no news.
-        unseen = live.branch in ("", state.project.branch) or seal.origin.time > live.started
+        unseen = live.branch in ("", state.project.branch_label) or seal.origin.time > live.started
         reworded = seal.written is None or seal.origin.time > live.started
         if unseen and reworded:
             lost += [*seal.displaced, displaced_text(last, kept)]

@@ -65,7 +65,7 @@ def _enter(project: Project, record: Record) -> bool:
         arriving = replace(
             record,
             handoff=project.handoff_name,
-            branch=project.branch,
+            branch=project.branch_label,
             briefed_on=known.briefed_on if known else {},
             progress=known.progress if known else fresh,
         )
@@ -120,10 +120,10 @@ def _go_on_with(project: Project, record: Record, turn: Turn, earlier: list[Turn
     with project.store.lock():
         trail = load_trail(project.store, record)
         if not trail.turns:
-            trail.turns = [replace(each, branch=project.branch) for each in earlier]
+            trail.turns = [replace(each, branch=project.branch_label) for each in earlier]
         elif _is_same(trail.turns[-1], turn):  # it has been here before in this turn
             trail.turns.pop()
-        trail.turns.append(replace(turn, branch=project.branch))
+        trail.turns.append(replace(turn, branch=project.branch_label))
         save_trail(project.store, record, trail)
 
 

@@ -192,7 +192,7 @@ def _new_record(state: State, host: str, session_id: str) -> Record:
         context=state.context,
         authority=Grant.of(state.authority & state.context.limit.authority),
         settings=state.project.settings,
-        branch=state.project.branch,
+        branch=state.project.branch_label,
         scope=state.project.scope,
         progress=Progress(),
     )

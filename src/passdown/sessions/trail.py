@@ -32,7 +32,7 @@ def record_request(project: Project, record: Record, request: str) -> None:
     _obey_trail_setting(project, record)
     if record.keeps_trail:
         trail = thread_of(project, record).trail  # an interrupted turn may have changed branch
-        trail.begin(request, project.branch)
+        trail.begin(request, project.branch_label)
         save_trail(project.store, record, trail)
 
 
@@ -50,7 +50,7 @@ def record_answer(
     turn = trail.under_way
     if turn is None and trail.turns and answer in ("", trail.turns[-1].answer):
         turn = trail.turns[-1]
-    turn = turn or trail.begin("", project.branch)
+    turn = turn or trail.begin("", project.branch_label)
     follow_branch(project, turn)
     turn.answer = answer or turn.answer
     turn.finished = True
