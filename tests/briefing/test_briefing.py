@@ -227,3 +227,24 @@ def test_another_tools_log_is_left_alone_and_ours_goes_beside_it(repo):
     host.stop()
     assert "passdown seal" in repo.read("SESSION.md")
     assert repo.read("progress.txt").endswith("- Built part 4\n")
+
+
+def test_a_crowded_briefing_keeps_its_bound_and_some_of_every_part(project):
+    project.seal("## Next action\nShip it.\n" + "".join(filler(f"Topic {n}") for n in "ABCDEFGH"))
+    project.write(".passdown/register.md", "".join(f"- Rule {n} {'y' * 200}\n" for n in range(60)))
+    project.commit()
+    for number in range(15):
+        change(project, f"other/{number}.txt", f"Other {number} {'w' * 100}")
+    host = Host(project)
+    host.start()
+    for number in range(8):
+        host.prompt(f"Request {number} {'é' * 900}")
+    briefing = Host(project, session="s2").start()
+    assert len(briefing.encode()) <= 9000
+    for told in ("Read .passdown/register.md", "Other 14", "Request 7", "Ship it.", "- Rule 59"):
+        assert told in briefing
+
+
+def test_two_dated_topics_are_no_log(repo):
+    text = "# Plan\n## Scope (agreed 2026-05-04)\nThe export.\n## Limits (as of 2026-05-04)\nOne.\n"
+    assert "appended_log" not in [finding["code"] for finding in repo.seal(text)["findings"]]

@@ -25,6 +25,7 @@ Occasion = Literal["start", "compaction", "subagent"]
 
 _ALSO = "## Also in force"
 _ALWAYS_WHOLE = 5300  # a handoff of this size is given room before anything else
+_LEAST_OF_A_HANDOFF = 2500
 _NEWER_HOLDS = "Where they differ, the newer part holds: its next step may be done or replaced."
 _CONFIRM = "Confirm your task and constraints in a line."
 
@@ -52,10 +53,13 @@ class _Briefing:
         self.changes = Changes(state, self.story.told_files if self.story else ())
         self.handoff = HandoffText(state)
         self.stated = {entry.id for entry in entries_of(state.stated)}
-
-    @property
-    def _has_words(self) -> bool:
-        return self.story is not None and self.story.has_words
+        self.work = task_briefing(state.project, "")
+        self.findings = frame.findings_list(self._findings())
+        self.since = Part(self._since_heading(), self._since_lines)
+        self.displaced = self._displaced()
+        self.facts = Bullets(_ALSO, "lines of the settings", self._facts())
+        task_lines = [*self.work.task, *self.work.notes]
+        self.tasks = Bullets("Tasks:", "lines of the task", task_lines, 1200)
 
     def _outlook(self) -> str:
         state = self.state
@@ -171,66 +175,69 @@ class _Briefing:
             sentences.append(duty)
         return " ".join(sentences)
 
-    def text(self, duty: str) -> str:
-        state = self.state
-        entries = [e for e in state.entries if self._is_lacking(e) and not e.history]
-        work = task_briefing(state.project, "")
-        loose = [entry for entry in entries if entry.task in ("", work.id)]
-        opening = frame.head(self.record, self._outlook())
-        closing = self._closing(duty)
-        findings = frame.findings_list(self._findings())
-        since = Part(self._since_heading(), self._since_lines)
-        displaced = self._displaced()
-        facts = Bullets(_ALSO, "lines of the settings", self._facts())
-        tasks = Bullets("Tasks:", "lines of the task", [*work.task, *work.notes], 1200)
-        persons = [e for e in entries if e.kind == "constraint" and e.origin != "agent"]
-        constraints = in_force.entry_list("Constraints:", "constraint", persons)
+    def _constraints(self) -> list[Entry]:
+        """Those that the handoff, as far as it is shown, does not say."""
+        constraints = [entry for entry in self.state.entries if entry.kind == "constraint"]
+        return [e for e in constraints if self._is_lacking(e) or not self.handoff.says(e.text)]
 
-        budget = Budget(LIMIT - frame.NOTICES - size([*opening, "", _ALSO, "", closing]))
-        if self.handoff.whole_size <= _ALWAYS_WHOLE:
-            budget.grant(self.handoff)
-        budget.grant(findings, 900 if self.record.stopped else 600)
-        budget.grant(since, 1700 if self._has_words else 700)
-        for part, share in ((facts, 700), (displaced, 900), (constraints, 1200), (tasks, 400)):
-            budget.grant(part, share)
-        if not self.handoff.lines:
-            if self.handoff.whole_size > budget.free:
-                budget.grant(since, 3200 if self._has_words else 1300)
-            budget.grant(self.handoff)
-        budget.grant(since, 3800)
-
-        # Only now is it known which of the file's own constraints were cut.
-        rules = [
-            entry
-            for entry in state.entries
-            if entry.kind == "constraint"
-            and (self._is_lacking(entry) or not self.handoff.says(entry.text))
-        ]
-        budget.free += size(constraints.text)
-        constraints = in_force.entry_list("Constraints:", "constraint", rules)
-        topic = " ".join([*texts(state.stated.next), *work.task])
-        others = [
+    def _other_lists(self, topic: str) -> list[Bullets]:
+        entries = [e for e in self.state.entries if self._is_lacking(e) and not e.history]
+        loose = [entry for entry in entries if entry.task in ("", self.work.id)]
+        return [
             in_force.entry_list("Decisions (settled):", "decision", entries),
             in_force.entry_list("Dead ends (do not retry):", "dead-end", loose),
             in_force.entry_list("Open questions (ask, do not assume):", "question", entries),
             in_force.entry_list("Risks:", "risk", in_force.by_relevance(loose, topic)),
-            tasks,
-            Bullets("Done and verified by passdown (do not redo):", "done tasks", work.done),
-            Bullets("Claimed, and not verified:", "claimed tasks", work.claimed),
-            in_force.background(state),
+            self.tasks,
+            Bullets("Done and verified by passdown (do not redo):", "done tasks", self.work.done),
+            Bullets("Claimed, and not verified:", "claimed tasks", self.work.claimed),
+            in_force.background(self.state),
         ]
+
+    def _fit_the_present(self, budget: Budget) -> None:
+        """Today's text and what has happened since, before anything that a rewrite dropped."""
+        has_words = self.story is not None and self.story.has_words
+        short = self.handoff.whole_size <= _ALWAYS_WHOLE
+        with budget.holding_back(self.handoff.whole_size if short else _LEAST_OF_A_HANDOFF):
+            budget.grant(self.findings, 900 if self.record.stopped else 600)
+            budget.grant(self.since, 1700 if has_words else 700)
+            budget.grant(self.facts, 700)
+            budget.grant(self.displaced, 900)
+            budget.grant(self.tasks, 400)
+        persons = [e for e in self._constraints() if e.origin != "agent"]
+        for_persons = min(1200, size(map(in_force.entry_line, persons)) * 5 // 4)
+        with budget.holding_back(0 if short else for_persons):
+            if self.handoff.whole_size > budget.free:
+                with budget.holding_back(_LEAST_OF_A_HANDOFF):
+                    budget.grant(self.since, 3200 if has_words else 1300)
+            budget.grant(self.handoff)
+        with budget.holding_back(for_persons):
+            budget.grant(self.since, 3800)
+
+    def text(self, duty: str) -> str:
+        state = self.state
+        opening = frame.head(self.record, self._outlook())
+        closing = self._closing(duty)
+        budget = Budget(LIMIT - frame.NOTICES - size([*opening, "", _ALSO, "", closing]))
+        self._fit_the_present(budget)
+
+        rules = self._constraints()
+        constraints = in_force.entry_list("Constraints:", "constraint", rules)
+        topic = " ".join([*texts(state.stated.next), *self.work.task])
+        others = self._other_lists(topic)
         past = in_force.history(state.entries, topic, "From earlier handoffs (may be superseded):")
         budget.grant(constraints, max(budget.free - 1200, 1200))
-        for part in others:
-            budget.grant(part, 300)
-        for part in (constraints, since, findings, facts, *others):
+        for other in others:
+            budget.grant(other, 300)
+        for part in (constraints, self.since, self.findings, self.facts, *others):
             budget.grant(part)
         budget.grant(past, in_force.HISTORY_BYTES)
 
         lists = [constraints, *others, past]
-        also = [*facts.lines, *(line for part in lists for line in part.text)]
-        body = [*findings.text, *since.text, *displaced.text, *self.handoff.text]
+        also = [*self.facts.lines, *(line for part in lists for line in part.text)]
+        body = [*self.findings.text, *self.since.text, *self.displaced.text, *self.handoff.text]
         if also:
-            body += ["", _ALSO, *(also if facts.lines else also[1:])]
+            body += ["", _ALSO, *(also if self.facts.lines else also[1:])]
         missing = frame.cut_constraints(rules, constraints)
-        return frame.assemble(state, opening, body, [findings, facts, *lists], missing, closing)
+        counted = [self.findings, self.facts, *lists]
+        return frame.assemble(state, opening, body, counted, missing, closing)

@@ -16,7 +16,11 @@ from passdown.store.layout import SETTINGS
 from passdown.verifier.state import State
 
 HISTORY_BYTES = 1500
-_KIND_NAMES: dict[Kind, str] = {"dead-end": "Dead end", "decision": "Decided", "question": "Asked"}
+_KIND_NAMES: dict[Kind, str] = {
+    "dead-end": "Dead end",
+    "decision": "Decision",
+    "question": "Question",
+}
 
 
 def entry_line(entry: Entry) -> str:

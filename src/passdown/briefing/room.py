@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from passdown.base.redact import redact
@@ -91,6 +92,13 @@ class Bullets(Part):
 class Budget:
     def __init__(self, room: int) -> None:
         self.free = room
+
+    @contextlib.contextmanager
+    def holding_back(self, room: int) -> Iterator[None]:
+        """Keep so many bytes for a part that comes later."""
+        self.free -= room
+        yield
+        self.free += room
 
     def grant(self, part: Part, most: int = LIMIT) -> None:
         """Let a part grow to `most` bytes, as far as they are free."""

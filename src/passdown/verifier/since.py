@@ -6,12 +6,15 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from passdown.base.redact import scrub
 from passdown.base.text import one_line, printable
+from passdown.handoff.seal import Seal
 from passdown.project import Project
 from passdown.system.commits import MOST_COMMITS, Commit, Edit, commits_after, uncommitted_edits
 from passdown.system.revision import Snapshot
-from passdown.verifier.drift import Change
+from passdown.verifier.drift import Change, Drift, drift_since_seal, new_untracked
 
 
 def size_of(edit: Edit) -> str:
@@ -128,3 +131,25 @@ class Since:
             for commit in self.commits
         ]
         return {"commits": commits, "files": [printable(path) for path in sorted(self.changes)]}
+
+
+def since_prose_of(project: Project, seal: Seal, snapshot: Snapshot, drift: Drift) -> Since:
+    """`drift` is that from the seal itself, which may be newer than its prose."""
+    changes = {change.path: change for change in drift.changes}
+    first = seal
+    if seal.written:
+        first = Seal(authority=seal.authority, **msgspec.structs.asdict(seal.written))
+        drift = drift_since_seal(project, first, snapshot)
+        # Only the newer seal knows of the artifacts that git ignores.
+        changes = {path: change for path, change in changes.items() if path in seal.local}
+        changes |= {change.path: change for change in drift.changes}
+    for change in new_untracked(project, first, snapshot):
+        changes.setdefault(change.path, change)
+
+    def sealing_commit() -> str:
+        if project.git is None or not first.id:
+            return ""
+        found = project.git.commits_touching(project.handoff_target, holding=first.id)
+        return found[-1] if found else ""
+
+    return Since(project, snapshot, changes, first.base, sealing_commit, drift.doubt)

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
@@ -18,7 +17,7 @@ from passdown.contract.findings import Finding, stop
 from passdown.handoff.artifacts import declared_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
-from passdown.handoff.seal import Seal, Written
+from passdown.handoff.seal import Written
 from passdown.project import Project
 from passdown.records.checkpoints import Unfinished, unfinished_work
 from passdown.records.record import Context
@@ -34,10 +33,9 @@ from passdown.verifier.drift import (
     artifacts_of,
     drift_since_commit,
     drift_since_seal,
-    new_untracked,
 )
 from passdown.verifier.handoff_history import HandoffHistory
-from passdown.verifier.since import Since
+from passdown.verifier.since import Since, since_prose_of
 
 
 class State:
@@ -218,13 +216,15 @@ class State:
 
     @cached_property
     def is_anothers_log(self) -> bool:
-        """Whether the file that was found is another tool's log, which is never written to."""
+        """Whether the file that was found is another tool's log or plan, never written to."""
         name = self.project.handoff_name
         if self.handoff is None or self.seal or not self.project.handoff_was_found:
             return False
         if name.upper() in map(str.upper, HANDOFF_NAMES):
             return False
-        return bool(self.handoff.reading.older) or name.lower().endswith("progress.txt")
+        return bool(self.handoff.reading.older) or name.lower().endswith(
+            ("progress.txt", "task_plan.md")
+        )
 
     @property
     def name_to_write(self) -> str:
@@ -319,35 +319,17 @@ class State:
 
     @cached_property
     def since(self) -> Since:
-        project = self.project
-        if self.handoff and (commit := self._dating_commit):
-            drift = self.drift
-            if self.seal:
-                drift = drift_since_commit(project, self.handoff, commit, self.snapshot)
-            return Since(project, self.snapshot, {c.path: c for c in drift.changes}, commit)
-        return self.since_seal
+        commit = self._dating_commit
+        if self.handoff is None or commit is None:
+            return self.since_seal
+        drift = self.drift
+        if self.seal:
+            drift = drift_since_commit(self.project, self.handoff, commit, self.snapshot)
+        return Since(self.project, self.snapshot, {c.path: c for c in drift.changes}, commit)
 
     @cached_property
     def since_seal(self) -> Since:
         """From the last prose that was sealed, whatever text has been put in its place."""
-        project = self.project
         if self.seal is None:
-            return Since(project, self.snapshot, {})
-        seal = self.seal
-        drift = self.drift
-        changes = {change.path: change for change in drift.changes}
-        if seal.written:
-            seal = Seal(authority=seal.authority, **msgspec.structs.asdict(seal.written))
-            drift = drift_since_seal(project, seal, self.snapshot)
-            changes = {p: c for p, c in changes.items() if p in self.seal.local}
-            changes |= {change.path: change for change in drift.changes}
-        for change in new_untracked(project, seal, self.snapshot):
-            changes.setdefault(change.path, change)
-        return Since(project, self.snapshot, changes, seal.base, self._sealing_commit, drift.doubt)
-
-    def _sealing_commit(self) -> str:
-        git = self.project.git
-        if git is None or self.seal is None or not self.seal.origin.id:
-            return ""
-        found = git.commits_touching(self.project.handoff_target, holding=self.seal.origin.id)
-        return found[-1] if found else ""
+            return Since(self.project, self.snapshot, {})
+        return since_prose_of(self.project, self.seal, self.snapshot, self.drift)

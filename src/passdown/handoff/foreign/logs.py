@@ -71,10 +71,11 @@ def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     levels = Counter(sections[index].level for index in found)
     level = min((level for level, count in levels.items() if count > 1), default=0)
     found = [index for index in found if sections[index].level == level]
-    # Beside the file's one status or next step, "Release 2026-03-01" is a topic with a date.
+    # As one of two, or beside the one status or next step, "Release 2026-03-01" is only a topic.
     topics = all(_is_dated_topic(sections[index].title) for index in found)
     beside = Counter(meaning_of(s.title) for s in sections if s.level == level)
-    return [] if topics and 1 in (beside["next"], beside["status"]) else found
+    few = len(found) == 2 or 1 in (beside["next"], beside["status"])
+    return [] if topics and few else found
 
 
 def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:
