@@ -197,7 +197,7 @@ def test_the_briefing_is_bounded_and_says_what_it_left_out(sealed):
     assert briefing.startswith("Read .passdown/register.md")
     assert "tests/test_reminders.py" in briefing
     shown = briefing.count("[r-")
-    assert f"{100 - shown} risks" in briefing.partition("Left out for length")[2]
+    assert f"risks ({100 - shown})" in briefing.partition("Left out for length")[2]
 
 
 def test_check_changes_nothing_on_disk(sealed):

@@ -63,7 +63,7 @@ def assemble(
     """`missing` are the constraints that did not fit."""
     lines = [read_first(state, missing), ""] if missing else []
     lines += [*opening, *body]
-    cut = [f"{p.left_out:,} {p.noun}" for p in parts if isinstance(p, Bullets) and p.left_out]
+    cut = [f"{p.noun} ({p.left_out:,})" for p in parts if isinstance(p, Bullets) and p.left_out]
     if cut:
         lines += ["", f"Left out for length: {listing(cut, 6)}. See `passdown status --entries`."]
     return "\n".join([*lines, "", closing]) + "\n"

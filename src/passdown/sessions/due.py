@@ -126,12 +126,18 @@ def duty(state: State, record: Record) -> str:
         )
     if record.context.headless and policy == "due":
         return _duty_before_answering(state, record, name)
-    return (
+    sentences = [
         "When they say that they are finishing, use the winddown skill (with no such skill,"
         f" `passdown winddown --guide` prints it); otherwise leave {name} alone unless passdown"
-        " asks. `passdown note constraint TEXT` keeps a lasting rule at once, and"
+        " asks."
+    ]
+    if record.keeps_trail:
+        sentences.append("What is said here reaches the next session, so a plan needs no note.")
+    sentences.append(
+        "`passdown note constraint TEXT` keeps a lasting rule, and"
         " `passdown retire ID --reason TEXT` ends an entry."
     )
+    return " ".join(sentences)
 
 
 def _duty_before_answering(state: State, record: Record, name: str) -> str:
