@@ -141,7 +141,7 @@ def test_a_turn_limit_leaves_its_work_checkpointed(kind, sealed):
     with pytest.raises(Exception, match=r"(?i)max turns|recursion limit|request_limit"):
         rig_of(kind, sealed).run(SAVE, SAVE, SAVE, turns=1)
     assert sealed.outcome() == READY
-    assert f"do not revert): {TEMPLATE}" in sealed.briefing()
+    assert re.search(rf"Its uncommitted work .*do not revert.*: {TEMPLATE}", sealed.briefing())
 
 
 def test_one_agent_serves_runs_at_once(kind, sealed):

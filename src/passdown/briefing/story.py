@@ -71,7 +71,8 @@ class Story:
         self._own = own
         self._compacted = compacted
         project = state.project
-        threads = threads_here(project, own.context.owner) if project.settings.policy.trail else []
+        self._keeps_words = project.settings.policy.trail
+        threads = threads_here(project, own.context.owner) if self._keeps_words else []
         known = {thread.record.key for thread in threads}
         for record in records_of(project):
             # With no words on record, a session may still have left work.
@@ -93,7 +94,7 @@ class Story:
         rows = journal_of(self._state.project.store, record, record.progress.sealed_offset)
         # 0.1.0 kept the last message in the record, and failed commands in the journal.
         failed = {row.target.removeprefix("run "): row.detail for row in rows.failures()}
-        if self._own.keeps_trail and (failed or record.progress.message):
+        if self._keeps_words and (failed or record.progress.message):
             message = kept_words(record.progress.message, MESSAGE_BYTES)
             thread.turns.append(Turn(thread.active, "", "", message, True, failed))
         return thread
@@ -143,6 +144,16 @@ class Story:
         older = _OLDER if self._predates_handoff(thread) else ""
         return f"A session{where}, {age_of(thread.active)} ago{still}{older}:"
 
+    def _was_cut_short(self, thread: Thread) -> bool:
+        """The journal can show that of a turn with no request on record, as 0.1.0 left them."""
+        if thread.unanswered:
+            return True
+        record = thread.record
+        rows = journal_of(self._state.project.store, record, record.progress.offset)
+        of_old_release = record.scope is None and self._keeps_words
+        only_calls = bool(thread.turns) and not thread.trail.saved
+        return (of_old_release or only_calls) and bool(rows.effects())
+
     def _closing_lines(self, thread: Thread) -> Iterator[str]:
         """How the session stands, most important first."""
         own = self._is_own(thread)
@@ -159,7 +170,7 @@ class Story:
         failed: dict[str, str] = {}
         for turn in thread.turns:
             failed |= turn.failed
-        if thread.unanswered and not own:
+        if self._was_cut_short(thread) and not own:
             found = salvage(thread.record.context.transcript, thread.record.tally.offset)
             failed = {c: how for c, how in (failed | found.commands).items() if how}
             if words := kept_words(found.last_message, 400):

@@ -15,14 +15,14 @@ _swept: set[Path] = set()
 def write_atomic(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Replace a file in one step, through a symlink and keeping its mode."""
     path = Path(os.path.realpath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)
     for tries_left in reversed(range(_TRIES)):
         try:
+            path.parent.mkdir(parents=True, exist_ok=True)
             _replace(path, data, durable)
             break
         except OSError as error:
-            # Another process's sweep cannot tell our temporary file from a dead writer's.
-            if not (isinstance(error, FileNotFoundError) and tries_left):
+            # Another process may have swept our temporary file away, or be deleting the folder.
+            if not (isinstance(error, FileNotFoundError | FileExistsError) and tries_left):
                 error.filename = str(path)
                 raise
     if path.parent not in _swept:  # once, since an import may write thousands of files here
