@@ -54,6 +54,11 @@ class RunSettings(Struct, frozen=True):
     timeout: Seconds = 3600
     check_timeout: Seconds = 600
     max_cost: Annotated[float, Meta(ge=0)] = 0
+    report: str = ""  # where the checks write JUnit XML
+    tests: list[str] | None = None  # globs of test files; by default the usual conventions
+    push: bool = False
+    notify: str = ""  # a command, run on a halt, a question and the end
+    writable: list[str] | None = None  # under --sandbox; by default the usual package caches
 
 
 class Settings(Struct, frozen=True):

@@ -3,6 +3,8 @@
 import shlex
 import sys
 
+import pytest
+
 _PRELUDE = """\
 import os, pathlib, subprocess, sys, time
 task, prompt = os.environ["PASSDOWN_TASK"], sys.stdin.read()
@@ -52,3 +54,12 @@ def statuses(repo):
 
 def results(repo, task):
     return [attempt["result"] for attempt in repo.json("task", "show", task)["attempts"]]
+
+
+JOBS = pytest.mark.parametrize("jobs", [(), ("--jobs", "2")], ids=["serial", "parallel"])
+
+
+def assert_tidy(repo):
+    assert repo.git("status", "--porcelain", "-uno") == ""
+    assert len(repo.git("worktree", "list").splitlines()) == 1
+    assert repo.outcome(command="check")[0] != "stop"

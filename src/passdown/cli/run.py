@@ -32,6 +32,7 @@ from passdown.hosts.table import HOSTS
 from passdown.project import Project
 
 _SECONDS = click.FloatRange(0, min_open=True)
+_LIMITS = ("attempts", "turns", "timeout", "check_timeout", "max_cost")
 INTERRUPTED_EXIT = 130
 
 
@@ -131,9 +132,10 @@ def run(
       passdown run --agent-command ./my-agent --task F2
     """
     project = Project(directory(), handoff)
-    settings = msgspec.structs.asdict(project.settings.run)
-    name, command, usual_model = (settings.pop(key) for key in ("agent", "agent_command", "model"))
-    limits = settings | {key: value for key, value in given.items() if value is not None}
+    usual = project.settings.run
+    name, command, usual_model = usual.agent, usual.agent_command, usual.model
+    limits = {key: getattr(usual, key) for key in _LIMITS}
+    limits |= {key: value for key, value in given.items() if value is not None}
     if not agent and not agent_command:
         agent, agent_command = name, command
     limits["pilot"] = gate is not None and _is_pilot(gate, agent, agent_command)

@@ -235,7 +235,7 @@ def verify(task_id: str | None) -> None:
     Given a task that is not done, run its check: before work done by hand to see it fail, and
     after it to make the task done.
     """
-    from passdown.harness.task_actions import prove, recheck
+    from passdown.harness.proof.by_hand import prove, recheck
     from passdown.records.caller import require_person
     from passdown.tasks.checks import Checker
 

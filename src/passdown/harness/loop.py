@@ -11,10 +11,10 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural, printable
 from passdown.harness.attempt import context_for, verified
 from passdown.harness.conversation import prompt_for
-from passdown.harness.parallel import work_in_tree
+from passdown.harness.parallel import prove_worktree, work_in_tree
+from passdown.harness.proof.by_hand import recheck
 from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
-from passdown.harness.task_actions import recheck
 from passdown.harness.tree.claims import load_claims, only_run
 from passdown.harness.tree.commit import commit_progress, leave
 from passdown.harness.tree.crash_recovery import take_up
@@ -180,6 +180,7 @@ class _Queue:
         self.taken: set[str] = set()
 
     def ready(self) -> list[Task]:
+        self._run.halt_if_asked()
         if len(self._stuck) >= STUCK_IN_A_ROW:
             raise Halt(
                 f"{listing(self._stuck)} got stuck one after another, so something common to them"
@@ -222,6 +223,8 @@ def _parallel(run: RunContext, held: Workspace | None) -> None:
     if held:
         _put_aside(run, held)
     queue, running = _Queue(run), set[Future[Task]]()
+    if queue.ready():
+        prove_worktree(run)
     failure: BaseException | None = None
     with ThreadPoolExecutor(run.options.jobs) as pool:
         while True:

@@ -14,9 +14,10 @@ from passdown.harness.attempt import (
 )
 from passdown.harness.run import Halt, RunContext
 from passdown.harness.tree.claims import Claim, drop_claim, save_claim
+from passdown.harness.tree.conflicts import bring_back, conflict_note
 from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder, share_files
-from passdown.harness.worker import Worker, bring_back, conflict_note
+from passdown.harness.worker import Worker
 from passdown.system.processes import Cancelled
 from passdown.tasks.task import Task
 
@@ -128,3 +129,7 @@ def _remove(run: RunContext, claim: Claim) -> None:
     with run.lock:
         remove_tree(steady_git(run.project, run.mark), claim.tree)
         drop_claim(run.project.store, claim)
+
+
+def prove_worktree(run: RunContext) -> None:
+    """Halts, before any session is paid for, unless the checks work in a worktree."""

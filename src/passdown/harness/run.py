@@ -114,3 +114,6 @@ class RunContext:
         if options.max_time and self.seconds >= options.max_time:
             return f"The time limit of {options.max_time:g} seconds is reached."
         return ""
+
+    def halt_if_asked(self) -> None:
+        """Between tasks: halts if a person has run `passdown run --stop`."""

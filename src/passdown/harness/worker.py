@@ -22,6 +22,7 @@ from passdown.harness.attempt_log import correct_result
 from passdown.harness.run import Halt, RunContext, Update, UpdateKind
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.commit import land, leave, shelve
+from passdown.harness.tree.conflicts import bring_back, conflict_note
 from passdown.harness.tree.workspace import Workspace
 from passdown.store.layout import SETTINGS
 from passdown.system.processes import Cancelled
@@ -30,24 +31,6 @@ from passdown.tasks.checks import Checked, bearing_on_checks, evidence_for
 from passdown.tasks.task import SPENDING, Attempt, Task
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
-
-
-def bring_back(workspace: Workspace, task: Task) -> list[str]:
-    """Restore a task's parked work. Returns the paths that no longer apply."""
-    workspace.claim.phase = "copy"
-    workspace.save()
-    conflicts = workspace.unpark(task.parked)
-    workspace.claim.phase = "working"
-    workspace.save()
-    return conflicts
-
-
-def conflict_note(task: Task, paths: list[str]) -> str:
-    return (
-        f"Its changes to {listing([printable(p) for p in paths])} conflict with work that landed"
-        f" meanwhile, so they are not in the tree. Make them again; `git show {task.parked}` has"
-        " them."
-    )
 
 
 def _next_second() -> None:

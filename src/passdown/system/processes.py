@@ -133,11 +133,15 @@ def run_process(
     cancel: threading.Event | None = None,
     on_line: Callable[[str], None] | None = None,
     enough: Callable[[], bool] = lambda: False,
+    inside: Sequence[str] = (),
 ) -> Ran:
     """Run a shell command, or a program with its arguments. `env` adds to our own environment.
 
     It is ended at the timeout, or once `enough()` is true. `cancel` ends it and raises Cancelled.
+    `inside` is a program that starts it, such as a sandbox.
     """
+    if inside:
+        command = [*inside, *(["/bin/sh", "-c", command] if isinstance(command, str) else command)]
     env = dict(env or {})
     if MARK_VARIABLE in env:
         env[MARK_VARIABLE] += f".{os.urandom(4).hex()}"

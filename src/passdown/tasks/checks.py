@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -52,9 +52,13 @@ class Checker(NamedTuple):
     timeout: float
     env: Mapping[str, str] = {}
     cancel: threading.Event | None = None
+    inside: Sequence[str] = ()  # the sandbox's command
+    scratch: Path | None = None  # where a check may write its report; else the system's
 
     def run(self, command: str) -> Checked:
-        ran = run_process(command, self.folder, self.timeout, env=self.env, cancel=self.cancel)
+        ran = run_process(
+            command, self.folder, self.timeout, env=self.env, cancel=self.cancel, inside=self.inside
+        )
         said = without_colour(ran.stdout + ran.stderr).replace(str(self.folder), ".")
         output = printable(scrub(said[-4 * _OUTPUT_KEPT :])).strip()
         if len(output) > _OUTPUT_KEPT:

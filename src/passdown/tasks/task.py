@@ -31,6 +31,17 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     protected: str = ""  # a digest of the protected files at the time
 
 
+class Proof(Struct, frozen=True, omit_defaults=True):
+    """What passdown saw of a finished task's work."""
+
+    counted: bool = False  # whether the tests of its own check could be counted
+    passed: int = 0  # of those
+    failed_without: int = 0  # of those, with the work's code taken out
+    kept: int = 0  # tests of the project that passed before, and still do
+    lost: list[str] = []  # tests that ran before, and are now skipped or gone
+    unproved: str = ""  # why it is only claimed
+
+
 class Attempt(Struct, frozen=True, omit_defaults=True):
     time: str
     result: Result
@@ -79,6 +90,8 @@ class Task(Struct, omit_defaults=True, kw_only=True):
     failed_before: Evidence | None = None
     evidence: Evidence | None = None
     review: list[str] = []  # changed files that bear on the check itself
+    flags: list[str] = []  # what a person should know of its work, the gravest first
+    proof: Proof | None = None
     attempts: list[Attempt] = []
 
     @property
@@ -105,6 +118,8 @@ class Task(Struct, omit_defaults=True, kw_only=True):
         self.resume()
         self.spent = 0
         self.evidence = None
+        self.proof = None
+        self.flags = []
         self.approved = False
 
     def finish(self, evidence: Evidence | None) -> None:

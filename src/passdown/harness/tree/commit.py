@@ -15,15 +15,13 @@ from passdown.store.layout import DATA_DIR
 from passdown.system.git import Git
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.tasks.wording import proof_in_words
 
 
 def _message(task: Task) -> str:
     subject = one_line(task.title, 66)
-    body = {
-        "done": f"Verified by passdown: `{one_line(task.check)}` failed before and passes now.",
-        "claimed": "Claimed: the agent finished, and no check proves it.",
-    }.get(task.status)
-    if body is None:
+    body = proof_in_words(task)
+    if not body:
         subject, body = (
             f"Record that task {task.id} is {task.status}",
             "Its notes only, none of its work.",
