@@ -41,6 +41,7 @@ class Conversation:
     def __init__(self, run: RunContext, session: Session, log: SessionLog) -> None:
         self.run, self.session, self.log = run, session, log
         self.folder = session.gate.folder
+        self.env: dict[str, str] = {}  # added to the session's environment
         self._earlier = Usage()  # of the calls before a resume
         self._acted = False
 
@@ -73,7 +74,8 @@ class Conversation:
             self.session.project.root,
             run.options.timeout,
             {SESSION_VARIABLE: record.key, "PASSDOWN_TASK": log.task, MARK_VARIABLE: run.mark}
-            | {"PASSDOWN_ATTEMPT": str(log.attempt)},
+            | {"PASSDOWN_ATTEMPT": str(log.attempt)}
+            | self.env,
             max_turns=log.max_turns,
             resume=resume,
             read_only=record.authority.authority.read_only,
