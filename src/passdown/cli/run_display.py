@@ -41,6 +41,7 @@ class Display:
     def __init__(self, cancel: threading.Event | None = None) -> None:
         """`cancel` ends the wait for an answer to a review."""
         self._cancel = cancel or threading.Event()
+        self.deadline: float | None = None  # so does this moment, by `time.monotonic()`
         self._lock = threading.Lock()
         self._rows: dict[str, _Row] = {}
         self._live: Live | None = None
@@ -143,20 +144,33 @@ class Display:
                 return self._ask("Why not? The next attempt is told (optional): ") or False
         return None
 
+    def _is_over(self) -> bool:
+        late = self.deadline is not None and time.monotonic() >= self.deadline
+        return late or self._cancel.is_set()
+
     def _ask(self, question: str) -> str | None:
-        """None at the end of input, or once the run is cancelled."""
+        """None at the end of input, or once the run is cancelled or out of time."""
         print(question, end="", file=sys.stderr, flush=True)
         try:
             typed = sys.stdin is not None and sys.stdin.isatty()
-            while typed and sys.platform != "win32" and not self._cancel.is_set():
-                if select.select([sys.stdin], [], [], 0.1)[0]:
-                    break
-            line = "" if sys.stdin is None or self._cancel.is_set() else sys.stdin.readline()
+            while typed and not self._is_over() and not _key_waits():
+                pass
+            line = "" if sys.stdin is None or self._is_over() else sys.stdin.readline()
         except (OSError, ValueError):  # closed, as under nohup, or not text
             typed, line = False, ""
         if not (typed and line):
             talk()
         return line.strip() if line else None
+
+
+def _key_waits() -> bool:
+    """Whether the terminal has input, after a moment's wait for it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        time.sleep(0.1)
+        return msvcrt.kbhit()
+    return bool(select.select([sys.stdin], [], [], 0.1)[0])
 
 
 def _gist(text: str, limit: int = 240) -> str:

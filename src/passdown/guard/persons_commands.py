@@ -15,6 +15,7 @@ PERSONS_COMMANDS = {
     "task approve": "approve a task",
     "task drop": "drop a task",
     "task edit": "edit a task",
+    "task reject": "reject a task's work",
     "task retry": "retry a task",
     # It runs a task's check and can make the task done, which is not the worker's to say.
     "task verify": "verify a task",
