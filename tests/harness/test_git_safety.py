@@ -2,6 +2,8 @@ import pytest
 from support.repo import READY, Repo
 from support.scripted_agents import JOBS, SOLVES, Script, add, assert_tidy, results, statuses
 
+RECORDS = "Record the tasks' progress"
+
 
 @JOBS
 def test_a_second_attempt_gets_the_firsts_notes_and_work(sealed, jobs):
@@ -21,7 +23,7 @@ elif open("templates/reminder.txt").read() == "half\\n":
     assert "(yours, do not revert)\n- templates/reminder.txt" in second
     assert "Never recompute the fee" in second
     assert results(sealed, "A") == ["failed", "passed"]
-    assert sealed.git("log", "--format=%s").splitlines() == ["Make A", "Hand off", "Start"]
+    assert sealed.git("log", "--format=%s").splitlines() == [RECORDS, "Make A", "Hand off", "Start"]
     assert_tidy(sealed)
     other = sealed.clone("other")
     assert other.outcome() == READY

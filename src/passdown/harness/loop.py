@@ -16,8 +16,9 @@ from passdown.harness.proof.by_hand import recheck
 from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.claims import load_claims, only_run
-from passdown.harness.tree.commit import commit_progress, leave
+from passdown.harness.tree.commit import leave
 from passdown.harness.tree.crash_recovery import take_up
+from passdown.harness.tree.records import commit_records
 from passdown.harness.tree.workspace import Workspace, refuse_own_changes, steady_git
 from passdown.harness.watchdog import watched
 from passdown.harness.worker import Worker
@@ -61,7 +62,15 @@ def run_tasks(
         )
         release_answered(run.project)
         _announce(run)
-        return _work_through(run, held)
+        branch = run.project.branch
+        try:
+            summary = _work_through(run, held)
+        except Exception:
+            if run.spent:
+                commit_records(run, branch)
+            raise
+        commit_records(run, branch)
+        return summary
 
 
 def _work_through(run: RunContext, held: Workspace | None) -> Summary:
@@ -200,7 +209,7 @@ class _Queue:
 def _put_aside(run: RunContext, held: Workspace) -> None:
     task = run.book().get(held.claim.task)
     verified(run.project, context_for(run.options, task, held.work))
-    leave(run.project, held, task, commit=False)
+    leave(run.project, held, task)
 
 
 def _serial(run: RunContext, held: Workspace | None) -> None:
@@ -249,9 +258,5 @@ def _recheck(run: RunContext) -> list[str]:
     if reopened:
         verified(project, Context(strict=run.options.pilot))
         news = f"Reopened, since their checks fail now: {listing(reopened)}."
-        git, message = steady_git(project, run.mark), f"Reopen {listing(reopened, 4)}\n\n{news}"
-        if refusal := commit_progress(
-            project, git, message, lambda: hand_over(project, None, [], news)
-        ):
-            run.report(Update("warning", f"The reopening is saved, but not committed: {refusal}"))
+        hand_over(project, None, [], news)
     return reopened

@@ -53,7 +53,8 @@ def commit_paths(git: Git, paths: list[str], message: str, *, amend: bool = Fals
         "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_names(paths)
     )
     flags = ["-q", "-m", message, *(["--amend"] if amend else [])]
-    staged = split_names(git.run("diff", "--cached", "--name-only", "--no-renames", "-z"))
+    listed = ("--cached", "--name-only", "--no-renames", "--no-relative", "-z")
+    staged = split_names(git.run("diff", *listed))
     prefix = git.prefix()
     ours = {prefix + path for path in paths}
     if set(staged) <= ours:

@@ -84,6 +84,8 @@ class Git:
     def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
         self.folder = folder
         self.env = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
+        for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):  # our pathspecs say how they are meant
+            self.env.pop(f"GIT_{mode}_PATHSPECS", None)
         self.options: tuple[str, ...] = ()
         self.detached = False  # so that Ctrl-C, or our own death, does not stop it halfway
 

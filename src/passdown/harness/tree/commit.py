@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from passdown.base.text import one_line
 from passdown.harness.run_summary import hand_over
+from passdown.harness.tree.claims import Claim
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.sealing.commit import commit_until_settled
@@ -17,70 +17,93 @@ from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 from passdown.tasks.wording import proof_in_words
 
-
-def _message(task: Task) -> str:
-    subject = one_line(task.title, 66)
-    body = proof_in_words(task)
-    if not body:
-        subject, body = (
-            f"Record that task {task.id} is {task.status}",
-            "Its notes only, none of its work.",
-        )
-    return f"{subject}\n\n{body}\n\nPassdown-Task: {task.id}"
+TRAILER = "Passdown-Task"
 
 
-def commit_progress(
-    project: Project,
-    git: Git,
-    message: str,
-    seal: Callable[[], None],
-    workspace: Workspace | None = None,
-) -> str:
-    """Seal, and commit the tasks, register, handoff and any work, but never the user's settings.
+def message_for(task: Task) -> str:
+    flags = "\n".join(f"- {one_line(flag, 500)}" for flag in task.flags)
+    parts = [one_line(task.title, 66), proof_in_words(task), flags, f"{TRAILER}: {task.id}"]
+    return "\n\n".join(filter(None, parts))
+
+
+class _OwnFiles:
+    """The tasks, register and handoff, which a hook may format too."""
+
+    def __init__(self, project: Project, git: Git) -> None:
+        self._names = (project.handoff_name, project.handoff_target, DATA_DIR)
+        self._git = git
+        self._seen: set[str] = set()  # once committed, git no longer lists them
+
+    def uncommitted(self) -> list[str]:
+        paths = uncommitted_under(self._git, self._names)
+        return sorted(path for path in paths if not path.endswith(".passdown-tmp"))
+
+    def contents(self) -> list[bytes]:
+        self._seen.update(self.uncommitted())
+        files = [self._git.folder / path for path in sorted(self._seen)]
+        return [file.read_bytes() for file in files if file.is_file()]
+
+
+def commit_progress(project: Project, git: Git, message: str, seal: Callable[[], None]) -> str:
+    """Seal, and commit the tasks, register and handoff, but never the user's settings.
 
     Both are done again when a pre-commit formatter rewrites files. Returns why git refused, or
     blank.
     """
-    own = (project.handoff_name, project.handoff_target, DATA_DIR)
-    work = workspace.work if workspace else []
-    seen: set[str] = set()  # once committed, git no longer lists them
-
-    def own_files() -> list[str]:
-        return [p for p in uncommitted_under(git, own) if not p.endswith(".passdown-tmp")]
-
-    def contents() -> object:
-        seen.update(own_files())
-        files = [project.root / path for path in sorted(seen)]
-        texts = [file.read_bytes() for file in files if file.is_file()]
-        return texts, workspace.look().files if workspace else None
-
     seal()
+    own = _OwnFiles(project, git)
     outcome = commit_until_settled(
-        git, message, paths=lambda: sorted({*work, *own_files()}), contents=contents, reseal=seal
+        git, message, paths=own.uncommitted, contents=own.contents, reseal=seal
+    )
+    if outcome.failure and not outcome.committed:
+        git.run("reset", "-q", "--", ".")
+        return outcome.failure.message
+    return ""
+
+
+def _commit_work(workspace: Workspace, task: Task) -> str:
+    work = set(workspace.work)
+    if not work:
+        return ""
+    own = _OwnFiles(workspace.project, workspace.git)
+    outcome = commit_until_settled(
+        workspace.git,
+        message_for(task),
+        paths=lambda: sorted(work.intersection(workspace.work)),
+        contents=lambda: (workspace.look().files, own.contents()),
+        reseal=lambda: None,
     )
     return outcome.failure.message if outcome.failure and not outcome.committed else ""
 
 
+def has_landed(git: Git, claim: Claim) -> bool:
+    """Whether the task's commit was made before the run died."""
+    trailers = f"--format=%(trailers:key={TRAILER},valueonly)"
+    found = git.ask("log", "--no-show-signature", trailers, f"{claim.base}..HEAD", "--")
+    return claim.task in (found or "").split()
+
+
 def land(workspace: Workspace, task: Task) -> str:
-    """Commit a finished task with its work. Returns why git refused, or blank."""
-    project, claim, book = workspace.project, workspace.claim, TaskBook(workspace.project.root)
-    before, parked, task.parked = book.find(task.id), task.parked, ""
+    """Commit a finished task's work, and nothing else. Returns why git refused, or blank."""
+    claim = workspace.claim
     claim.phase, claim.closing = "landing", task
     workspace.save()
-    book.save(task)
-    seal = partial(hand_over, project, task, [])
-    refusal = commit_progress(project, workspace.git, _message(task), seal, workspace)
-    if not refusal:
-        if parked:
-            workspace.git.run("update-ref", "-d", parked)
-        workspace.release()
-        return ""
-    workspace.git.run("reset", "-q", "--", ".")
-    if before:
-        book.save(before)
-    claim.phase, claim.closing = "working", None
-    workspace.save()
-    return refusal
+    if refusal := _commit_work(workspace, task):
+        workspace.git.run("reset", "-q", "--", ".")
+        claim.phase, claim.closing = "working", None
+        workspace.save()
+        return refusal
+    record_landing(workspace, task)
+    return ""
+
+
+def record_landing(workspace: Workspace, task: Task) -> None:
+    parked, task.parked = task.parked, ""
+    TaskBook(workspace.project.root).save(task)
+    hand_over(workspace.project, task, [])
+    if parked:
+        workspace.git.run("update-ref", "-d", parked)
+    workspace.release()
 
 
 def shelve(workspace: Workspace, task: Task) -> None:
@@ -93,20 +116,14 @@ def shelve(workspace: Workspace, task: Task) -> None:
     workspace.discard(workspace.work)
 
 
-def leave(project: Project, workspace: Workspace, task: Task, *, commit: bool) -> str:
-    """Put down a task that is not finished. Returns why its notes are uncommitted, or blank.
+def leave(project: Project, workspace: Workspace, task: Task, *, commit: bool = False) -> str:
+    """Put down a task that is not finished. Its notes are committed when the run ends.
 
     `project` is the user's own, where the progress is kept; the workspace may be a scratch tree.
     """
     shelve(workspace, task)
     TaskBook(project.root).save(task)
-    seal, refusal = partial(hand_over, project, task, []), ""
-    if commit:
-        git = Git(project.root, workspace.git.env)
-        git.detached = True
-        refusal = commit_progress(project, git, _message(task), seal)
-    else:
-        seal()
+    hand_over(project, task, [])
     if not workspace.claim.tree:
         workspace.release()
-    return refusal
+    return ""

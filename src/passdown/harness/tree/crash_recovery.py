@@ -9,7 +9,7 @@ from pathlib import Path
 from passdown.base.errors import Refused
 from passdown.base.text import listing, now, printable
 from passdown.harness.tree.claims import Claim, drop_claim, load_claims
-from passdown.harness.tree.commit import land, leave
+from passdown.harness.tree.commit import has_landed, land, leave, record_landing
 from passdown.harness.tree.protected_files import restore_guarded
 from passdown.harness.tree.untracked_files import put_back_deleted
 from passdown.harness.tree.workspace import Workspace, git_mark, refuse_own_changes, steady_git
@@ -76,8 +76,9 @@ def _take_up_main(
         if git.branch() == (claim.branch or None):
             workspace.undo_commits()
             head = claim.base
-    elif claim.closing and head != claim.base:  # it died after its commit
-        workspace.release()
+    elif claim.phase == "landing" and claim.closing and has_landed(git, claim):
+        workspace.project = Project(bare.root, bare.handoff_name)
+        record_landing(workspace, claim.closing)
         return None
     claim.base, claim.branch = head, git.branch() or ""
     restore_guarded(workspace, until=ended)
@@ -125,7 +126,7 @@ def _go_on(project: Project, workspace: Workspace, in_session: bool) -> Workspac
             )
         return None
     if claim.closing:
-        leave(project, workspace, claim.closing, commit=True)
+        leave(project, workspace, claim.closing)
         return None
     if claim.phase == "copy":
         workspace.discard(workspace.work)
