@@ -12,19 +12,38 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from passdown.agents.protocol import Usage
 from passdown.base.text import listing, one_line, plural
 from passdown.cli.output import Styled, say, styled, talk
-from passdown.cli.task import STATUS_COLOURS, task_line
+from passdown.cli.task_display import (
+    STATUS_COLOURS,
+    diff_lines,
+    flag_lines,
+    say_facts,
+    say_need,
+    task_line,
+)
 from passdown.handoff.register import Register
+from passdown.harness.review.attention import (
+    Need,
+    gist,
+    is_held,
+    last_attempt,
+    last_message,
+    lost_tests,
+    need_of,
+    to_review,
+)
+from passdown.harness.review.work import Work, work_of
 from passdown.harness.run import Reason, Summary, Update
 from passdown.project import Project
 from passdown.report.figures import RESULT_COLOURS, count, dollars, duration, spending, tally
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.tasks.wording import proof_in_words
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
-_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_PLAIN_SHOWN = 30  # of the done tasks with no flag
 
 
 class _Row(NamedTuple):
@@ -173,16 +192,8 @@ def _key_waits() -> bool:
     return bool(select.select([sys.stdin], [], [], 0.1)[0])
 
 
-def _gist(text: str, limit: int = 240) -> str:
-    """What failed comes first, and a check's own verdict last."""
-    lines = [line for line in text.splitlines() if line.strip()]
-    if len(lines) <= 2:
-        return one_line(text, 2 * limit)
-    return f"{one_line(lines[0], limit)} … {one_line(lines[-1], limit)}"
-
-
 def _event_line(update: Update, seconds: float | None) -> Styled:
-    text = _gist(update.text)
+    text = gist(update.text)
     parts = [styled(update.task, bold=True)] if update.task else []
     if update.kind == "began":
         parts.append(styled(f"attempt {update.attempt} began:", dim=True))
@@ -199,63 +210,70 @@ def _event_line(update: Update, seconds: float | None) -> Styled:
 
 def _show_work(task: Task, diff: str) -> None:
     talk(styled(f"\nReview {task.id}: {one_line(task.title)}", bold=True))
-    for line in diff.rstrip("\n").split("\n") if diff else ["It changed no file."]:
-        talk(styled(line, _DIFF_COLOURS.get(line[:1])))
-    if task.review:
-        talk(styled(f"These bear on the check itself: {', '.join(task.review)}", "yellow"))
+    for line in diff_lines(diff or "It changed no file."):
+        talk(line)
+    say_facts([("message", last_message(task))], talk)
+    for line in flag_lines(task):
+        talk(line)
 
 
-def _way_on(project: Project, book: TaskBook, task: Task, reason: Reason) -> tuple[str, str]:
-    """Why a task is not finished, and the command that moves it on."""
-    last = task.attempts[-1] if task.attempts else None
-    lately = f" Last attempt: {last.result}. {_gist(last.why)}".rstrip() if last else ""
-    if reason == "stuck":
-        parked = f" Its work is on {task.parked}." if task.parked else ""
-        return (
-            f"It used {plural(task.spent, 'attempt')}.{parked}{lately}",
-            f"passdown task retry {task.id}",
-        )
-    if reason in ("approval", "review"):
-        why = "An agent proposed it."
-        if reason == "review":
-            why = "It needs review."
-        elif task.listed:
-            why = f"It is cancelled or deferred in {task.source}."
-        if task.parked:
-            why += f" `git show {task.parked}` has its work."
-        return why, f"passdown task approve {task.id}"
-    if reason == "question":
-        question = Register(project.root).get(task.waits_for)
-        if question and not question.retired:
-            return f"It asks: {question.text}", f'passdown answer {question.id} "..."'
-        return "Its question is no longer open.", f"passdown run --task {task.id}"
+def _need_of_open(book: TaskBook, task: Task, reason: Reason) -> Need:
     if reason == "blocked" and (blockers := book.blockers(task)):
-        return f"It comes after {listing(blockers)}.", f"passdown task show {blockers[0]}"
+        return Need(f"It comes after {listing(blockers)}.", f"passdown task show {blockers[0]}")
     if reason == "check could not run":
-        return (
+        return Need(
             f"Its check could not run: `{one_line(task.check)}`",
             f"passdown task edit {task.id} --check CMD",
         )
-    return lately.strip() or "The run ended first.", f"passdown run --task {task.id}"
+    return Need(last_attempt(task) or "The run ended first.", f"passdown run --task {task.id}")
+
+
+def _say_finished(heading: str, colour: str, tasks: list[Task], work: dict[str, Work]) -> None:
+    if not tasks:
+        return
+    say(styled(f"\n{heading}", colour, bold=True))
+    width = max(len(task.id) for task in tasks)
+    plain = 0
+    for task in tasks:
+        plain += task.status == "done" and not task.flags
+        if plain > _PLAIN_SHOWN:
+            continue
+        say(*task_line(task, width, str(work[task.id])))
+        if task.status == "claimed" and not lost_tests(task):
+            say("  ", proof_in_words(task))
+        for line in flag_lines(task):
+            say(line)
+    if plain > _PLAIN_SHOWN:
+        say(f"And {plain - _PLAIN_SHOWN:,} more, with no flag.")
 
 
 def print_summary(project: Project, summary: Summary) -> None:
     book = TaskBook(project.root)
+    finished = to_review(task for task in summary.tasks if task.finished)
+    work = work_of(project, finished)
+    _say_finished(
+        "Old tests are now skipped or gone:", "red", [*filter(lost_tests, finished)], work
+    )
     say()
     say(styled(f"{plural(len(summary.tasks), 'task')}: {tally(summary.tasks)}.", bold=True))
     say(f"{plural(summary.sessions, 'session')}, {spending(summary.usage, summary.seconds)}.")
     if summary.reopened:
         say(f"Reopened, since their checks fail now: {listing(summary.reopened, 30)}.")
-    for task in summary.tasks:
-        if not task.finished:
-            why, command = _way_on(project, book, task, summary.reasons[task.id])
-        elif task.review:
-            why = f"To review, since they bear on its check: {listing(task.review, 20)}"
-            command = f"passdown task approve {task.id}"
+    for status, heading in (("claimed", "Claimed, and not proved:"), ("done", "Done, and proved:")):
+        group = [task for task in finished if task.status == status and not lost_tests(task)]
+        _say_finished(heading, STATUS_COLOURS[status], group, work)
+    unfinished = [task for task in summary.tasks if not task.finished]
+    if unfinished:
+        say(styled("\nNot finished:", bold=True))
+    entries = Register(project.root).in_force
+    for task in unfinished:
+        if is_held(task):
+            say_need(task, need_of(task, entries))
         else:
-            continue
-        say(*task_line(task))
-        say("  ", why)
-        say("  ", styled("next: ", dim=True), command)
+            say_need(task, _need_of_open(book, task, summary.reasons[task.id]))
     if summary.halted:
         talk(styled(summary.halted, "yellow"))
+    if finished:
+        say(
+            f"\n`passdown review` shows the work of {plural(len(finished), 'task')}, to accept or reject."
+        )

@@ -12,9 +12,10 @@ from passdown.briefing.tasks import next_step
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
-from passdown.cli.task import task_line
+from passdown.cli.task_display import flags_in_brief, task_line
 from passdown.contract.entries import Entry
 from passdown.contract.fields import texts
+from passdown.harness.review.attention import is_held, to_review
 from passdown.project import Project
 from passdown.records.threads import threads_here
 from passdown.report.figures import by_status, dollars, tally
@@ -41,14 +42,18 @@ def _when(time: str) -> str:
 def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
     """Those that need a person, and the one that a run would take next."""
     _row("tasks", tally(tasks))
-    held = [task for task in tasks if task.status in ("stuck", "waiting")]
-    shown = [*held[:_TASKS_SHOWN], *ready[:1]]
+    unreviewed = to_review(task for task in tasks if task.finished)
+    doubtful = [task for task in unreviewed if task.flags or task.status == "claimed"]
+    held = list(filter(is_held, tasks))
+    shown = [*doubtful[:_TASKS_SHOWN], *held[:_TASKS_SHOWN], *ready[:1]]
     width = max((len(task.id) for task in shown), default=0)
     for task in shown:
-        aside = {"open": "  (next)", "waiting": f"  (on {task.waits_for})"}.get(task.status, "")
-        say("  ", *task_line(task, width, aside))
+        aside = {"open": "next", "waiting": f"on {task.waits_for}"}.get(task.status)
+        say("  ", *task_line(task, width, aside or flags_in_brief(task)))
     if rest := held[_TASKS_SHOWN:]:
         say(f"  `passdown task list` has {len(rest):,} more, stuck or waiting.")
+    if unreviewed:
+        _row("to review", f"{tally(unreviewed)}: `passdown review`")
 
 
 def _spent(timeline: Timeline) -> str:
@@ -183,6 +188,7 @@ def status(entries: bool, handoff: str | None) -> None:
         "permissions": state.authority.describe(),
         "entries": [output.entry_json(entry) for entry in state.entries],
         "tasks": None if unreadable else by_status(tasks),
+        "to_review": [task.id for task in to_review(tasks)],
         "next_task": ready[0].id if ready else None,
         **timeline.to_json(),
     }

@@ -7,32 +7,30 @@ from collections.abc import Callable
 from typing import Any
 
 import click
-import msgspec
 
-from passdown.base.text import listing, one_line, plural
+from passdown.base.errors import PassdownError
+from passdown.base.text import listing, plural
 from passdown.cli import output
-from passdown.cli.options import directory, directory_option, json_option
+from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled, talk
-from passdown.project import Project, project_root
+from passdown.cli.task_display import (
+    diff_lines,
+    flag_lines,
+    flags_in_brief,
+    say_facts,
+    task_line,
+    work_json,
+)
+from passdown.cli.task_display import task_json as task_json
+from passdown.harness.review.attention import PERSON, awaits_review, lost_tests
+from passdown.harness.review.work import diff_of, elsewhere, work_of
+from passdown.project import Project
+from passdown.settings import Settings
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.tasks.wording import proof_in_words
 
-STATUS_COLOURS = {"done": "green", "claimed": "cyan", "waiting": "yellow", "stuck": "red"}
 id_argument = click.argument("task_id", metavar="ID")
-
-
-def task_json(task: Task) -> dict[str, Any]:
-    return msgspec.structs.asdict(task)
-
-
-def task_line(task: Task, width: int = 0, aside: str = "") -> tuple[str, ...]:
-    status = styled(f"{task.status:<8}", STATUS_COLOURS.get(task.status))
-    return (
-        f"{task.id:<{width}}  ",
-        status,
-        one_line(task.title, 90),
-        styled(aside, dim=True) if aside else "",
-    )
 
 
 def _report(task: Task, said: str = "") -> None:
@@ -40,6 +38,21 @@ def _report(task: Task, said: str = "") -> None:
         say(*task_line(task))
     if said:
         talk(said)
+
+
+def _find(project: Project, task_id: str) -> Task:
+    book = TaskBook(project.root)
+    if book.find(task_id) is None and (hint := elsewhere(project, book, task_id)):
+        raise PassdownError(f"There is no task `{task_id}` on this branch.", hint)
+    return book.get(task_id)
+
+
+def _for_reading() -> Project:
+    """Broken settings do not keep anyone from reading the tasks."""
+    try:
+        return Project(directory())
+    except PassdownError:
+        return Project(directory(), settings=Settings())
 
 
 @click.group()
@@ -127,12 +140,15 @@ def edit(
 @json_option
 def list_() -> None:
     """List the tasks, in their order."""
-    book = TaskBook(project_root(directory()))
+    project = _for_reading()
+    book = TaskBook(project.root)
     if output.as_json([task_json(each) for each in book.tasks]):
         return
     width = max((len(each.id) for each in book.tasks), default=0)
     output.say_lines(task_line(each, width, _aside(book, each)) for each in book.tasks)
-    if not book.tasks:
+    if hint := elsewhere(project, book):
+        talk(hint)
+    elif not book.tasks:
         talk("There are no tasks. Add one with `passdown task add TITLE --check CMD`.")
 
 
@@ -144,9 +160,9 @@ def _aside(book: TaskBook, each: Task) -> str:
         asides.append(f"on {each.waits_for}")
     if not each.check:
         asides.append("no check")
-    if each.review:
-        asides.append(f"review {listing(each.review, 3)}")
-    return f"  ({'; '.join(asides)})" if asides else ""
+    if awaits_review(each) and each.finished:
+        asides.append(f"to review: {flags_in_brief(each)}" if each.flags else "to review")
+    return "; ".join(asides)
 
 
 @task.command()
@@ -154,34 +170,75 @@ def _aside(book: TaskBook, each: Task) -> str:
 @directory_option
 @json_option
 def show(task_id: str) -> None:
-    """Show a task, its evidence and its attempts."""
-    shown = TaskBook(project_root(directory())).get(task_id)
+    """Show a task, its proof and flags, and its attempts."""
+    project = _for_reading()
+    shown = _find(project, task_id)
     if output.as_json(task_json(shown)):
         return
-    say(*task_line(shown))
-    proofs = (("failed at", shown.failed_before), ("passed at", shown.evidence))
-    for label, value in (
-        ("title", shown.title if len(shown.title) > 90 else ""),
-        ("details", shown.details),
-        ("check", shown.check or "none"),
-        ("after", ", ".join(shown.after)),
-        ("protects", ", ".join(shown.protect)),
-        ("waits for", shown.waits_for),
-        ("parked on", shown.parked),
-        ("to review", ", ".join(shown.review)),
-        *((label, f"{proof.time}, {proof.revision}") for label, proof in proofs if proof),
-    ):
-        if value:
-            say(styled(f"  {label:<11}", dim=True), value.replace("\n", "\n" + " " * 13))
+    say(*task_line(shown, aside="accepted by a person" if shown.approved else ""))
+    output.say_lines([line] for line in flag_lines(shown))
+    work = work_of(project, [shown])[shown.id]
+    seen = (("failed", shown.failed_before), ("passed", shown.evidence))
+    say_facts(
+        [
+            ("title", shown.title if len(shown.title) > 90 else ""),
+            ("details", shown.details),
+            ("check", shown.check or "none"),
+            ("after", ", ".join(shown.after)),
+            ("protects", ", ".join(shown.protect)),
+            ("waits for", shown.waits_for),
+            ("parked on", str(work) if work.parked else shown.parked),
+            ("commit", str(work) if work.commits and not work.parked else ""),
+            ("proof", proof_in_words(shown)),
+            ("lost", listing(lost_tests(shown), 50)),
+            *((label, evidence.time) for label, evidence in seen if evidence),
+        ]
+    )
     for number, attempt in enumerate(shown.attempts, 1):
         session = (
             f"  session {attempt.session}, {plural(attempt.turns, 'turn')}"
             if attempt.session
             else ""
         )
-        say(styled(f"\nAttempt {number}: {attempt.result}", bold=True), styled(session, dim=True))
+        result = "rejected" if attempt.agent == PERSON else attempt.result
+        say(styled(f"\nAttempt {number}: {result}", bold=True), styled(session, dim=True))
         for line in f"{attempt.why}\n{attempt.notes}".strip().splitlines():
             say("  ", line)
+
+
+@task.command()
+@id_argument
+@directory_option
+@json_option
+def diff(task_id: str) -> None:
+    """Show a task's work: its commits, or what is parked."""
+    project = _for_reading()
+    shown = _find(project, task_id)
+    work = work_of(project, [shown])[shown.id]
+    patch = diff_of(project, work)
+    if output.as_json({"id": shown.id, "parked": work.parked, **work_json(work), "diff": patch}):
+        return
+    if patch:
+        talk(*task_line(shown, aside=str(work)))
+        output.say_lines([line] for line in diff_lines(patch))
+    else:
+        hint = elsewhere(project, TaskBook(project.root), shown.id)
+        said = f"Task {shown.id} is {shown.status}, with no work committed or parked here. {hint}"
+        talk(said.rstrip())
+
+
+@task.command()
+@id_argument
+@click.option("--reason", metavar="TEXT", required=True, help="The next session is told this.")
+@directory_option
+@json_option
+def reject(task_id: str, reason: str) -> None:
+    """Take a task's work out with a new commit, and open it again. For a person only."""
+    from passdown.harness.review import decide
+
+    project = Project(directory())
+    rejection = decide.reject(project, _find(project, task_id).id, reason)
+    _report(rejection.task, "\n".join(rejection.said))
 
 
 @task.command()
@@ -215,14 +272,27 @@ def drop(task_id: str) -> None:
 
 @task.command()
 @id_argument
+@click.argument("more", metavar="[ID]...", nargs=-1)
 @directory_option
 @json_option
-def approve(task_id: str) -> None:
-    """Approve a proposed task, or a task's work. For a person only."""
+def approve(task_id: str, more: tuple[str, ...]) -> None:
+    """Approve proposed tasks, or tasks' work. For a person only.
+
+    With several ids, --json prints a list.
+    """
     from passdown.harness.task_actions import approve_task
 
     project = Project(directory())
-    _report(*approve_task(project, task_id, project.settings.run.check_timeout))
+    names = dict.fromkeys(_find(project, name).id for name in (task_id, *more))
+    approved = []
+    for name in names:
+        each, said = approve_task(project, name, project.settings.run.check_timeout)
+        approved.append(task_json(each))
+        if not wants_json():
+            say(*task_line(each))
+        if said:
+            talk(said)
+    output.as_json(approved if more else approved[0])
 
 
 @task.command()

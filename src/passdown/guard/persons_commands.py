@@ -10,6 +10,7 @@ PERSONS_COMMANDS = {
     "init": "set passdown up",
     "prune": "prune",
     "replay": "replay a session",
+    "review": "accept or reject work",  # with --json or --pr it only reads
     "run": "start a run",
     "uninstall": "uninstall",
     "task approve": "approve a task",

@@ -17,6 +17,7 @@ from passdown.base.text import listing, plural
 from passdown.contract.fields import Prose, texts
 from passdown.contract.findings import Finding, cause_of, stops
 from passdown.harness.attempt_log import SessionLog
+from passdown.harness.review.attention import PERSON
 from passdown.records.record import RUN, TERMINAL, Record
 from passdown.records.tokens import tallied
 from passdown.sealing.rewrite import Rewrite
@@ -229,7 +230,7 @@ class Timeline:
                 )
         for task in tasks:  # these travel with git, so another clone has them too
             for each in task.attempts:
-                if each.session not in logs:
+                if each.session not in logs and each.agent != PERSON:
                     row = SessionRow(
                         time=each.time, agent=each.agent, result=each.result, task=task.id
                     )

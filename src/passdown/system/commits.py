@@ -69,10 +69,22 @@ def commits_after(git: Git, base: str) -> list[Commit] | None:
     None if this clone lacks `base`.
     """
     which = (f"-{MOST_COMMITS}", "--no-merges", "--full-history", "--cherry-pick", "--right-only")
+    return _log(git, *which, f"{base}...HEAD", "--", ".")
+
+
+def commits_named(git: Git, names: list[str]) -> list[Commit]:
+    """Those that this clone has, in the order given."""
+    if not names:
+        return []
+    which = ("--no-walk=unsorted", "--root", "--ignore-missing", "--stdin")
+    return _log(git, *which, stdin="\n".join(names).encode()) or []
+
+
+def _log(git: Git, *which: str, stdin: bytes = b"") -> list[Commit] | None:
     how = (_HEADER, "--no-show-signature", "--encoding=UTF-8", "--raw", "--no-abbrev", *_PLAIN_DIFF)
     for sizes in (["--numstat"], []):  # a partial clone may lack the files to count
         try:
-            output = git.run("log", *which, *how, *sizes, f"{base}...HEAD", "--", ".")
+            output = git.run("log", *how, *sizes, *which, stdin=stdin)
         except GitError:
             continue
         return list(_parse_log(output))

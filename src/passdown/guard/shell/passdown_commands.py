@@ -19,6 +19,8 @@ def passdown(call: Call) -> str:
         return READS
     name = f"task {verb}" if command == "task" else command
     call.effects.own.append(name)
+    if command == "review" and options.has("--json --pr"):
+        return READS
     sets_terms = name == "task add" and options.has("--check --protect")
     if name in PERSONS_COMMANDS or sets_terms:
         call.effects.person_only = call.effects.person_only or call.forms[0]
@@ -32,5 +34,5 @@ def passdown(call: Call) -> str:
     call.enter(options.values("-C"))
     outputs = options.values("--out")
     call.writes(outputs)
-    reads = command in _READS or (command == "task" and verb in ("list", "show"))
+    reads = command in _READS or (command == "task" and verb in ("list", "show", "diff"))
     return READS if reads and not outputs else OTHER
