@@ -73,7 +73,8 @@ def test_the_summary_says_why_and_what_next(repo):
     for fact in (
         "4 tasks: 1 done, 1 stuck, 1 waiting, 1 open.",
         "3 sessions, 3 turns",
-        "bear on its check: A.txt",
+        ": 1 file, +1 -0)",
+        "`passdown review`",
         "`test -f B.txt` failed",
         "passdown task retry B",
         "It asks: Round up or down?",
@@ -104,11 +105,11 @@ def test_status_survives_a_broken_task(repo):
 )
 def test_review_answers(repo, typed, status):
     add(repo, "A")
-    agent = Script(repo, 'write("A.txt", "\\x1b[2Jfee\\n")')
+    agent = Script(repo, 'write("A.txt", "\\x1b[2Jfee\\n"); print("The fee is in.")')
     said = agent.run("--review", "--attempts", "1", stdin=typed, code=None).stderr
     assert statuses(repo) == {"A": status}
     assert "+\\x1b[2Jfee" in said
-    assert "bear on the check itself: A.txt" in said
+    assert "The fee is in." in said
 
 
 def test_a_reviewers_reason_reaches_the_next_attempt(repo):

@@ -51,12 +51,13 @@ def test_the_page_tells_the_projects_story(sealed):
     text = words(sealed)
     place = 0
     for phrase in [
+        "2 things need a person stop The project does not match",
         "Verdict · stale_state stop templates/reminder.txt was changed",
         "Tasks done 1 of 2 Sessions 3",
+        "claimed 1 B Make B Commit",
+        "done 1 A Make A Commit",
+        "Verified by passdown: test -f A.txt",
         "Next session should Ship it.",
-        "claimed 1 B Make B No check",
-        "done 1 A Make A test -f A.txt Failed",
-        ", passed",
         "Turns not reported Tokens not reported Cost not reported",
         "claude",
         "command on A",
@@ -71,6 +72,44 @@ def test_the_page_tells_the_projects_story(sealed):
     status = sealed.json("status")
     assert [status[key] for key in ("sessions", "stops", "refused", "cost")] == [3, 1, 1, None]
     assert "1 stop, 1 acceptance, 1 refused action" in sealed.run("status").stdout
+
+
+def test_after_a_night_the_page_opens_with_what_needs_a_person(repo):
+    add(repo, "done", "lost", "stuck", "asks")
+    body = f"""
+if task == "asks": print("QUESTION: Round up or down?")
+elif task == "stuck": write("half.txt", {MARKUP!r} + "w" * 5000 + "\\n" + "line\\n" * 900)
+else: write(f"{{task}}.txt", "the work\\n"); print(f"Wrote {{task}}.")"""
+    Script(repo, body).run("--attempts", "1", code=1)
+    lost = json.loads(repo.read(".passdown/tasks/lost.json"))
+    lost |= {"flags": ["It removes test_old."], "proof": {"lost": ["test_old"]}}
+    repo.write(".passdown/tasks/lost.json", json.dumps(lost))
+    key = "-----BEGIN RSA PRIVATE KEY-----\n" + ("MIIEowIBAAKCAQEA" * 4 + "\n") * 3
+    repo.write("old.txt", f"{SECRET}\n{key}-----END RSA PRIVATE KEY-----\n")
+    write_task(repo, "old", "claimed", approved=True)
+    repo.commit("Make old\n\nPassdown-Task: old")
+    text = words(repo)
+    place = 0
+    for phrase in [
+        "3 things need a person tests lost lost Make lost It removes test_old.",
+        "passdown task retry stuck",
+        "It asks: Round up or down?",
+        "1 other done task, with no flag",
+        "Verdict",
+        "Parked: 1 file, +901 -0",
+        "passdown task diff stuck has it all",
+        "+[redacted]",
+        f"Commit {repo.git('log', '-1', '--format=%H', 'done.txt')[:7]} : 1 file, +1 -0",
+        "Wrote done.",
+        "+the work",
+    ]:
+        place = text.index(phrase, place)
+    for absent in (SECRET, "MIIEow", "No task is ready", "w" * 300):
+        assert absent not in text
+    page = page_of(repo)
+    page.write_text(page.read_text("utf-8").replace("<details>", "<details open>"), "utf-8")
+    seen = look_at(page, PHONE)
+    assert MARKUP in seen["text"] and seen["overflow"] == 0
 
 
 @pytest.mark.parametrize("in_place", [False, True])

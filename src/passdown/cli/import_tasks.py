@@ -9,7 +9,7 @@ import msgspec
 from passdown.base.text import listing, plural
 from passdown.cli import output
 from passdown.cli.output import say, talk
-from passdown.cli.task import task_json, task_line
+from passdown.cli.task_display import task_json, task_line
 from passdown.importing.tasks import ImportedTasks, adopt_list
 from passdown.project import Project, StrPath
 

@@ -47,8 +47,8 @@ def _write(path: Path, page: bytes) -> Path:
 def report(out: str | None, handoff: str | None) -> None:
     """Write one HTML page of the project, and print its path.
 
-    It shows the handoff and its verdict, tasks, sessions, rewrites, the register, stops and
-    refused actions, and it works offline.
+    It opens with what needs a person, then shows the verdict, each task's work, the handoff,
+    sessions, rewrites, the register, stops and refused actions. It works offline.
 
     \b
     Examples:

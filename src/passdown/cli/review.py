@@ -108,9 +108,8 @@ def _go_through(project: Project, tasks: list[Task], work: dict[str, Work]) -> N
 
 
 def _can_decide(project: Project) -> bool:
-    if os.environ.get(SESSION_VARIABLE) or not all(
-        s and s.isatty() for s in (sys.stdin, sys.stdout)
-    ):
+    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    if os.environ.get(SESSION_VARIABLE) or not on_terminal:
         return False
     try:
         with decide.at_rest(project):

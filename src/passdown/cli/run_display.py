@@ -251,9 +251,8 @@ def print_summary(project: Project, summary: Summary) -> None:
     book = TaskBook(project.root)
     finished = to_review(task for task in summary.tasks if task.finished)
     work = work_of(project, finished)
-    _say_finished(
-        "Old tests are now skipped or gone:", "red", [*filter(lost_tests, finished)], work
-    )
+    lost = list(filter(lost_tests, finished))
+    _say_finished("Old tests are now skipped or gone:", "red", lost, work)
     say()
     say(styled(f"{plural(len(summary.tasks), 'task')}: {tally(summary.tasks)}.", bold=True))
     say(f"{plural(summary.sessions, 'session')}, {spending(summary.usage, summary.seconds)}.")
@@ -274,6 +273,4 @@ def print_summary(project: Project, summary: Summary) -> None:
     if summary.halted:
         talk(styled(summary.halted, "yellow"))
     if finished:
-        say(
-            f"\n`passdown review` shows the work of {plural(len(finished), 'task')}, to accept or reject."
-        )
+        say(f"\nTo accept or reject the work of {plural(len(finished), 'task')}: `passdown review`")

@@ -66,7 +66,8 @@ class Overview:
 
     def _read_handoff(self, state: State) -> None:
         self.seal, self.written = state.seal, state.history.ever_written
-        self.goal = state.goal
+        if state.goal_and_source[1] != "the next step":  # the handoff and the tasks show that
+            self.goal = state.goal
         self.inherits_goal = state.inherits_goal
         if handoff := state.handoff:
             self.is_earlier = state.broken is not None

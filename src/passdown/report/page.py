@@ -9,13 +9,23 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
+from collections.abc import Callable, Sequence
 from importlib.resources import files
+from typing import Any, TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from passdown.base.text import plural, printable
 from passdown.report.figures import dollars
+
+T = TypeVar("T")
+ROWS = 200  # of any one list
+
+
+def cut(rows: Sequence[T], view: Callable[[T], object] = lambda row: row) -> dict[str, Any]:
+    """A list as the `folded` macro takes it."""
+    return {"rows": [view(row) for row in rows[:ROWS]], "total": len(rows)}
 
 
 def _shown(value: object) -> object:

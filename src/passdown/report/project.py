@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,18 +13,11 @@ from passdown.base.version import __version__
 from passdown.contract.entries import KINDS, Entry
 from passdown.contract.findings import stops
 from passdown.report.overview import Overview
-from passdown.report.page import render
+from passdown.report.page import ROWS, cut, render
 from passdown.report.scrub import Scrubber
-from passdown.tasks.task import Task
+from passdown.report.tasks import needs, task_groups
 
-T = TypeVar("T")
-ROWS = 200  # of any one list
 _BLOCKS = 150  # of the handoff: its paragraphs and list items
-_STATUSES = ("stuck", "waiting", "claimed", "open", "done")  # what needs a person comes first
-
-
-def _cut(rows: Sequence[T], view: Callable[[T], object] = lambda row: row) -> dict[str, Any]:
-    return {"rows": [view(row) for row in rows[:ROWS]], "total": len(rows)}
 
 
 def _reason(overview: Overview) -> str:
@@ -41,7 +33,7 @@ def _reason(overview: Overview) -> str:
         return f"{what}. A new session is read-only until this is put right or a person accepts."
     if report.verdict == "changed":
         return "Something has moved since the handoff, but nothing that stops a session."
-    return "Nothing stands in the way of the next session."
+    return "The handoff matches the project."
 
 
 def _handoff(overview: Overview) -> dict[str, Any]:
@@ -56,32 +48,8 @@ def _handoff(overview: Overview) -> dict[str, Any]:
     return {"sections": sections, "left_out": max(total - _BLOCKS, 0)}
 
 
-def _task(task: Task) -> dict[str, Any]:
-    last = task.attempts[-1] if task.attempts and not task.finished else None
-    return {
-        "id": task.id,
-        "title": task.title,
-        "status": task.status,
-        "check": task.check,
-        "evidence": task.evidence if task.status == "done" else None,
-        "failed_before": task.failed_before if task.can_be_proved else None,
-        "waits_for": task.waits_for,
-        "after": listing(task.after, 5),
-        "review": listing(task.review, 5),
-        "attempts": len(task.attempts),
-        "last": last and (last.why or last.result),
-    }
-
-
 def _entry(entry: Entry) -> dict[str, Any]:
     return {"id": entry.id, **msgspec.structs.asdict(entry)}
-
-
-def _tasks(tasks: list[Task]) -> dict[str, Any]:
-    """Each status gets its own share of the page, so that open tasks never crowd out evidence."""
-    groups = {status: [task for task in tasks if task.status == status] for status in _STATUSES}
-    groups["done"].sort(key=lambda task: task.evidence.time if task.evidence else "", reverse=True)
-    return {status: _cut(group, _task) for status, group in groups.items() if group}
 
 
 def _register(overview: Overview) -> dict[str, Any]:
@@ -92,7 +60,7 @@ def _register(overview: Overview) -> dict[str, Any]:
     }
     groups["history"] = [entry for entry in entries if entry.history]
     groups["retired"] = overview.retired
-    return {name: _cut(group, _entry) for name, group in groups.items() if group}
+    return {name: cut(group, _entry) for name, group in groups.items() if group}
 
 
 def project_page(overview: Overview) -> bytes:
@@ -107,7 +75,7 @@ def project_page(overview: Overview) -> bytes:
         "verdict": report.verdict if report else "unknown",
         "cause": report.cause if report else None,
         "reason": _reason(overview),
-        "findings": _cut(report.findings if report else []),
+        "findings": cut(report.findings if report else []),
         "file": project.handoff_name,
         "written": overview.written,
         "is_earlier": overview.is_earlier,
@@ -117,14 +85,15 @@ def project_page(overview: Overview) -> bytes:
         "permissions": overview.permissions,
         "handoff": _handoff(overview),
         "task_count": None if tasks is None else len(tasks),
-        "tasks": _tasks(tasks or []),
+        "needs": needs(overview),
+        "tasks": task_groups(overview),
         "entry_count": None if entries is None else sum(not e.history for e in entries),
         "register": _register(overview),
-        "sessions": _cut(timeline.sessions),
+        "sessions": cut(timeline.sessions),
         "results": Counter(row.result for row in timeline.sessions[:ROWS]).most_common(),
         "totals": timeline.totals,
-        "rewrites": _cut(timeline.rewrites),
-        "incidents": _cut(timeline.incidents),
+        "rewrites": cut(timeline.rewrites),
+        "incidents": cut(timeline.incidents),
         "stops": counts["stop"],
         "held_back": ", ".join(plural(n, kind) for kind, n in counts.items()),
     }

@@ -104,9 +104,7 @@ def reject(project: Project, task_id: str, reason: str) -> Rejection:
         if refusal := _record(project, [task.id], f"Reopen task {task.id}{body}", seal):
             said.append(f"The task is saved, but not committed: {refusal}")
         if stopped:
-            said.append(
-                "The handoff did not match before this, and is as it was: `passdown check`."
-            )
+            said.append("The handoff was already at a stop, which stays: see `passdown check`.")
     return Rejection(task, commit, said)
 
 
@@ -161,7 +159,7 @@ def _reopen(project: Project, task: Task, reason: str, outcome: str) -> None:
 def _record(
     project: Project, names: Collection[str], message: str, seal: Callable[[], None] = lambda: None
 ) -> str:
-    """Commit these tasks' files, and what `seal` writes, but no file that the person had changed."""
+    """Commit these tasks' files, and what `seal` writes, but none that the person had changed."""
     git = require_git(project)
     own = (project.handoff_name, project.handoff_target, DATA_DIR)
     theirs = uncommitted_under(git, own) - {f"{TASKS}/{name}.json" for name in names}
