@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import shutil
+from itertools import zip_longest
 
 from passdown.agents.command import CommandAgent
 from passdown.agents.protocol import Agent
+from passdown.agents.relay import Relay
 from passdown.agents.stream import HostAgent
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, suggestion
@@ -13,7 +15,10 @@ from passdown.hosts.table import HOSTS
 
 
 def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
-    """Never a default: starting an agent spends the user's money."""
+    """Never a default: starting an agent spends the user's money.
+
+    Names with commas between them make a relay, whose models are given in the same order.
+    """
     if name and command:
         raise PassdownError("Both --agent and --agent-command are given.", "Give one of them.")
     if command:
@@ -25,6 +30,20 @@ def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
             f"Give --agent NAME (installed: {found}), --agent builtin --model NAME,"
             " or --agent-command CMD.",
         )
+    if "," not in name:
+        return _named(name, model)
+    names, models = ([part.strip() for part in text.split(",")] for text in (name, model))
+    if not all(names):
+        raise PassdownError(f"`{name}` has a blank name.", "Give --agent A,B, with no space.")
+    if len(models) > len(names):
+        raise PassdownError(
+            f"There are {len(models)} models for {len(names)} agents.",
+            "Give one for each, in the same order.",
+        )
+    return Relay([_named(*pair) for pair in zip_longest(names, models, fillvalue="")])
+
+
+def _named(name: str, model: str) -> Agent:
     if name == "builtin":
         from passdown.agents.builtin.agent import BuiltinAgent
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from passdown.agents.protocol import Outcome, Request, Usage
-from passdown.agents.provider_errors import says_try_later
+from passdown.agents.provider_errors import says_no_credit, says_try_later
 from passdown.system.processes import run_process
 
 TRY_LATER = 75  # EX_TEMPFAIL
@@ -26,6 +26,7 @@ class CommandAgent:
             env=env,
             stdin=request.prompt,
             cancel=request.cancel,
+            inside=request.inside(),
         )
         message, usage = ran.stdout.strip(), Usage(turns=1)
         if ran.code == 0:
@@ -38,6 +39,8 @@ class CommandAgent:
         last = " ".join(text.strip().rpartition("\n")[2][-300:] for text in (ran.stderr, message))
         detail = f"exit {ran.code}: {last.strip()}".rstrip(": ")
         if ran.code in (126, 127, 9009) and not message:
+            return Outcome("unavailable", detail=detail)
+        if ran.code != TRY_LATER and says_no_credit(last):
             return Outcome("unavailable", detail=detail)
         if ran.code == TRY_LATER or says_try_later(last):
             return Outcome("interrupted", detail=detail)

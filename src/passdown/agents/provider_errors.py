@@ -27,7 +27,11 @@ _STATUS = r"""(?i)\b(?:status|statusCode|code|HTTP|API Error)["'\\: ]{1,6}([45]\
 # in text that is known to be an error of the host or provider: a project may have a quota.py.
 _ERRORS = {
     "no credit": _Words(
-        hint=r"insufficient_quota|credit balance|out of credits|quota exceeded\. check your plan"
+        phrase=r"insufficient_quota|credit balance is too low|(workspace is|you.re) out of credits"
+        r"|quota exceeded\. check your plan|(hit your|reached its) spend (cap|limit)",
+        hint=r"credit balance|out of credits"
+        r"|spend(ing)?[ _](cap|limit)|credits_depleted|insufficient (credits?|balance|funds)"
+        r"|billing_(error|hard_limit)|usage.not.included|with your ChatGPT plan, upgrade",
     ),
     "too long": _Words(
         hint=r"prompt is too long|context.(window|length)|exceeds the maximum number of tokens"
@@ -82,6 +86,11 @@ def ending_for(error: str, status: int = 0) -> Ending | None:
 def says_try_later(output: str) -> bool:
     """For a command's output, which may as well be about the user's own code."""
     return _ERRORS["try later"].has_phrase(output)
+
+
+def says_no_credit(output: str) -> bool:
+    """Likewise."""
+    return _ERRORS["no credit"].has_phrase(output)
 
 
 def retry_after(error: str, now: datetime | None = None) -> float:

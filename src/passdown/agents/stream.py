@@ -42,23 +42,32 @@ class HostAgent:
             with tempfile.TemporaryDirectory(
                 prefix="passdown-", ignore_cleanup_errors=True
             ) as scratch:
-                version = partial(self._ask_version, request, program)
+                driver = HOSTS[self.name].load("driver")
+                inside = _confined(request, [Path(scratch), *driver.state(request)])
+                version = partial(self._ask_version, request, [*inside, program])
                 start = Start(request, self.model, Path(scratch), installed_program(), version)
-                launch: Launch = HOSTS[self.name].load("driver").prepare(start)
+                launch: Launch = driver.prepare(start)
                 launch.stream.model = self.model
-                return _follow(launch.stream, [program, *launch.arguments], launch.env)
+                return _follow(launch.stream, [*inside, program, *launch.arguments], launch.env)
         except (OSError, PassdownError) as error:
             return Outcome("unavailable", detail=str(error))
 
-    def _ask_version(self, request: Request, program: str) -> str:
+    def _ask_version(self, request: Request, program: Sequence[str]) -> str:
         if not self._version:
-            command = [program, "--version"]
+            command = [*program, "--version"]
             ran = run_process(
                 command, request.workspace, 60, env=request.env, cancel=request.cancel
             )
             found = re.search(r"\d+\.\d+\S*", ran.stdout)
             self._version = found[0] if found else ""
         return self._version
+
+
+def _confined(request: Request, state: Sequence[Path]) -> Sequence[str]:
+    for path in state if request.sandbox else ():
+        if not path.suffix:  # inside, it could not make its own folder
+            path.mkdir(parents=True, exist_ok=True)
+    return request.inside(state)
 
 
 def _ending(stream: Stream, ran: Ran) -> tuple[Ending, str]:

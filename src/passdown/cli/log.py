@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from difflib import unified_diff
 from typing import Any
 
@@ -12,8 +14,9 @@ from passdown.agents.protocol import Usage
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.cli import output
-from passdown.cli.options import directory, directory_option, json_option
+from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
+from passdown.harness import feed
 from passdown.harness.attempt_log import SessionLog, session_logs
 from passdown.harness.replay import originals
 from passdown.project import project_root
@@ -197,13 +200,34 @@ def _list(store: Store, task: str, limit: int) -> None:
         output.talk(f"Nothing has happened {where} yet.")
 
 
+def _follow(store: Store, task: str, limit: int) -> None:
+    def waiting() -> None:
+        output.talk("No run is at work here. Waiting for one; Ctrl-C ends the wait.")
+
+    with contextlib.suppress(KeyboardInterrupt):
+        for number, rows in enumerate(feed.follow(store, waiting)):
+            wanted = [row for row in rows if not task or row.task.lower() in (task, "")]
+            for row in wanted if number else wanted[-limit:]:
+                _print_happening(row)
+
+
+def _print_happening(row: feed.Happening) -> None:
+    if wants_json():
+        click.echo(json.dumps(msgspec.to_builtins(row)))
+        return
+    status = f"{row.status}:" if row.status and row.summary else row.status
+    said = " ".join(filter(None, [row.task, status, one_line(row.summary, 200)]))
+    say(styled(_when(row.time), dim=True), "  ", styled(f"{row.event:<9}", bold=True), said)
+
+
 @click.command()
 @click.argument("ids", metavar="[ID [ID]]", nargs=-1)
 @click.option("--task", metavar="ID", default="", help="Only what happened to this task.")
 @click.option("--limit", "-n", type=click.IntRange(1), default=30, help="How many events to show.")
+@click.option("--follow", "-f", is_flag=True, help="Watch a run and its tool calls, to its end.")
 @directory_option
 @json_option
-def log(ids: tuple[str, ...], task: str, limit: int) -> None:
+def log(ids: tuple[str, ...], task: str, limit: int, follow: bool) -> None:
     """List events and the harness's sessions, or show or compare sessions.
 
     The list is oldest first, in UTC. `reading` is what a session spent before its first side
@@ -213,12 +237,18 @@ def log(ids: tuple[str, ...], task: str, limit: int) -> None:
     Examples:
       passdown log -n 5
       passdown log --task F2
+      passdown log --follow
       passdown log 3f9a12c4            one session, with its prompt
       passdown log 3f9a12c4 b07e55d1   two, side by side
     """
     if len(ids) > 2 or (ids and task):
         raise click.UsageError("Give one session's id, two ids, or --task.")
+    if ids and follow:
+        raise click.UsageError("--follow watches the whole run, or one --task. Give no id.")
     store = Store(project_root(directory()))
+    if follow:
+        _follow(store, task.lower(), limit)
+        return
     if not ids:
         _list(store, task.lower(), limit)
         return

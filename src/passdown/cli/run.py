@@ -8,13 +8,16 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import click
 import msgspec
 
 from passdown.agents.choose import choose_agent
+from passdown.agents.protocol import Agent
 from passdown.base.errors import PassdownError, Refused
+from passdown.base.text import plural
 from passdown.cli import output
 from passdown.cli.options import (
     agent_options,
@@ -26,10 +29,16 @@ from passdown.cli.options import (
 from passdown.cli.output import say, talk
 from passdown.cli.run_display import Display, print_summary
 from passdown.cli.task import task_json
+from passdown.harness.feed import Feed
 from passdown.harness.loop import next_prompt, run_tasks
-from passdown.harness.run import RunOptions
+from passdown.harness.notify import Notifier
+from passdown.harness.run import RunOptions, Summary, Update, ask_to_stop
+from passdown.harness.sandbox import open_sandbox
 from passdown.hosts.table import HOSTS
-from passdown.project import Project
+from passdown.project import Project, project_root
+from passdown.records.caller import refuse_agent, require_person
+from passdown.report.figures import tally
+from passdown.store.store import Store
 
 _SECONDS = click.FloatRange(0, min_open=True)
 _LIMITS = ("attempts", "turns", "timeout", "check_timeout", "max_cost")
@@ -87,6 +96,48 @@ def _say_if_elsewhere(project: Project, branch: str) -> None:
         )
 
 
+def _stop() -> None:
+    refuse_agent("stop a run")
+    stopping = ask_to_stop(Store(project_root(directory())))
+    if not output.as_json({"stopping": stopping}):
+        say("The run will end after its present task." if stopping else "No run is at work here.")
+
+
+def _require_programs(agents: str) -> None:
+    for name in map(str.strip, agents.split(",")):
+        if name in HOSTS and not shutil.which(name):
+            raise PassdownError(
+                f"`{name}` is not on PATH.", "Install it, or choose another --agent."
+            )
+
+
+def _run_and_tell(
+    project: Project, agent: Agent, options: RunOptions, display: Display, cancel: threading.Event
+) -> Summary:
+    """Run the tasks, and tell the display, `log --follow` and the `notify` command what happens."""
+    require_person("run")  # an agent's try is no news for the person
+    feed, notifier = Feed(project.store), Notifier(project, display.update)
+
+    def report(update: Update) -> None:
+        display.update(update)
+        feed.update(update)
+        notifier.update(update)
+
+    event, news = "halt", "The run ended abruptly."
+    try:
+        summary = run_tasks(project, agent, replace(options, on_tool=feed.update), report, cancel)
+        event = "halt" if summary.halted else "end"
+        news = f"{plural(len(summary.tasks), 'task')}: {tally(summary.tasks)}.\n{summary.halted}"
+        return summary
+    except PassdownError as error:
+        news = str(error)
+        raise
+    finally:
+        feed.close(event, news)
+        notifier.send(event, news.strip())
+        notifier.wait()
+
+
 @click.command()
 @agent_options
 @click.option("--task", "tasks", metavar="ID", multiple=True, help="Only this task.")
@@ -107,6 +158,8 @@ def _say_if_elsewhere(project: Project, branch: str) -> None:
 )
 @click.option("--review", is_flag=True, help="Show each task's diff, and ask before committing it.")
 @click.option("--gate", metavar="REPORT", help="Obey a transfer test's decision.")
+@click.option("--sandbox", is_flag=True, help="Confine sessions and checks, with bubblewrap.")
+@click.option("--stop", is_flag=True, help="End the run that is at work, after its present task.")
 @click.option("--dry-run", is_flag=True, help="Print the next briefing, and change nothing.")
 @handoff_option
 @directory_option
@@ -116,6 +169,8 @@ def run(
     agent_command: str,
     model: str,
     review: bool,
+    sandbox: bool,
+    stop: bool,
     dry_run: bool,
     gate: str | None,
     handoff: str | None,
@@ -128,9 +183,15 @@ def run(
     \b
     Examples:
       passdown run --agent claude
+      passdown run --agent claude,codex --sandbox
       passdown run --agent codex --jobs 4 --branch overnight
       passdown run --agent-command ./my-agent --task F2
     """
+    if stop and dry_run:
+        raise click.UsageError("Give --stop or --dry-run, not both.")
+    if stop:
+        _stop()
+        return
     project = Project(directory(), handoff)
     usual = project.settings.run
     name, command, usual_model = usual.agent, usual.agent_command, usual.model
@@ -146,11 +207,14 @@ def run(
             say(prompt) if prompt else talk("No task is ready.")
         return
     chosen = choose_agent(agent, agent_command, model or usual_model)
-    if agent in HOSTS and not shutil.which(agent):
-        raise PassdownError(f"`{agent}` is not on PATH.", "Install it, or choose another --agent.")
-    with cancelled_by_signals() as cancel, Display(cancel) as display:
-        options = RunOptions(**limits, review=display.review if review else None)
-        summary = run_tasks(project, chosen, options, display.update, cancel)
+    _require_programs(agent)
+    with (
+        open_sandbox(project) if sandbox else contextlib.nullcontext() as confined,
+        cancelled_by_signals() as cancel,
+        Display(cancel) as display,
+    ):
+        options = RunOptions(**limits, review=display.review if review else None, sandbox=confined)
+        summary = _run_and_tell(project, chosen, options, display, cancel)
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
     del facts["reasons"], facts["interrupted"]
     if not output.as_json(facts):

@@ -13,14 +13,20 @@ from msgspec import Struct
 
 from passdown.agents.protocol import Agent, Usage
 from passdown.base.errors import PassdownError
+from passdown.harness.sandbox import Sandbox
+from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
+from passdown.store.layout import STOP_REQUEST
+from passdown.store.store import Store
 from passdown.system.processes import MARK_VARIABLE
 from passdown.tasks.checks import Checker
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 
 # began: a session starts. usage: it goes on. ended: it is judged. closed: the task is put down.
-UpdateKind: TypeAlias = Literal["info", "warning", "began", "usage", "paused", "ended", "closed"]
+UpdateKind: TypeAlias = Literal[
+    "info", "warning", "began", "usage", "tool", "paused", "ended", "closed"
+]
 # Why a task is unfinished when a run ends.
 Reason: TypeAlias = Literal[
     "stuck", "approval", "review", "question", "blocked", "check could not run", "not reached"
@@ -44,6 +50,8 @@ class RunOptions:
     pilot: bool = False  # read-only, and stopped by any mismatch
     # Given a task and its diff: True approves, a text sends it back, None leaves it waiting.
     review: Callable[[Task, str], bool | str | None] | None = None
+    sandbox: Sandbox | None = None
+    on_tool: Callable[[Update], None] = lambda update: None  # these are too many for `report`
 
 
 class Update(Struct, frozen=True):
@@ -105,7 +113,11 @@ class RunContext:
 
     def checker(self, folder: Path, task: Task | None = None) -> Checker:
         env = {MARK_VARIABLE: self.mark, "PASSDOWN_TASK": task.id if task else ""}
-        return Checker(folder, self.options.check_timeout, env, self.cancel)
+        checker = Checker(folder, self.options.check_timeout, env, self.cancel)
+        if sandbox := self.options.sandbox:
+            inside = sandbox.command(folder, task.protect if task else ())
+            return checker._replace(inside=inside, scratch=sandbox.scratch)
+        return checker
 
     def limit_reached(self) -> str:
         options = self.options
@@ -115,5 +127,27 @@ class RunContext:
             return f"The time limit of {options.max_time:g} seconds is reached."
         return ""
 
+    @property
+    def asked_to_stop(self) -> bool:
+        return self.project.store.path(STOP_REQUEST).exists()
+
     def halt_if_asked(self) -> None:
-        """Between tasks: halts if a person has run `passdown run --stop`."""
+        """Between tasks: halts if a person has run `passdown run --stop`, and a task is left."""
+        if not self.asked_to_stop:
+            return
+        with self.lock:
+            book = self.book()
+            begun = {claim.task for claim in load_claims(self.project.store) if claim.tree}
+        tasks = [book.get(name) for name in self.options.tasks] or book.tasks
+        if any(task.status == "open" and task.id not in begun for task in tasks):
+            raise Halt("The run stopped, as `passdown run --stop` asked.", "Run again to go on.")
+
+
+def ask_to_stop(store: Store) -> bool:
+    """Returns whether a run is at work."""
+    try:
+        with only_run(store):
+            return False
+    except RunInProgress:
+        store.path(STOP_REQUEST).touch()
+        return True

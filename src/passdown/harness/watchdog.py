@@ -13,6 +13,8 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
+from passdown.store.layout import STOP_REQUEST
+
 _BEAT = 1.0
 
 
@@ -37,6 +39,7 @@ def watched(folder: Path) -> Iterator[str]:
     pulse = _pulse_file(folder, mark)
     pulse.parent.mkdir(parents=True, exist_ok=True)
     pulse.touch()
+    (folder / Path(STOP_REQUEST).name).unlink(missing_ok=True)  # it was meant for an earlier run
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, mark, pulse],
         stdin=subprocess.PIPE,

@@ -1,4 +1,8 @@
-"""How a host is run with nobody there. Its `driver` module has `prepare(start) -> Launch`."""
+"""How a host is run with nobody there.
+
+Its `driver` module has `prepare(start) -> Launch`, and `state(request)`: the files and folders
+outside the project that it must be able to write.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +16,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from passdown.hosts.values import decode
+from passdown.hosts.values import at, decode
 
 Ending: TypeAlias = Literal[
     "finished",
@@ -26,6 +30,8 @@ Ending: TypeAlias = Literal[
 # A host may retry this often, this soon. A longer wait is the harness's, off the session's clock.
 RETRIES = 2
 RETRY_SECONDS = 20
+# The arguments that say most of a tool call, the best first.
+_SUBJECTS = ("command", "file_path", "filePath", "pattern", "path", "url", "query", "description")
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -50,6 +56,13 @@ class Request:
     hooks: bool = True  # false runs the agent without passdown, as a baseline
     cancel: threading.Event | None = None
     on_usage: Callable[[Usage], None] = lambda usage: None  # this call's usage so far
+    on_tool: Callable[[str, str], None] = lambda name, subject: None  # at each tool call
+    # Given the agent's own state, the command that confines a program.
+    sandbox: Callable[[Sequence[Path]], Sequence[str]] | None = None
+
+    def inside(self, state: Sequence[Path] = ()) -> Sequence[str]:
+        """What every program of the session must be started with."""
+        return self.sandbox(state) if self.sandbox else ()
 
 
 class Stream:
@@ -75,6 +88,10 @@ class Stream:
 
     def exited(self, code: int) -> None:
         """Take in what the host says by its exit code."""
+
+    def called(self, tool: str, arguments: object) -> None:
+        subjects = (at(arguments, key) for key in _SUBJECTS)
+        self.request.on_tool(tool, next((s for s in subjects if isinstance(s, str)), ""))
 
     def fail(self, error: str, status: float = 0) -> None:
         self.ending = None
@@ -136,6 +153,11 @@ def variable(request: Request, name: str) -> str:
 
 def home(request: Request) -> Path:
     return Path(request.env.get("HOME") or Path.home())
+
+
+def state_folder(request: Request, name: str, usual: str) -> Path:
+    """The folder that this variable names, or else the usual one in the home."""
+    return Path(variable(request, name) or home(request) / usual)
 
 
 def option(flag: str, value: object) -> list[str]:

@@ -36,6 +36,8 @@ RUN = "run"
 RUN_LOCK = "run/lock"
 CLAIMS = "run/claims"
 TASK_EDITS = "run/edits"
+FEED = "run/feed.v1.jsonl"
+STOP_REQUEST = "run/stop"
 UNTRACKED_COPIES = "run/untracked"
 
 # In each session's folder. Those that end in a dash are followed by a name.

@@ -37,7 +37,8 @@ class BuiltinAgent:
         if not model:
             raise PassdownError(
                 "The built-in agent has no model.",
-                "Give --model PROVIDER:NAME, such as anthropic:NAME, openai:NAME or ollama:NAME.",
+                "Give --model PROVIDER:NAME, such as anthropic:NAME, openai:NAME or ollama:NAME."
+                " With --agent A,B, give the models in the same order.",
             )
         import_extra("pydantic_ai", "agent")
         from passdown.agents.builtin.loop import connect

@@ -78,6 +78,7 @@ class Tools:
     def __init__(self, request: Request, limit: int, deadline: float) -> None:
         self._request, self._limit, self._deadline = request, limit, deadline
         self._root = request.workspace.resolve()
+        self._inside = request.inside()
         if gate := self._gate():
             Path(gate.folder, "hooked").touch()  # the harness's proof that its guard was there
 
@@ -93,7 +94,9 @@ class Tools:
     def call(self, name: str, arguments: str) -> str:
         """The result for the model. A refusal or a fault is a result too."""
         try:
-            result = self._guarded(_parse(name, arguments))
+            call = _parse(name, arguments)
+            self._request.on_tool(name, call.command if isinstance(call, Shell) else call.path)
+            result = self._guarded(call)
         except PassdownError as error:
             result = f"Error: {error}"
         except (OSError, ValueError) as error:
@@ -128,6 +131,15 @@ class Tools:
                 f"{name[:200]} is outside the project.", "Give a path from the project's folder."
             )
 
+    def _require_writable(self, path: Path) -> None:
+        """The file tools work in our own process, so they ask the sandbox what it would allow."""
+        if not self._inside:
+            return
+        real = path.resolve()
+        nearest = next(each for each in (real, *real.parents) if each.exists())
+        if run_process(["test", "-w", str(nearest)], self._root, 60, inside=self._inside).code != 0:
+            raise PassdownError("The sandbox makes that read-only.", "Leave it as it is.")
+
     def _file(self, call: Read | Write | Edit) -> str:
         path = self._root / call.path
         if isinstance(call, Read) and path.is_dir():
@@ -139,6 +151,7 @@ class Tools:
         if isinstance(call, Read):
             return self._page(saved.text.removesuffix("\n").split("\n"), call.line)
         text = _edited(saved.text, call) if isinstance(call, Edit) else _unix(call.text)
+        self._require_writable(path)
         write_atomic(path, saved.encode(text), durable=False)
         return f"Saved {call.path}."
 
@@ -156,7 +169,9 @@ class Tools:
         request = self._request
         seconds = min(COMMAND_SECONDS, self._deadline - time.monotonic())
         env = {MARK_VARIABLE: os.urandom(8).hex(), **request.env}
-        ran = run_process(call.command, self._root, seconds, env=env, cancel=request.cancel)
+        ran = run_process(
+            call.command, self._root, seconds, env=env, cancel=request.cancel, inside=self._inside
+        )
         status = f"ended after {seconds:.0f} s" if ran.code is None else f"exit {ran.code}"
         output = "\n".join(filter(None, [ran.stdout.rstrip(), ran.stderr.rstrip()]))
         if len(output) > self._limit:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import time
+from pathlib import Path
 
 from passdown.hosts.claude.setup import SETUP
 from passdown.hosts.claude.transcript import tokens_of
@@ -14,7 +15,9 @@ from passdown.hosts.driver import (
     Start,
     Stream,
     Usage,
+    home,
     option,
+    state_folder,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.values import at, number_at, total
@@ -52,6 +55,10 @@ class ClaudeStream(Stream):
             self._resets = number_at(event, "rate_limit_info", "resetsAt")
 
     def _answer(self, message: object) -> None:
+        blocks = at(message, "content")
+        for block in blocks if isinstance(blocks, list) else ():
+            if text_at(block, "type") == "tool_use":
+                self.called(text_at(block, "name"), at(block, "input"))
         call = text_at(message, "id")
         if call and call not in self._calls and text_at(message, "model") != "<synthetic>":
             self._calls.add(call)
@@ -81,6 +88,10 @@ class ClaudeStream(Stream):
             self._billed += Usage(0, tokens_of(at(event, "usage")), cost)
         tokens = max(self._billed.tokens, self.usage.tokens)
         self.usage = Usage(self.usage.turns, tokens, self._billed.cost)
+
+
+def state(request: Request) -> list[Path]:
+    return [state_folder(request, "CLAUDE_CONFIG_DIR", ".claude"), home(request) / ".claude.json"]
 
 
 def prepare(start: Start) -> Launch:

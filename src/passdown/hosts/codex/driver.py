@@ -17,10 +17,9 @@ from passdown.hosts.driver import (
     Start,
     Stream,
     Usage,
-    home,
     is_id,
     option,
-    variable,
+    state_folder,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import JsonLines
@@ -33,7 +32,7 @@ _SOURCE = "C:\\<session-flags>\\config.toml" if os.name == "nt" else "/<session-
 class CodexStream(Stream):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self._home = Path(variable(request, "CODEX_HOME") or home(request) / ".codex")
+        self._home = state(request)[0]
         self._transcript = self._find_transcript(skip=True)
         self._pending: set[str] = set()  # tool calls with no result yet
         self._called = False  # whether the answer under way calls a tool
@@ -54,6 +53,8 @@ class CodexStream(Stream):
             self.conversation = text_at(event, "thread_id")
         elif kind == "item.completed" and text_at(event, "item", "type") == "agent_message":
             self.message = text_at(event, "item", "text")
+        elif kind == "item.started":
+            self._item(at(event, "item"))
         elif kind == "turn.completed":
             self.ending = "finished"
             self.look()
@@ -66,6 +67,15 @@ class CodexStream(Stream):
             self._retries += 1
             endless = "waiting for network" in error
             self.retrying(error, math.inf if endless else self._retries, 0)
+
+    def _item(self, item: object) -> None:
+        kind, changes = text_at(item, "type"), at(item, "changes")
+        if kind == "command_execution":
+            self.called("shell", item)
+        elif kind in ("mcp_tool_call", "web_search"):
+            self.called(text_at(item, "tool") or kind, at(item, "arguments") or item)
+        for change in changes if isinstance(changes, list) else ():
+            self.called("apply_patch", change)
 
     def look(self) -> None:
         self._transcript = self._transcript or self._find_transcript(skip=False)
@@ -95,20 +105,30 @@ class CodexStream(Stream):
 def _hooks(program: Sequence[str]) -> str:
     """Our hooks with their own approval, which leaves every other hook as trusted as it was."""
     hooks = SETUP.hook_table(program)
-    state = {}
+    trusted = {}
     for event, (group,) in hooks.items():
         key = event_key(event)
-        state[f"{_SOURCE}:{key}:0:0"] = {"trusted_hash": trusted_hash(key, group["hooks"][0])}
+        trusted[f"{_SOURCE}:{key}:0:0"] = {"trusted_hash": trusted_hash(key, group["hooks"][0])}
     holder = tomlkit.array()  # whose tables are written on one line
-    holder.append({**hooks, "state": state})
+    holder.append({**hooks, "state": trusted})
     return f"hooks={holder.as_string()[1:-1]}"
+
+
+def state(request: Request) -> list[Path]:
+    return [state_folder(request, "CODEX_HOME", ".codex")]
+
+
+def _own_sandbox(request: Request) -> str:
+    if request.sandbox:
+        return "danger-full-access"  # its own cannot start inside ours
+    return "read-only" if request.read_only else "workspace-write"
 
 
 def prepare(start: Start) -> Launch:
     request = start.request
     arguments = [
         *("exec", "--json", "--skip-git-repo-check"),
-        *("--sandbox", "read-only" if request.read_only else "workspace-write"),
+        *("--sandbox", _own_sandbox(request)),
         *(("-c", _hooks(start.passdown)) if request.hooks else ("--disable", "hooks")),
         *option("--model", start.model),
         *option("resume", request.resume),

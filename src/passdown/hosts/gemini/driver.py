@@ -17,8 +17,8 @@ from passdown.hosts.driver import (
     Start,
     Stream,
     Usage,
-    home,
     option,
+    state_folder,
     variable,
 )
 from passdown.hosts.events import text_at
@@ -43,6 +43,8 @@ class GeminiStream(Stream):
             self.model = text_at(event, "model")
         elif kind == "tool_use" or text_at(event, "role") == "assistant":
             self._answer(text_at(event, "content"))
+            if kind == "tool_use":
+                self.called(text_at(event, "tool_name"), at(event, "parameters"))
         elif kind == "tool_result":
             self._answering = False
             self.message = ""
@@ -89,9 +91,17 @@ def _link_home(real: Path, scratch: Path) -> None:
             (scratch / path.relative_to(real)).symlink_to(path, path.is_dir())
 
 
+def _real_home(request: Request) -> Path:
+    return state_folder(request, "GEMINI_CLI_HOME", "").absolute()
+
+
+def state(request: Request) -> list[Path]:
+    return [_real_home(request) / ".gemini"]
+
+
 def prepare(start: Start) -> Launch:
     request = start.request
-    real = Path(variable(request, "GEMINI_CLI_HOME") or home(request)).absolute()
+    real = _real_home(request)
     settings = read_settings(real / _SETTINGS)
     ours: dict[str, Any] = {
         "general": {"maxAttempts": RETRIES + 1},

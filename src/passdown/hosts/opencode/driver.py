@@ -14,6 +14,7 @@ from passdown.hosts.driver import (
     Stream,
     Usage,
     option,
+    state_folder,
     variable,
 )
 from passdown.hosts.events import text_at
@@ -23,6 +24,12 @@ from passdown.hosts.transcript import JsonLines
 from passdown.hosts.values import at, merged, number_at, parse_settings, total
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
+_HOMES = {
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_CACHE_HOME": ".cache",
+}
 
 
 class OpenCodeStream(Stream):
@@ -39,6 +46,8 @@ class OpenCodeStream(Stream):
             self.ending = None
         elif kind == "text":
             self.message += f"{text_at(part, 'text')}\n"
+        elif kind == "tool_use":
+            self.called(text_at(part, "tool"), at(part, "state", "input"))
         elif kind == "step_finish":
             self._step(part)
         elif kind == "error" and not self.gave_up:
@@ -81,6 +90,10 @@ def _package(folder: Path, source: str) -> str:
     (folder / "package.json").write_text(json.dumps(manifest))
     (folder / "index.js").write_text(source, encoding="utf-8")
     return folder.as_uri()
+
+
+def state(request: Request) -> list[Path]:
+    return [state_folder(request, name, usual) / "opencode" for name, usual in _HOMES.items()]
 
 
 def prepare(start: Start) -> Launch:
