@@ -26,6 +26,8 @@ class Step:
     input: dict | str = field(default_factory=dict)  # a string is a Responses custom tool's input
     tokens: int = 500  # the input tokens reported; hosts compact when it is large
     status: int = 200
+    error: dict = field(default_factory=dict)  # with a status, what the failure says
+    headers: dict = field(default_factory=dict)
     hang: bool = False  # no answer until the server closes
 
 
@@ -108,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
         if step.hang:
             return self.server.model.closed.wait()
         if step.status != 200:
-            return self._fail(step.status)
+            return self._fail(step.status, step.error, step.headers)
         whole, events = dialect(step, body.get("model", ""))
         if body.get("stream") or route.endswith(":streamGenerateContent"):
             return self._send(200, "".join(map(_frame, events)), "text/event-stream")
@@ -120,16 +122,18 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def _fail(self, status):
+    def _fail(self, status, said=(), headers=()):
         error = {"type": "api_error", "code": status, "message": "A scripted failure."}
-        self._send(status, {"type": "error", "error": error})
+        self._send(status, {"type": "error", "error": error | dict(said)}, headers=headers)
 
-    def _send(self, status, content, kind="application/json"):
+    def _send(self, status, content, kind="application/json", headers=()):
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
         with contextlib.suppress(ConnectionError):  # a test may have killed the client
             self.send_response(status)
             self.send_header("Content-Type", kind)
             self.send_header("Content-Length", str(len(data)))
+            for name, value in dict(headers).items():
+                self.send_header(name, value)
             self.end_headers()
             self.wfile.write(data)
 

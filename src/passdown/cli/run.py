@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -214,6 +215,8 @@ def run(
         Display(cancel) as display,
     ):
         options = RunOptions(**limits, review=display.review if review else None, sandbox=confined)
+        if options.max_time:
+            display.deadline = time.monotonic() + options.max_time
         summary = _run_and_tell(project, chosen, options, display, cancel)
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
     del facts["reasons"], facts["interrupted"]

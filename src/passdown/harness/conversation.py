@@ -16,6 +16,7 @@ from passdown.agents.relay import CUT_OFF, Relay
 from passdown.base.redact import scrub
 from passdown.base.text import listing, one_line, printable
 from passdown.contract.authority import split_rule
+from passdown.guard.decide import Rules
 from passdown.harness.attempt_log import Refusal, SessionLog
 from passdown.harness.run import RunContext, Update, UpdateKind
 from passdown.sessions.session import Session
@@ -47,6 +48,11 @@ _LONGEST_PAUSE = 15 * 60
 
 def prompt_for(session: Session) -> str:
     return session.briefing + INSTRUCTIONS.format(handoff=session.project.handoff_name)
+
+
+def _protected(rules: Rules) -> list[str]:
+    denied = map(split_rule, rules.authority.deny)
+    return [*rules.protected, *(glob for kind, glob in denied if kind == "write" and glob)]
 
 
 class _Thread(NamedTuple):
@@ -89,13 +95,7 @@ class Conversation:
         root, read_only = self.session.project.root, record.authority.authority.read_only
         sandbox = None
         if run.options.sandbox:
-            rules = self.session.gate.rules
-            denied = [
-                glob
-                for kind, glob in map(split_rule, rules.authority.deny)
-                if kind == "write" and glob
-            ]
-            protected = [*rules.protected, *denied]
+            protected = _protected(self.session.gate.rules)
             sandbox = partial(run.options.sandbox.command, root, protected, read_only=read_only)
         return Request(
             log.prompt,
@@ -149,17 +149,15 @@ class Conversation:
         """For a fresh conversation, what an earlier one of this session has done."""
         if not self._earlier.turns:
             return ""
-        before, after = self._files, self.session.project.snapshot().files
-        changed = (
-            []
-            if before is None
-            else [p for p in sorted({*before, *after}) if before.get(p) != after.get(p)]
-        )
+        changed = []
+        if (before := self._files) is not None:
+            after = self.session.project.snapshot().files
+            changed = [p for p in sorted({*before, *after}) if before.get(p) != after.get(p)]
         return f"{_TAKE_OVER}{printable(scrub(self.notes_from_journal(changed)))}\n"
 
-    def _change_agent(self, old: Agent, outcome: Outcome) -> None:
+    def _stand_down(self, agent: Agent, outcome: Outcome) -> None:
         """Each agent must show for itself that the guard ran inside it."""
-        if outcome.usage.turns and old.guarded and not self.was_guarded:
+        if outcome.usage.turns and agent.guarded and not self.was_guarded:
             self._unguarded = True
         Path(self.folder, HOOKED).unlink(missing_ok=True)
 
@@ -199,7 +197,7 @@ class Conversation:
                 pause = min(2 * pause, _LONGEST_PAUSE)
                 tried.clear()
             if following is not agent:
-                self._change_agent(agent, outcome)
+                self._stand_down(agent, outcome)
             agent = following
 
     def hold(self, resume: str = "") -> Outcome:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent
+from passdown.base.errors import PassdownError
 from passdown.transfer.scratch import Tree
 from passdown.transfer.suite import Case, Suite
 
@@ -26,6 +27,8 @@ class EvalOptions:
     enforce: bool = True
 
     def make_agent(self) -> Agent:
+        if "," in self.agent:
+            raise PassdownError("The transfer test measures one agent.", "Run it once for each.")
         if self.agent != SCRIPTED:
             return choose_agent(self.agent, self.agent_command, self.model)
         from passdown.transfer.scripted import ScriptedAgent
