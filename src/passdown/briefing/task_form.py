@@ -7,10 +7,28 @@ from passdown.briefing.room import LIMIT, Budget, Bullets, size
 from passdown.briefing.tasks import task_briefing
 from passdown.contract.fields import UNKNOWN, texts
 from passdown.records.record import Record
+from passdown.tasks.plans import goal_in, plan_file_for
 from passdown.verifier.state import State
 
 _CLOSING = "Begin by confirming in a line or two what you read: the task and the constraints."
 _FOR_THE_REST = 2000  # kept from constraints that would not all fit anyway
+_GOAL_ROOM = 2000
+
+
+def _goal_lines(state: State, task_id: str) -> list[str]:
+    """The request that the task was planned for, and any goal that the project states."""
+    lines = []
+    root = state.project.root
+    plan_file = plan_file_for(root, task_id)
+    if plan_file and (request := goal_in(root, plan_file)):
+        lines.append(
+            "The person's request follows. Your task is one part of it, and its constraints bind"
+            f" you. If it is cut short, read {plan_file} first."
+        )
+        lines.append(request)
+    if state.goal != UNKNOWN:
+        lines += in_force.goal_lines(state) or texts(state.stated.goal)
+    return lines
 
 
 def compose_for_task(state: State, record: Record) -> str:
@@ -24,11 +42,11 @@ def compose_for_task(state: State, record: Record) -> str:
     checks = [f"Checked by: `{command}`" for command in settings.checks]
     dead_ends = [in_force.entry_line(entry) for entry in relevant if entry.kind == "dead-end"]
     own_files = sorted(state.snapshot.uncommitted.intersection(record.context.own))
-    goal = [] if state.goal == UNKNOWN else in_force.goal_lines(state) or texts(stated.goal)
     to_read = [state.project.handoff_name] if state.history.current else []
 
     findings = frame.findings_list([f for f in record.findings if f.code != "handoff_behind"])
     task = Bullets("## Your task", "lines of the task", [*work.task, *checks], 4000)
+    goal = Bullets("## Goal", "lines of the goal", _goal_lines(state, work.id), _GOAL_ROOM)
     constraints = in_force.entry_list("## Constraints", "constraint", entries)
     held = [in_force.permissions_line(record), *in_force.advice_lines(state)]
     permissions = Bullets("## Permissions", "permissions", held)
@@ -40,7 +58,6 @@ def compose_for_task(state: State, record: Record) -> str:
         Bullets("## Unfinished work (yours, do not revert)", "unfinished files", own_files),
         in_force.entry_list("## Open questions (ask, do not assume)", "question", entries),
         in_force.entry_list("## Risks", "risk", relevant),
-        Bullets("## Goal", "lines of the goal", goal),
         Bullets("## Status", "lines of the status", texts(stated.status), 1200),
         Bullets("## Done and verified by passdown (do not redo)", "done tasks", work.done),
         Bullets("## Claimed, and not verified", "claimed tasks", work.claimed),
@@ -53,11 +70,12 @@ def compose_for_task(state: State, record: Record) -> str:
     for part, share in ((findings, 1200), (task, 4500), (permissions, 750)):
         budget.grant(part, share)
     budget.grant(constraints, max(budget.free - _FOR_THE_REST, 1000))
+    budget.grant(goal, _GOAL_ROOM + 500)
     budget.grant(notes, 2600)
     for part in rest:
         budget.grant(part, 450)
-    parts = [findings, task, constraints, permissions, rest[0], notes, *rest[1:], past]
-    for part in (constraints, task, notes, *rest, permissions, findings):
+    parts = [findings, task, goal, constraints, permissions, rest[0], notes, *rest[1:], past]
+    for part in (constraints, task, goal, notes, *rest, permissions, findings):
         budget.grant(part)
     budget.grant(past, in_force.HISTORY_BYTES)
     body = [line for part in parts for line in part.text]

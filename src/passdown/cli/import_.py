@@ -26,7 +26,12 @@ _ROWS = 40
 @click.argument("file", type=click.Path())
 @click.option("--dry-run", is_flag=True, help="Show what would happen, and write nothing.")
 @click.option("--as", "kind", type=click.Choice(["handoff", "tasks"]), help="Say what the file is.")
-@click.option("--check", metavar="TEMPLATE", default="", help="Each task's check; {id} is its id.")
+@click.option(
+    "--check",
+    metavar="TEMPLATE",
+    default="",
+    help="Each task's check; {id} is its id, and {id_} that with _ for - and dots.",
+)
 @click.option("--tag", metavar="NAME", default="", help="Which tag of a Task Master list.")
 @click.option("--handoff", metavar="FILE", type=click.Path(), help="Write this, not SESSION.md.")
 @directory_option
@@ -43,9 +48,10 @@ def import_(
     Examples:
       passdown import HANDOFF.md --dry-run
       passdown import claude-progress.txt
-      passdown import prd.json --check "pytest -k {id}"
+      passdown import prd.json --check "pytest -k {id_}"
     """
-    require_person("import")
+    if not dry_run:
+        require_person("import")
     path = directory() / file
     if kind is None and path.is_dir():
         kind = "tasks"

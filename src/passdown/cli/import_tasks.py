@@ -37,7 +37,7 @@ def import_tasks(project: Project, path: StrPath, *, check: str, tag: str, dry_r
     if unchecked := sum(not task.check and not task.finished for task in report.tasks):
         talk(
             f"With no check, {plural(unchecked, 'task')} can only be claimed, never done."
-            " Import again with one, such as --check 'pytest -k {id}'."
+            " Import again with one, such as --check 'pytest -k {id_}'."
         )
     if dry_run:
         talk("This was a dry run: nothing was written.")

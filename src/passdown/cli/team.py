@@ -50,7 +50,8 @@ def prune(dry_run: bool, trail: bool) -> None:
 
 
 def _prune_trail(dry_run: bool) -> None:
-    require_person("prune")
+    if not dry_run:
+        require_person("prune")
     sessions = delete_trails(Store(project_root(directory())), dry_run=dry_run)
     if not output.as_json({"removed": [], "kept": [], "trails": sessions}):
         verb = "Would delete" if dry_run else "Deleted"

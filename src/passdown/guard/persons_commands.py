@@ -8,6 +8,7 @@ PERSONS_COMMANDS = {
     "hook": "stand in for a host",
     "import": "import",
     "init": "set passdown up",
+    "plan": "plan",
     "prune": "prune",
     "replay": "replay a session",
     "review": "accept or reject work",  # with --json or --pr it only reads

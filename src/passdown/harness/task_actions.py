@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +13,7 @@ from passdown.base.errors import PassdownError, Refused
 from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
+from passdown.contract.globs import path_matches
 from passdown.harness.proof.by_hand import prove
 from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
@@ -39,9 +43,8 @@ def editing(project: Project, task_id: str, command: str) -> Iterator[tuple[Task
         yield book, task
 
 
-def _apply(book: TaskBook, task: Task, changes: dict[str, Any]) -> Task:
-    for name, value in changes.items():
-        setattr(task, name, value)
+def tidy_task(task: Task) -> None:
+    """Make its text safe to commit and to show, or refuse it."""
     if not task.title.strip() or len(task.details) > DETAILS_LIMIT:
         raise PassdownError(
             "A task needs a title, and its details at most 100,000 characters.", "Correct that."
@@ -50,6 +53,32 @@ def _apply(book: TaskBook, task: Task, changes: dict[str, Any]) -> Task:
     task.title = one_line(redact(task.title)[0], 2000)
     task.details = printable(redact(task.details)[0])
     task.protect = [printable(glob) for glob in task.protect]
+
+
+def warnings_for(project: Project, task: Task) -> list[str]:
+    """What would keep any session from finishing the task."""
+    if not task.protect or task.finished:
+        return []
+    warnings = []
+    for word in dict.fromkeys(re.findall(r"[\w./@+-]+", task.check)):
+        path = word.removeprefix("./")
+        is_file_name = "/" in path or "." in path
+        if word.startswith(("-", "/")) or not is_file_name or os.path.exists(project.root / path):
+            continue
+        if glob := next((glob for glob in task.protect if path_matches(glob, path)), None):
+            warnings.append(
+                f"Its check names {path}, which does not exist, and `{glob}` forbids writing it."
+                " Old tests need no --protect, since work that loses one is never done:"
+                f" `passdown task edit {task.id} --unprotect {shlex.quote(glob)}`."
+                " Or protect the old files by name."
+            )
+    return warnings
+
+
+def _apply(book: TaskBook, task: Task, changes: dict[str, Any]) -> Task:
+    for name, value in changes.items():
+        setattr(task, name, value)
+    tidy_task(task)
     if "after" in changes:
         task.after = list(dict.fromkeys(n if n == task.id else book.get(n).id for n in task.after))
         book.refuse_cycles([task])
@@ -71,7 +100,8 @@ def add_task(
     proposed: bool = False,
 ) -> Task:
     """A task that an agent has `proposed` waits until a person approves it."""
-    refuse_agent("add a task")
+    if not proposed:
+        refuse_agent("add a task")
     fields = {"check": check.strip(), "after": list(after), "protect": list(protect)}
     with project.store.lock():
         book = TaskBook(project.root)

@@ -67,7 +67,8 @@ def import_handoff(
 
     This is a person's decision: never offer it to a model as a tool.
     """
-    require_person("import")
+    if not dry_run:
+        require_person("import")
     present = target = Project(path, handoff)
     if handoff is None and not present.settings.handoff:
         target = Project(path, present.root / (usual_handoff(present.root) or HANDOFF_NAMES[0]))

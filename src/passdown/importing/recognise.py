@@ -45,6 +45,8 @@ def _json_format(text: str, name: str) -> str | None:
     except PassdownError:  # a damaged list is still a list, and reading it will name the fault
         telling = re.search(r'"(passes|userStories|testStrategy)"\s*:', text)
         return json_lists.FEATURES if named or telling else None
+    if data == []:  # no handoff is a list
+        return json_lists.FEATURES
     keys = data if isinstance(data, dict) and not named else ()
     if any("next" in key.lower() and meaning_of(key) == "next" for key in keys):
         return None

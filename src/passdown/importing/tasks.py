@@ -49,7 +49,8 @@ def import_tasks(
 ) -> ImportedTasks:
     """Import a task list into the project at `path`, from which a relative `file` is taken.
 
-    `check` is a command for every task, in which `{id}` stands for the task's id.
+    `check` is a command for every task, in which `{id}` stands for the task's id, and `{id_}`
+    for that id with `_` in place of `-` and `.`.
     """
     return adopt_list(Project(path), Path(path, file), check=check, tag=tag, dry_run=dry_run)
 
@@ -84,11 +85,15 @@ def adopt_list(
 
 def _refuse_bad_template(check: str) -> None:
     refuse_unsafe_check(check)
-    if re.search(r"\$\w*\{id\}", check):
+    if re.search(r"\$\w*\{id_?\}", check):
         raise PassdownError(
             "In this check the id would become part of a shell variable's name.",
             "Write `{id}` with no `$` before it, and a variable next to it as `${NAME}{id}`.",
         )
+
+
+def _filled(template: str, task_id: str) -> str:
+    return template.replace("{id_}", re.sub(r"[-.]", "_", task_id)).replace("{id}", task_id)
 
 
 def _source(root: Path, file: Path) -> str:
@@ -189,7 +194,7 @@ def _merge(book: TaskBook, found: TaskList, report: ImportedTasks, check: str) -
         task = copy.copy(old) or Task(format=FORMAT, id=id_, title="", status="open")
         # An id is letters, digits, `-`, `_` and `.`, and opens with neither `-` nor `.`. It is one
         # inert word inside any quotes or none, where adding quotes would break the template's own.
-        command = check.replace("{id}", id_) or (task.listed.check if task.listed else "")
+        command = _filled(check, id_) or (task.listed.check if task.listed else "")
         row = replace(rows[index], after=links[id_], order=next(places), check=command)
         task.source = report.source
         _update(task, item, row, found.notes)
@@ -198,6 +203,11 @@ def _merge(book: TaskBook, found: TaskList, report: ImportedTasks, check: str) -
         if task != old:
             changed.append(task)
             (report.updated if old else report.added).append(id_)
+    if re.search(r"""-k[ =]*["']?\w*\{id\}""", check) and re.search(r"[-.]", "".join(ids)):
+        found.notes.append(
+            "No test function's name can hold an id's `-` or `.`, so `-k {id}` may select nothing."
+            " Import again with `{id_}`, which has `_` in their place."
+        )
     if own_check:
         found.notes.append(f"These keep the check that a person gave them: {listing(own_check)}.")
     report.gone = [task.id for task in earlier if task.id not in links]
@@ -239,6 +249,6 @@ def _follow_state(task: Task, was: str, state: str, notes: list[str]) -> None:
         task.finish(evidence=None)
     elif state == "shelved":
         task.wait_for("approval")
-        notes.append(f"{task.id} is cancelled or deferred, so it waits for `task approve`.")
+        notes.append(f"{task.id} is not ready in the list, so it waits for `task approve`.")
     elif shelved or task.status == "claimed":
         task.resume()

@@ -61,7 +61,8 @@ def _is_merged(git: Git, handoff: Handoff, tip: str | None, into: str) -> bool:
 
 
 def prune_handoffs(project: Project, *, dry_run: bool = False) -> Pruned:
-    require_person("prune")
+    if not dry_run:
+        require_person("prune")
     git = require_git(project)
     if "{branch}" not in project.settings.handoff:
         raise PassdownError(

@@ -24,6 +24,7 @@ from passdown.records.record import Context
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.system.commits import commit_time
 from passdown.system.revision import Snapshot, digest
+from passdown.tasks.plans import goal_in, plan_file_for
 from passdown.tools.fingerprints import Fingerprint, fingerprint_tools, printed_by
 from passdown.verifier import in_force
 from passdown.verifier.authors_words import authors_contract
@@ -195,7 +196,12 @@ class State:
     def goal_and_source(self) -> tuple[str, str]:
         seal = self.previous.seal if self.previous else None
         earlier = self.previous.contract if self.previous else None
-        return in_force.find_goal(self.stated, self.project.settings, seal, earlier)
+        goal, source = in_force.find_goal(self.stated, self.project.settings, seal, earlier)
+        if source not in ("the handoff", "the settings"):
+            plan_file = plan_file_for(self.project.root)
+            if plan_file and (planned := goal_in(self.project.root, plan_file)):
+                return planned, "the plan"
+        return goal, source
 
     @property
     def goal(self) -> str:

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from passdown.guard.effects import CLOSES, OTHER, READS
+from passdown.guard.effects import CLOSES, OTHER, READS, is_known
 from passdown.guard.persons_commands import PERSONS_COMMANDS
 from passdown.guard.shell.call import Call, Options
 
 _VALUED = """-C --reason --deny --path --from --handoff --id --check --after --protect --out
-    --host --agent --agent-command --task"""
+    --host --agent --agent-command --task --branch --gate --model --tag --as --details"""
+_DRY_RUNS = ("run", "import", "prune")
 _READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask", "report")
+
+
+def _is_dry_run(call: Call, options: Options) -> bool:
+    """A word that only the shell knows might make `--dry-run` another option's value."""
+    return options.has("--dry-run") and not options.has("--stop") and all(map(is_known, call.args))
 
 
 def passdown(call: Call) -> str:
@@ -18,6 +24,8 @@ def passdown(call: Call) -> str:
     if not command or options.has("--help --guide"):
         return READS
     name = f"task {verb}" if command == "task" else command
+    if command in _DRY_RUNS and _is_dry_run(call, options):
+        return READS
     call.effects.own.append(name)
     if command == "review" and options.has("--json --pr"):
         return READS

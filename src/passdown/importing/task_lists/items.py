@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-# Shelved: the list has cancelled or deferred it, so no run should pick it up.
+# Shelved: the list has cancelled, deferred or blocked it, so no run should pick it up.
 State: TypeAlias = Literal["open", "finished", "shelved"]
 
 
@@ -17,6 +17,8 @@ class Item:
     details: str = ""
     after: list[str] = field(default_factory=list)
     context: str = ""  # tells apart rows that have the same title and no id
+    parent: str = ""  # the id of the row that it is a part of
+    is_epic: bool = False  # it only groups other rows
 
 
 @dataclass

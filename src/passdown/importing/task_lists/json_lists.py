@@ -6,6 +6,7 @@ from typing import Any
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
+from passdown.importing.task_lists.epics import flatten_epics
 from passdown.importing.task_lists.items import TaskList
 from passdown.importing.task_lists.records import fields, is_record, read_records, scalar, squashed
 from passdown.system.files import parse_json
@@ -160,4 +161,6 @@ def _read_issues(found: TaskList, rows: list[tuple[str, Any]]) -> TaskList:
             found.skipped.append(f"{place}: {key} is deleted")
         else:
             live.append((place, row))
-    return read_records(found, live, ranked=True)
+    read_records(found, live, ranked=True)
+    flatten_epics(found)
+    return found

@@ -18,9 +18,12 @@ _FINISHED = {
     *("done", "complete", "completed", "closed", "finished", "resolved", "implemented"),
     *("pass", "passes", "passed", "passing", "verified", "shipped", "true", "yes", "1"),
 }
-_SHELVED = {"cancelled", "canceled", "deferred", "wontfix", "wontdo", "skipped", "dropped"}
+_SHELVED = {
+    *("cancelled", "canceled", "deferred", "wontfix", "wontdo", "skipped", "dropped"),
+    *("blocked", "onhold"),
+}
 _OPEN = {
-    *("", "open", "pending", "todo", "notstarted", "inprogress", "review", "blocked", "planned"),
+    *("", "open", "pending", "todo", "notstarted", "inprogress", "review", "planned"),
     *("fail", "failed", "failing", "false", "no", "0", "backlog", "ready", "new", "active"),
 }
 # Bookkeeping, which would only take up the briefing's room.
@@ -66,9 +69,10 @@ def _state(word: str) -> State:
     return "finished" if word in _FINISHED else "shelved" if word in _SHELVED else "open"
 
 
-def _links(row: dict[str, Any]) -> tuple[list[str], list[str]]:
-    """The ids that it waits for, and its other relations, in words."""
+def _links(row: dict[str, Any]) -> tuple[list[str], str, list[str]]:
+    """The ids that it waits for, its parent's, and its other relations, in words."""
     after, related = [], []
+    parent = ""
     for value in (row[key] for key in _LINKS if key in row):
         for link in value if isinstance(value, list) else scalar(value).split(","):
             known = fields(link) if isinstance(link, dict) else {"id": link}
@@ -76,9 +80,12 @@ def _links(row: dict[str, Any]) -> tuple[list[str], list[str]]:
             kind = scalar(known.get("dependencytype", known.get("type")))
             if target and kind in _BLOCKING:
                 after.append(target)
+            elif target and kind == "parent-child":
+                parent = target
+                related.append(f"Part of: {target}")
             elif target:
-                related.append(f"{'Part of' if kind == 'parent-child' else kind}: {target}")
-    return after, related
+                related.append(f"{kind}: {target}")
+    return after, parent, related
 
 
 def _prose(value: object) -> str:
@@ -126,7 +133,7 @@ def read_record(row: object) -> Item | None:
     rest = {
         k: v for k, v in row.items() if (s := squashed(k)) not in used and not _NOISE.fullmatch(s)
     }
-    after, related = _links(known)
+    after, parent, related = _links(known)
     return Item(
         title=scalar(known[title]),
         id=scalar(known.get(id_key)),
@@ -134,6 +141,8 @@ def read_record(row: object) -> Item | None:
         details="\n".join(filter(None, [_prose(rest), *related])),
         after=after,
         context=_prose([known.get(key) for key in ("category", "description", "steps")]),
+        parent=parent,
+        is_epic=squashed(scalar(known.get("issuetype"))) == "epic",
     )
 
 

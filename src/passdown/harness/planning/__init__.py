@@ -1,0 +1,1 @@
+"""`passdown plan`: from a request to tasks that a person approves."""
