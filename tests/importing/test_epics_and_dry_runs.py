@@ -73,4 +73,4 @@ def test_an_agent_may_make_a_dry_run(sealed, monkeypatch):
 )
 def test_the_guard_lets_only_a_real_dry_run_through(sealed, command, allowed):
     with passdown.standup(sealed.path) as session:
-        assert session.ask(Action.shell(f"passdown {command}")).allowed is allowed
+        assert session.ask(Action.run(f"passdown {command}")).allowed is allowed

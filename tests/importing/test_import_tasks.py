@@ -28,7 +28,7 @@ EXPECTED = {
         *(("rename-the-cafe", "open"), ("write-tests", "claimed")),
         *(("write-tests-2", "open"), ("order-chairs", "open")),
     ],
-    "issues.jsonl": [("bd-2", "claimed"), ("bd-1.1", "open", "bd-2"), ("bd-1", "open")],
+    "issues.jsonl": [("bd-2", "claimed"), ("bd-1.1", "open", "bd-2")],
 }
 SAVED = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
@@ -104,6 +104,7 @@ def test_what_is_left_out_is_reported(repo):
         "line 6: it is not valid JSON",
         "line 5: a memory, not an issue",
         "line 4: bd-3 is deleted",
+        "bd-1: an epic, whose children are the tasks",
     ]
     assert bring(repo, "feature_list.json").skipped[0].startswith("row 3")
     assert bring(repo, "tasks.md").skipped[0] == "line 17: a placeholder"

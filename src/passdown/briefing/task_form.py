@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from pathlib import Path
+
 from passdown.briefing import frame, in_force
 from passdown.briefing.room import LIMIT, Budget, Bullets, size
 from passdown.briefing.tasks import task_briefing
 from passdown.contract.fields import UNKNOWN, texts
+from passdown.project import Project
 from passdown.records.record import Record
 from passdown.tasks.plans import goal_in, plan_file_for
 from passdown.verifier.state import State
@@ -15,15 +19,29 @@ _FOR_THE_REST = 2000  # kept from constraints that would not all fit anyway
 _GOAL_ROOM = 2000
 
 
+def _checkout_with(project: Project, name: str) -> Path:
+    """A scratch worktree lacks a plan that is not committed yet. Its name is unique."""
+    if git := project.git:
+        prefix = git.prefix()
+        for line in git.text("worktree", "list", "--porcelain").splitlines():
+            root = Path(line.removeprefix("worktree "), prefix)
+            if line.startswith("worktree ") and os.path.isfile(root / name):
+                return root
+    return project.root
+
+
 def _goal_lines(state: State, task_id: str) -> list[str]:
     """The request that the task was planned for, and any goal that the project states."""
     lines = []
     root = state.project.root
     plan_file = plan_file_for(root, task_id)
+    if plan_file and not (root / plan_file).exists():
+        root = _checkout_with(state.project, plan_file)
     if plan_file and (request := goal_in(root, plan_file)):
+        where = plan_file if root == state.project.root else root / plan_file
         lines.append(
             "The person's request follows. Your task is one part of it, and its constraints bind"
-            f" you. If it is cut short, read {plan_file} first."
+            f" you. If it is cut short, read {where} first."
         )
         lines.append(request)
     if state.goal != UNKNOWN:

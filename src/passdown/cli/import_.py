@@ -30,7 +30,7 @@ _ROWS = 40
     "--check",
     metavar="TEMPLATE",
     default="",
-    help="Each task's check; {id} is its id, and {id_} that with _ for - and dots.",
+    help="Each task's check; {id} is its id, and {id_} that id with underscores.",
 )
 @click.option("--tag", metavar="NAME", default="", help="Which tag of a Task Master list.")
 @click.option("--handoff", metavar="FILE", type=click.Path(), help="Write this, not SESSION.md.")

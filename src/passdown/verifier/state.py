@@ -197,7 +197,7 @@ class State:
         seal = self.previous.seal if self.previous else None
         earlier = self.previous.contract if self.previous else None
         goal, source = in_force.find_goal(self.stated, self.project.settings, seal, earlier)
-        if source not in ("the handoff", "the settings"):
+        if source in ("the next step", "nowhere"):
             plan_file = plan_file_for(self.project.root)
             if plan_file and (planned := goal_in(self.project.root, plan_file)):
                 return planned, "the plan"

@@ -22,8 +22,8 @@ its author would expect, and say so in the task's details.
 _HOW = f"""\
 ## How each task will be done and judged
 A fresh session does each task. It sees the request, the project's rules and that one task, and \
-nothing of this session or of the other tasks' details. passdown then commits the work as done only \
-if all of this holds:
+nothing of this session or of the other tasks' details. passdown then commits the work as done \
+only if all of this holds:
 1. With the task's tests in place and its code taken out, its check fails.
 2. With all of the work, its check passes, and at least one test ran.
 3. No test that passed before fails, is skipped or is gone, and the standard checks pass.

@@ -50,8 +50,10 @@ def _ancestors(item: Item, by_id: dict[str, Item]) -> list[Item]:
 
 
 def _inherit(item: Item, ancestors: list[Item], members: dict[str, list[str]]) -> None:
-    """What holds a parent up holds up its parts, unless that is one of those parts."""
+    """An epic's words, and whatever holds a parent up, unless that is one of its own parts."""
     for parent in ancestors:
         item.after += [name for name in parent.after if name not in members[parent.id]]
+        if parent.is_epic:
+            item.details += f"\nThe epic {parent.id}: {parent.title}\n{parent.details}".rstrip()
         if parent.state == "shelved" and item.state == "open":
             item.state = "shelved"
