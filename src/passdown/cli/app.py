@@ -27,7 +27,12 @@ COMMANDS: dict[str, dict[str, str]] = {
         "retire": "register:retire",
         "answer": "register:answer",
     },
-    "Unattended work": {"plan": "plan:plan", "task": "task:task", "run": "run:run", "review": "review:review"},
+    "Unattended work": {
+        "plan": "plan:plan",
+        "task": "task:task",
+        "run": "run:run",
+        "review": "review:review",
+    },
     "Teams": {"prune": "team:prune", "merge-driver": "team:merge_driver"},
     "Your own agent": {"eval": "eval:eval_", "ask": "ask:ask"},
     "Looking around": {

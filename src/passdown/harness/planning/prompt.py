@@ -105,9 +105,9 @@ def _about_project(state: State, ignored: list[str]) -> list[Bullets]:
     ]
 
 
-def asking_again(fault: str, earlier_answer: str = "") -> str:
-    """A conversation that cannot be resumed is shown the end of its `earlier_answer`."""
-    text = f"Your answer could not be used. {fault} Give the whole JSON list again, corrected.\n"
-    if not earlier_answer:
-        return text
-    return f"\n## Your earlier answer\n{printable(redact(earlier_answer[-50_000:])[0])}\n\n{text}"
+def asking_again(fault: str, answer: str) -> str:
+    """To follow the whole prompt, since the conversation may not be one that can be resumed."""
+    return (
+        f"\n## Your earlier answer\n{printable(redact(answer[-50_000:])[0])}\n\n"
+        f"That answer could not be used. {fault} Give the whole JSON list again, corrected.\n"
+    )

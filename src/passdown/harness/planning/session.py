@@ -63,13 +63,13 @@ def _cleaned(request: str) -> str:
     return printable(redact(request.strip())[0])
 
 
-def _ask_twice(project: Project, run: RunContext, request: str, prompt: str) -> Plan:
+def _ask(run: RunContext, prompt: str, resume: str) -> Outcome:
     session = stand_up(run.project, RUN, "", _READING, findings=[])
     log = SessionLog(
         id=session.record.id,
         time=now(),
         task="",
-        attempt=1,
+        attempt=len(run.spent) + 1,
         agent=run.agent.name,
         commit="",
         revision="",
@@ -77,13 +77,17 @@ def _ask_twice(project: Project, run: RunContext, request: str, prompt: str) -> 
         authority=session.record.authority,
         max_turns=run.options.turns,
     )
-    talk = Conversation(run, session, log)
+    return Conversation(run, session, log).hold(resume)
+
+
+def _ask_twice(project: Project, run: RunContext, request: str, prompt: str) -> Plan:
     answers: list[str] = []
     resume = ""
     while True:
-        outcome = talk.hold(resume)
+        outcome = _ask(run, prompt, resume)
         answers.append(outcome.message)
-        if not _has_answered(outcome):
+        # One that runs out of turns is asked for its last words, which may be the plan.
+        if outcome.ending not in ("finished", "turn limit"):
             raise _no_plan(project, _why_unanswered(run, outcome), answers)
         try:
             return save_plan(project, request, read_answer(outcome.message))
@@ -93,16 +97,7 @@ def _ask_twice(project: Project, run: RunContext, request: str, prompt: str) -> 
             raise _no_plan(project, f"The agent gave no usable plan. {fault}", answers)
         run.report(Update("warning", f"{fault} Asking once more."))
         resume = outcome.conversation
-        log.attempt += 1
-        if resume:
-            log.prompt = asking_again(fault)
-        else:
-            log.prompt += asking_again(fault, outcome.message)
-
-
-def _has_answered(outcome: Outcome) -> bool:
-    """One that runs out of turns is asked for its last words, which may be the plan."""
-    return outcome.ending in ("finished", "turn limit")
+        prompt += asking_again(fault, outcome.message)
 
 
 def _why_unanswered(run: RunContext, outcome: Outcome) -> str:
