@@ -149,6 +149,8 @@ def _show_settings(project: Project, *, created: bool, team: bool, moved: str) -
     settings = project.settings
     say(styled(f"{'Wrote' if created else 'Kept'} {SETTINGS}", "green", bold=True))
     say(f"  checks  {listing(settings.checks) or 'none found'}")
+    if settings.setup:
+        say(f"  setup   {settings.setup}")
     say(f"  read    {listing(settings.read) or 'no design docs found'}")
     if moved:
         say(f"  handoff {settings.handoff} ({moved} is now {project.handoff_name})")

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
 from passdown.base.errors import Refused, Stopped
@@ -12,14 +17,44 @@ from passdown.harness.attempt import (
     context_for,
     verified,
 )
-from passdown.harness.run import Halt, RunContext
+from passdown.harness.jobs.rehearsal import redirected, rehearse
+from passdown.harness.jobs.setup import (
+    lists_dependencies,
+    prepare_worktree,
+    set_up_again,
+    set_up_checkout,
+)
+from passdown.harness.run import Halt, RunContext, Update
 from passdown.harness.tree.claims import Claim, drop_claim, save_claim
-from passdown.harness.tree.conflicts import bring_back, conflict_note
+from passdown.harness.tree.conflicts import bring_back, conflict_note, merge_parked
 from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder, share_files
 from passdown.harness.worker import Worker
+from passdown.system.git import split_names
 from passdown.system.processes import Cancelled
+from passdown.tasks.checks import Checker
 from passdown.tasks.task import Task
+
+
+class _Proved(NamedTuple):
+    roots: list[str]  # where Python must look in a worktree, before an editable install
+    spare: dict[str, Workspace]  # the proof's worktree, by the task that it was prepared for
+
+
+_proved: dict[str, _Proved] = {}  # by a run's mark
+
+
+class _TreeRun(RunContext):
+    """The same run, whose checks import a worktree's own code."""
+
+    def __init__(self, run: RunContext) -> None:
+        self.__dict__ = run.__dict__
+
+    def checker(self, folder: Path, task: Task | None = None) -> Checker:
+        checker = super().checker(folder, task)
+        if folder == self.project.root:
+            return checker
+        return redirected(checker, _proved[self.mark].roots)
 
 
 class TreeWorker(Worker):
@@ -27,7 +62,8 @@ class TreeWorker(Worker):
 
     def _land(self) -> Judgement | None:
         run, task, tree = self.run, self.task, self.workspace
-        if tree.work:
+        has_work = bool(tree.work)
+        if has_work:
             task.parked = tree.park(tree.work)
         with run.lock:
             # Without the passing attempt: it has not passed until it has landed.
@@ -36,45 +72,72 @@ class TreeWorker(Worker):
             main = Workspace.take(run.project, run.project.store, task.id, run.mark)
             failure: Judgement | None = Judgement("interrupted")
             try:
-                failure = self._merge(main, bool(tree.work))
+                failure = self._merge(main, has_work)
             finally:
                 if failure and main.claim.phase != "landing":
                     main.look()
                     main.discard(main.work)
                     main.release()
-            if failure:
-                self._catch_up(main.claim.base)
+        if failure:
+            self._catch_up(main.claim.base)
         return failure
 
     def _merge(self, main: Workspace, has_work: bool) -> Judgement | None:
         task = self.task
         main.claim.phase = "copy"
         main.save()
-        if has_work and (conflicts := main.unpark(task.parked)):
-            if theirs := [printable(path) for path in main.theirs_among(conflicts)]:
-                # No newer commit clears this, so as a conflict it would be tried without end.
-                return Judgement(
-                    "failed",
-                    f"It would overwrite the user's untracked or ignored {listing(theirs)}."
-                    " Leave that out of the work.",
-                )
+        joined, conflicts = merge_parked(main, task, mark=False) if has_work else ([], [])
+        if theirs := [printable(path) for path in main.theirs_among(conflicts)]:
+            # No newer commit clears this, so as a conflict it would be tried without end.
+            return Judgement(
+                "failed",
+                f"It would overwrite the user's untracked or ignored {listing(theirs)}."
+                " Leave that out of the work.",
+            )
+        if conflicts:
             return Judgement("conflict", conflict_note(task, conflicts))
-        result, why, failure = check_work(self.run, main, task)
-        if result != "passed":
-            why += "\nThat was after the merge with the other tasks' work."
-            return Judgement(result, why, failure)
-        return self._commit(main)
+        alone = main.claim.base == self.workspace.claim.base
+        judged = check_work(self.run, main, task)
+        if judged.result != "passed" and self._only_lacks_setup(main.claim.base):
+            set_up_checkout(self.run, main)
+            judged = check_work(self.run, main, task)
+        if judged.result == "passed":
+            return self._commit(main)
+        if joined:
+            both = listing([printable(path) for path in joined])
+            why = f"Work that landed meanwhile also added to {both}, and both additions were kept."
+            return Judgement("conflict", f"{why} After that, {judged.why}")
+        where = "after the merge with the other tasks' work"
+        if alone:
+            where = "in the user's own checkout, though it passed in its worktree"
+        return judged._replace(why=f"{judged.why}\nThat was {where}.")
+
+    def _only_lacks_setup(self, head: str) -> bool:
+        """Whether the merged work passes where `setup` has run. If not, the work is at fault."""
+        if not self.run.project.settings.setup:
+            return False
+        if head == self.workspace.claim.base:
+            return True
+        self._catch_up(head)
+        return check_work(self.run, self.workspace, self.task).result == "passed"
 
     def _catch_up(self, head: str) -> None:
-        """Move the tree to the newest commit, with as much of the work as still applies."""
+        """Move the tree to the newest commit, with the work merged into it."""
         tree, had_work = self.workspace, bool(self.workspace.work)
+        if head == tree.claim.base:
+            return
+        landed = split_names(tree.git.run("diff", "--name-only", "-z", tree.claim.base, head))
         tree.claim.phase, tree.claim.base = "copy", head
         tree.save()
         tree.discard([path for path in tree.work if path in tree.snapshot.untracked])
         tree.git.run("checkout", "-q", "-f", "--detach", head)
+        with self.run.lock:
+            share_files(self.run.project, tree.project, self.task.id)
         tree.look()
         if had_work:
             bring_back(tree, self.task)
+        if self.run.project.settings.setup and any(map(lists_dependencies, landed)):
+            set_up_again(self.run, tree)
         tree.claim.phase = "working"
         tree.save()
 
@@ -93,7 +156,36 @@ class TreeWorker(Worker):
                 self.run.book().save(saved)
 
 
+def prove_worktree(run: RunContext) -> None:
+    """Halts, before any session is paid for, unless the checks work in a worktree."""
+    book = run.book()
+    wanted = [book.get(name).id for name in run.options.tasks]
+    tasks = [task for task in book.ready() if task.id in wanted or not wanted]
+    verified(run.project, context_for(run.options, tasks[0], []))
+    tree = _new_tree(run, tasks[0])
+    with _removed_on_halt(run, tree.claim):
+        roots = rehearse(run, tree, tasks)
+        tree.disown_setup()
+    _proved[run.mark] = _Proved(roots, {tasks[0].id: tree})
+    if roots:
+        said = (
+            "Python finds this project in your checkout, as after an editable install. In each"
+            f" worktree, PYTHONPATH will name that worktree's {printable(listing(roots))} first."
+        )
+        run.report(Update("info", said))
+
+
 def work_in_tree(run: RunContext, task: Task) -> Task:
+    tree = _proved[run.mark].spare.pop(task.id, None) or _new_tree(run, task)
+    with _removed_on_halt(run, tree.claim):
+        tree.claim.phase = "working"
+        tree.save()
+        task = TreeWorker(_TreeRun(run), task, tree).work(fresh=True)
+    _remove(run, tree.claim)
+    return task
+
+
+def _new_tree(run: RunContext, task: Task) -> Workspace:
     project, store, folder = run.project, run.project.store, scratch_folder()
     git = steady_git(project, run.mark)
     with run.lock:
@@ -107,29 +199,23 @@ def work_in_tree(run: RunContext, task: Task) -> Task:
         )
         save_claim(store, claim)
         tree = add_tree(project, git, folder, claim.base, task.id)
-    try:
-        setup = run.checker(tree.root, task).first_failure([project.settings.setup])
-        if setup:
-            raise Halt(
-                f"`setup` did not prepare the worktree. {setup}", "Repair it, then run again."
-            )
+    with _removed_on_halt(run, claim):
+        prepare_worktree(run, tree.root, task.id, project.root)
         workspace = Workspace(tree, claim, store)
         workspace.disown_setup()
-        claim.phase = "working"
-        workspace.save()
-        task = TreeWorker(run, task, workspace).work(fresh=True)
+    return workspace
+
+
+@contextlib.contextmanager
+def _removed_on_halt(run: RunContext, claim: Claim) -> Iterator[None]:
+    try:
+        yield
     except (Cancelled, Halt, Refused, Stopped):  # after any other, the next run recovers the tree
         _remove(run, claim)
         raise
-    _remove(run, claim)
-    return task
 
 
 def _remove(run: RunContext, claim: Claim) -> None:
     with run.lock:
         remove_tree(steady_git(run.project, run.mark), claim.tree)
         drop_claim(run.project.store, claim)
-
-
-def prove_worktree(run: RunContext) -> None:
-    """Halts, before any session is paid for, unless the checks work in a worktree."""

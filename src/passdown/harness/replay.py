@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,7 +17,8 @@ from passdown.base.text import now
 from passdown.handoff.seal import Grant
 from passdown.harness.attempt import context_for, run_session
 from passdown.harness.attempt_log import SessionLog, save_log
-from passdown.harness.run import Halt, RunContext, RunOptions, Update
+from passdown.harness.jobs.setup import prepare_worktree
+from passdown.harness.run import RunContext, RunOptions, Update
 from passdown.harness.tree.claims import Claim
 from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder
@@ -85,7 +87,8 @@ def replay_session(
         with watched(tree.store.path(layout.RUN)) as mark:
             run = RunContext(tree, agent, options, report, mark, cancel or threading.Event())
             try:
-                log = _session(run, _prepare(run, task, folder, original), task, original)
+                workspace = _prepare(run, task, folder, original, project.root)
+                log = _session(run, workspace, task, original)
             finally:
                 shelf = f"refs/passdown/refused/replay-{mark}*"
                 for ref in git.text("for-each-ref", "--format=%(refname)", shelf).split():
@@ -99,7 +102,9 @@ def replay_session(
     return log, kept
 
 
-def _prepare(run: RunContext, task: Task, folder: str, original: SessionLog) -> Workspace:
+def _prepare(
+    run: RunContext, task: Task, folder: str, original: SessionLog, checkout: Path
+) -> Workspace:
     """Make the tree as the session found it."""
     tree = run.project
     git = steady_git(tree, run.mark)
@@ -107,8 +112,7 @@ def _prepare(run: RunContext, task: Task, folder: str, original: SessionLog) -> 
     git.run("reset", "-q", "--hard")
     git.run("clean", "-fdxq", "-e", SETTINGS)
     (tree.root / DATA_DIR).mkdir(exist_ok=True)
-    if failure := run.checker(tree.root, task).first_failure([tree.settings.setup]):
-        raise Halt(f"`setup` did not prepare the worktree. {failure}", "Repair it, then try again.")
+    prepare_worktree(run, tree.root, task.id, checkout)
     claim = Claim(
         task=f"replay-{run.mark}", tree=folder, mark=run.mark, branch="", base=original.commit
     )

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
+import tomllib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from passdown.base.errors import PassdownError
 from passdown.store.layout import SETTINGS
 from passdown.system.files import parse_json, read_text, write_atomic
+from passdown.system.git import Git
 
 _DESIGN_DOCS = (
     r"(?i)(design|architecture|tdd|technical[-_ ]design|risks?([-_ ]register)?)\.(md|rst)"
@@ -17,6 +21,25 @@ _DESIGN_DOCS = (
 _PYTEST_FILES = ("pytest.ini", "conftest.py", "tests/conftest.py")
 _PYTEST_STYLE = r"(?m)^((import|from) pytest\b|(async )?def test|class Test\w*:)"
 _TESTS_READ = 50
+_NODE_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+_NODE_NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "workspaces")
+# npm's placeholder, a script that never ends, and one that rewrites files.
+_NO_CHECK = r"no test specified|--(watch|watchAll|fix|write)(?![\w=-])"
+_PYTHON_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile": "pipenv"}
+_PYTHON_SETUPS = {
+    "uv": "uv sync --inexact",
+    "poetry": "poetry install",
+    "pdm": "pdm install",
+    "pipenv": "pipenv install --dev",
+}
+_OTHER_SETUPS = {"composer.json": "composer install"}
 # An absent key keeps the meaning that 0.1.0 gave it, so the better values must be written out.
 ADVISED_POLICY = {"stale": "declared", "winddown": "due"}
 UPGRADE_WARNING = "passdown 0.1.0 refuses these values, so every clone must upgrade."
@@ -46,26 +69,123 @@ def _text(path: Path) -> str:
         return ""
 
 
-def _node_checks(root: Path) -> list[str]:
+def _package(root: Path) -> dict[str, Any]:
     try:
-        scripts = dict(parse_json(_text(root / "package.json"), "package.json")["scripts"])
-    except (PassdownError, KeyError, TypeError, ValueError):
+        return dict(parse_json(_text(root / "package.json"), "package.json"))
+    except (PassdownError, TypeError, ValueError):
+        return {}
+
+
+def _node_manager(root: Path) -> str:
+    declared = str(_package(root).get("packageManager")).partition("@")[0]
+    if declared in _NODE_LOCKS.values():
+        return declared
+    return next((tool for lock, tool in _NODE_LOCKS.items() if (root / lock).exists()), "npm")
+
+
+def _node_checks(root: Path) -> list[str]:
+    scripts = _package(root).get("scripts")
+    if not isinstance(scripts, dict):
         return []
-    locks = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun"}
-    runner = next((tool for lock, tool in locks.items() if (root / lock).exists()), "npm")
     return [
-        f"{runner} run {name}"
+        f"{_node_manager(root)} run {name}"
         for name in ("lint", "typecheck", "test")
-        if name in scripts and "no test specified" not in str(scripts[name])
+        if scripts.get(name) and not re.search(_NO_CHECK, str(scripts[name]))
     ]
+
+
+def _node_setup(root: Path) -> str:
+    package, manager = _package(root), _node_manager(root)
+    if not any(package.get(key) for key in _NODE_NEEDS):
+        return ""
+    # A lock file that git ignores is not in a worktree.
+    locks = [lock for lock, tool in _NODE_LOCKS.items() if tool == manager]
+    locked = any((root / lock).exists() and not _ignored(root, lock) for lock in locks)
+    if manager != "npm":
+        return f"{manager} install"
+    return "npm ci" if locked else "npm install --no-package-lock"
+
+
+def _ignored(root: Path, name: str) -> bool:
+    try:
+        return Git(root).ask("check-ignore", "-q", name) is not None
+    except PassdownError:  # git is not installed
+        return False
+
+
+def _python_manager(root: Path) -> str:
+    for lock, tool in _PYTHON_LOCKS.items():
+        if (root / lock).exists():
+            return tool
+    return "poetry" if "[tool.poetry" in _text(root / "pyproject.toml") else ""
+
+
+def _own_venv(root: Path) -> str:
+    return next((name for name in (".venv", "venv") if (root / name / "pyvenv.cfg").exists()), "")
+
+
+def _python_program(root: Path, name: str) -> str:
+    """How to start a program of the project's environment, with none activated."""
+    manager, venv = _python_manager(root), _own_venv(root)
+    if manager and shutil.which(manager):
+        return f"{manager} run {name}"
+    programs = os.path.join(venv, "Scripts" if os.name == "nt" else "bin")
+    if venv and shutil.which(name, path=root / programs):
+        return os.path.join(programs, name)
+    if manager and not venv:
+        return f"{manager} run {name}"
+    return "python3" if name == "python" and os.name != "nt" else name
+
+
+def _uv_test_group(root: Path) -> str:
+    """The flag for the extra or group that has pytest, which uv may not install unasked."""
+    try:
+        config = tomllib.loads(_text(root / "pyproject.toml"))
+        groups = dict(config.get("dependency-groups", {}))
+        extras = dict(config.get("project", {}).get("optional-dependencies", {}))
+    except (AttributeError, TypeError, ValueError):
+        return ""
+    if "pytest" in str(groups.get("dev")):
+        return ""
+    for flag, lists in (("group", groups), ("extra", extras)):
+        for name, needs in lists.items():
+            if "pytest" in str(needs) and re.fullmatch(r"[\w.-]+", name):
+                return f" --{flag} {name}"
+    return ""
+
+
+def _has_ruff(root: Path) -> bool:
+    """Many projects configure it and leave its installation to pre-commit."""
+    if not _python_manager(root) and not _own_venv(root):
+        return True  # there is no telling
+    locks = "".join(_text(root / name) for name in _PYTHON_LOCKS)
+    installed = any(root.glob("*venv/*/ruff*")) or shutil.which("ruff")
+    return bool(installed or re.search(r'(?m)^(name = "ruff"|ruff =)', locks))
+
+
+def _python_setup(root: Path) -> str:
+    manager, venv = _python_manager(root), _own_venv(root)
+    if manager and (shutil.which(manager) or not venv):
+        return _PYTHON_SETUPS[manager] + (_uv_test_group(root) if manager == "uv" else "")
+    if not venv:
+        return ""
+    # Nothing says what was installed in it, so worktrees share it.
+    if os.name == "nt":
+        return f'if not exist {venv} mklink /J {venv} "%PASSDOWN_CHECKOUT%\\{venv}"'
+    return f'test -e {venv} || ln -s "$PASSDOWN_CHECKOUT/{venv}" {venv}'
+
+
+def usual_setup(root: Path) -> str:
+    """What gives a fresh worktree the dependencies that git does not hold."""
+    others = [command for name, command in _OTHER_SETUPS.items() if (root / name).exists()]
+    return " && ".join(filter(None, [_python_setup(root), _node_setup(root), *others]))
 
 
 def _python_checks(root: Path) -> list[str]:
     config = "".join(_text(root / name) for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
-    runner = "uv run " if (root / "uv.lock").exists() else ""
     checks = []
-    if "[tool.ruff" in config or any(root.glob("*ruff.toml")):
-        checks.append(f"{runner}ruff check .")
+    if ("[tool.ruff" in config or any(root.glob("*ruff.toml"))) and _has_ruff(root):
+        checks.append(f"{_python_program(root, 'ruff')} check .")
     tests = "\n".join(map(_text, sorted(root.glob("tests/test_*.py"))[:_TESTS_READ]))
     needs = "".join(map(_text, root.glob("*requirements*.txt")))
     if (
@@ -73,11 +193,10 @@ def _python_checks(root: Path) -> list[str]:
         or any((root / name).exists() for name in _PYTEST_FILES)
         or re.search(_PYTEST_STYLE, tests)
     ):
-        checks.append(f"{runner}pytest -q")
+        checks.append(f"{_python_program(root, 'pytest')} -q")
     elif re.search(r"(?m)^(import|from) unittest\b", tests) and not (root / "manage.py").exists():
-        python = "python" if runner or os.name == "nt" else "python3"
         start = "" if (root / "tests/__init__.py").exists() else " discover -s tests"
-        checks.append(f"{runner}{python} -m unittest{start}")
+        checks.append(f"{_python_program(root, 'python')} -m unittest{start}")
     return checks
 
 
@@ -113,5 +232,7 @@ def write_first_settings(root: Path) -> bool:
         ("checks", usual_checks(root), "standard checks, for every task"),
     ):
         document.add(key, tomlkit.item(values).comment(why))
+    if setup := usual_setup(root):
+        document.add("setup", tomlkit.item(setup).comment("prepares each worktree of `run --jobs`"))
     write_atomic(root / SETTINGS, (document.as_string() + _EXAMPLES).encode())
     return True

@@ -14,6 +14,8 @@ from passdown.system.files import write_atomic
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS
 
+CHECKOUT_VARIABLE = "PASSDOWN_CHECKOUT"  # tells `setup` where the user's own files are
+
 
 def scratch_folder() -> str:
     """Not under the git directory, which some hosts will not write to. It does not exist yet."""
