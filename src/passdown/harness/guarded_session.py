@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from passdown.agents.protocol import Outcome, Usage
+from passdown.base.errors import PassdownError
 from passdown.base.text import listing, printable
 from passdown.harness.attempt_log import save_log
 from passdown.harness.conversation import Conversation
-from passdown.harness.run import RunContext, Update
-from passdown.harness.tree.protected_files import (
-    guard_files,
-    restore_guarded,
+from passdown.harness.run import Halt, RunContext, Update
+from passdown.harness.tree.ignored_files import (
+    follow_ignored,
+    ignored_work,
+    note_ignored_files,
+    open_repositories,
+    without,
 )
-from passdown.harness.tree.untracked_files import put_back_deleted
+from passdown.harness.tree.protected_files import guard_files, restore_guarded, share_proposals
+from passdown.harness.tree.refs import moved_refs, read_refs, settle_commits
+from passdown.harness.tree.session_git import session_environment
+from passdown.harness.tree.untracked_files import keep_overwritten, put_back_deleted
 from passdown.harness.tree.workspace import Workspace
 from passdown.system.processes import Cancelled
 from passdown.system.revision import Files
@@ -25,31 +32,58 @@ def talk_guarded(
     run: RunContext, workspace: Workspace, talk: Conversation, resume: str
 ) -> tuple[Outcome, dict[str, str]]:
     """Also returns the guarded files that the agent changed, which are put back, and why."""
-    log = talk.log
+    log, claim = talk.log, workspace.claim
     started = time.monotonic()
+
+    def warn(*sentences: str) -> None:
+        for sentence in sentences:
+            run.report(Update("warning", printable(sentence), log.task, log.attempt))
+
+    claim.committer, claim.began = f"passdown session {log.id}", time.time()
+    note_ignored_files(workspace)
     guard_files(workspace, talk.session.gate.rules)
-    before = workspace.snapshot.files
+    talk.env |= session_environment(workspace, push=run.project.settings.run.push)
+    refs = read_refs(workspace.git)
     run.spent[log.id] = Usage()
     try:
-        outcome = talk.hold(resume)
-    except Cancelled:
+        try:
+            outcome = talk.hold(resume)
+        finally:
+            if moved := moved_refs(workspace, refs, run.project.branch):
+                warn(f"Other refs moved during the session, and stay so: {listing(moved)}.")
+            restored = _put_right(run, workspace, warn)
+        if claim.task == log.task:  # nothing of a replay is committed or parked
+            _account_for_hidden(run, workspace, warn)
+    except (Cancelled, PassdownError):
         log.result = "interrupted"
         log.outcome = Outcome("interrupted", usage=run.spent[log.id])
         raise
     finally:
-        workspace.undo_commits()
-        restored = restore_guarded(workspace)
-        put_back = put_back_deleted(workspace)
-        workspace.look()
         talk.session.close()
         log.seconds = round(time.monotonic() - started, 2)
         save_log(run.project.store, log)
-    for said in _what_befell_theirs(workspace, before, put_back):
-        run.report(Update("warning", printable(said), log.task, log.attempt))
     return outcome, dict.fromkeys(restored, "is not the session's to change")
 
 
-def _what_befell_theirs(workspace: Workspace, before: Files, put_back: list[str]) -> Iterator[str]:
+def _put_right(run: RunContext, workspace: Workspace, warn: Callable[..., None]) -> list[str]:
+    before, base = workspace.snapshot.files, workspace.claim.base
+    try:
+        warn(*settle_commits(workspace))
+    finally:
+        with run.lock:
+            warn(*share_proposals(workspace, run.project))
+        restored = restore_guarded(workspace, base)
+        kept = keep_overwritten(workspace)
+        put_back = put_back_deleted(workspace)
+        workspace.look()
+        warn(*_what_befell_theirs(workspace, before, put_back, kept))
+        warn(*follow_ignored(workspace))
+    return restored
+
+
+def _what_befell_theirs(
+    workspace: Workspace, before: Files, put_back: list[str], kept: dict[str, str]
+) -> Iterator[str]:
     root, files = workspace.project.root, workspace.snapshot.files
     differing = [path for path in workspace.claim.theirs if before.get(path) != files.get(path)]
     if put_back:
@@ -57,9 +91,39 @@ def _what_befell_theirs(workspace: Workspace, before: Files, put_back: list[str]
     if lost := [path for path in differing if not os.path.lexists(root / path)]:
         yield f"The agent deleted your untracked {listing(lost)}, and passdown has no copy."
     if edited := [path for path in differing if path in files]:
-        yield f"The agent changed your untracked {listing(edited)}, which stays uncommitted."
+        copies = [kept[path] for path in edited if path in kept]
+        yours = f"As it was before: {listing(copies)}." if copies else "passdown has no copy."
+        yield (
+            f"The agent changed your untracked {listing(edited)}, which stays uncommitted. {yours}"
+        )
     if exposed := workspace.exposed:
         yield (
             f"git no longer ignores your {listing(exposed)}, which stays uncommitted."
             " Look at .gitignore."
         )
+
+
+def _account_for_hidden(run: RunContext, workspace: Workspace, warn: Callable[..., None]) -> None:
+    """Halts if the task's check passes only thanks to work that its commit would lack."""
+    hidden = workspace.hidden()
+    warn(*open_repositories(workspace, hidden.repositories))
+    task = run.book().find(workspace.claim.task) if hidden.ignored else None
+    paths = ignored_work(workspace, hidden.ignored, task.check) if task else []
+    if not task or not paths:
+        return
+    names, where = printable(listing(paths)), "It stays in the tree."
+    if workspace.claim.tree:
+        where = f"It is kept on {workspace.park(paths, 'ignored')}."
+    if task.check:
+        checker = run.checker(workspace.project.root, task)
+        with workspace.checking():
+            with without(workspace, paths):
+                fails_without = checker.run(task.check).result != "passed"
+            needed = fails_without and checker.run(task.check).result == "passed"
+        if needed:
+            raise Halt(
+                f"Task {task.id} passes its check only with {names}, which git ignores, so no"
+                f" commit would hold the work. {where}",
+                "Commit it yourself with `git add -f`, or delete it, then run again.",
+            )
+    warn(f"The session made {names}, which git ignores, so it goes into no commit. {where}")

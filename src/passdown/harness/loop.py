@@ -16,7 +16,7 @@ from passdown.harness.proof.by_hand import recheck
 from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.claims import load_claims, only_run
-from passdown.harness.tree.commit import leave
+from passdown.harness.tree.commit import leave, prove_commit
 from passdown.harness.tree.crash_recovery import take_up
 from passdown.harness.tree.records import commit_records
 from passdown.harness.tree.workspace import Workspace, refuse_own_changes, steady_git
@@ -78,6 +78,8 @@ def _work_through(run: RunContext, held: Workspace | None) -> Summary:
     interrupted = False
     reopened = []
     try:
+        if not run.options.pilot and (ready := _Queue(run).ready()):
+            prove_commit(steady_git(run.project, run.mark), ready[0])
         if run.options.jobs == 1:
             _serial(run, held)
         else:
@@ -135,8 +137,11 @@ def _require_commits(git: Git) -> None:
         raise PassdownError(
             "git does not know who commits.", "Set user.name and user.email with `git config`."
         )
-    if git.commit_id("MERGE_HEAD") or git.run("ls-files", "-u"):
-        raise PassdownError("A merge is in progress.", "Finish or abort it, then run again.")
+    if operation := git.open_operation():
+        raise PassdownError(
+            f"git has {operation}, which a run's commits would get mixed up in.",
+            f"{operation.fix} Then run again.",
+        )
 
 
 def _refuse_dirty(project: Project, report: Callable[[Update], None]) -> None:

@@ -40,6 +40,9 @@ TASK_EDITS = "run/edits"
 FEED = "run/feed.v1.jsonl"
 STOP_REQUEST = "run/stop"
 UNTRACKED_COPIES = "run/untracked"
+IGNORED_ASIDE = "run/ignored"
+SESSION_GIT_CONFIG = "run/gitconfig"
+RESCUED = "rescued"
 
 # In each session's folder. Those that end in a dash are followed by a name.
 RECORD = "record.json"

@@ -35,6 +35,8 @@ _OPERATION_MARKS = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",  # between two of its commits; a revert ends by the same commands
+    "BISECT_LOG": "bisect",
 }
 
 
@@ -54,12 +56,16 @@ class OpenOperation(NamedTuple):
     def fix(self) -> str:
         if not self.command:
             return "Resolve the conflicts, and `git add` each file."
+        if self.command == "bisect":
+            return "Finish it, and run `git bisect reset`."
         git = f"git {self.command}"
         return f"Resolve any conflicts and run `{git} --continue`, or run `{git} --abort`."
 
 
 class GitError(PassdownError):
     """git ran, and failed."""
+
+    said = ""  # its own words, or a hook's
 
 
 def clean_environment() -> dict[str, str]:
@@ -126,7 +132,9 @@ class Git:
             ) from None
         if done.returncode:
             said = (done.stderr or done.stdout).decode(errors="replace").strip()[-2000:]
-            raise GitError(f"`git {args[0]}` failed: {said}", "Put that right, then try again.")
+            failure = GitError(f"`git {args[0]}` failed: {said}", "Put that right, then try again.")
+            failure.said = said
+            raise failure
         return done.stdout
 
     def start(self, *args: str) -> Callable[[], bytes]:
@@ -187,12 +195,26 @@ class Git:
     def open_operation(self) -> OpenOperation | None:
         """The merge, rebase or the like that is open anywhere in this worktree."""
         conflicts = self.start("ls-files", "--unmerged", "-z", "--", ":/")
-        git_folder = self.folder / self.text("rev-parse", "--git-dir")
+        begun = self.operation_begun()
         unmerged = sorted({row.partition("\t")[2] for row in split_names(conflicts())})
+        if begun or unmerged:
+            return OpenOperation(begun.command if begun else "", unmerged)
+        return None
+
+    def operation_begun(self) -> OpenOperation | None:
+        """As `open_operation`, without looking for conflicts."""
+        git_folder = self.folder / self.text("rev-parse", "--git-dir")
         for mark, command in _OPERATION_MARKS.items():
             if (git_folder / mark).exists():
-                return OpenOperation(command, unmerged)
-        return OpenOperation("", unmerged) if unmerged else None
+                return OpenOperation(command, [])
+        return None
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", "--end-of-options", commit, of) is not None
+
+    def version(self) -> tuple[int, int]:
+        major, minor = self.text("version").split()[2].split(".")[:2]
+        return int(major), int(minor)
 
     def has_file(self, commit: str, path: str) -> bool:
         return self.ask("cat-file", "-e", f"{commit}:./{path}") is not None
@@ -249,7 +271,7 @@ class Git:
 
     def commits_since(self, base: str, path: str, limit: int = 20) -> list[str]:
         """Those that touched the path after `base`, on either side of any merge."""
-        if self.ask("merge-base", "--is-ancestor", "--end-of-options", base, "HEAD") is None:
+        if not self.is_ancestor(base, "HEAD"):
             return []
         flags = (f"-{limit}", "--full-history", "--no-merges", "--ignore-missing")
         found = self.ask(

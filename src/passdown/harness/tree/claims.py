@@ -37,6 +37,11 @@ class Claim(Struct, kw_only=True):
     guarded: dict[str, str] | None = None  # passdown's files, while a session runs
     sheltered: dict[str, str] = {}  # the user's untracked files that it may not change, by id
     copies: dict[str, str] = {}  # for untracked files of the user's, their copies' names
+    committer: str = ""  # the name on the latest session's commits and reflog entries
+    began: float = 0  # when that session did
+    noted: float = 0  # when `ignored_files` was made
+    ignored_files: dict[str, str] = {}  # the user's, each with what tells it after a move
+    aside: str = ""  # the ref that holds the work for now, while the tree is needed without it
     shelter: str = ""  # in a claim of 0.1.0, the commit that holds the sheltered files
 
     @property

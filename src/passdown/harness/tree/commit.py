@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from passdown.base.text import one_line
+from msgspec.structs import replace
+
+from passdown.base.redact import scrub
+from passdown.base.text import one_line, printable
+from passdown.harness.run import Halt
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.claims import Claim
+from passdown.harness.tree.commit_faults import commit_fault, message_fault
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.sealing.commit import commit_until_settled
 from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import DATA_DIR
-from passdown.system.git import Git
+from passdown.system.git import Git, GitError
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 from passdown.tasks.wording import proof_in_words
@@ -61,10 +66,10 @@ def commit_progress(project: Project, git: Git, message: str, seal: Callable[[],
     return ""
 
 
-def _commit_work(workspace: Workspace, task: Task) -> str:
+def _commit_work(workspace: Workspace, task: Task) -> GitError | None:
     work = set(workspace.work)
     if not work:
-        return ""
+        return None
     own = _OwnFiles(workspace.project, workspace.git)
     outcome = commit_until_settled(
         workspace.git,
@@ -73,7 +78,7 @@ def _commit_work(workspace: Workspace, task: Task) -> str:
         contents=lambda: (workspace.look().files, own.contents()),
         reseal=lambda: None,
     )
-    return outcome.failure.message if outcome.failure and not outcome.committed else ""
+    return None if outcome.committed else outcome.failure
 
 
 def has_landed(git: Git, claim: Claim) -> bool:
@@ -84,17 +89,46 @@ def has_landed(git: Git, claim: Claim) -> bool:
 
 
 def land(workspace: Workspace, task: Task) -> str:
-    """Commit a finished task's work, and nothing else. Returns why git refused, or blank."""
+    """Commit a finished task's work, and nothing else. Returns why a hook objects to it, or blank.
+
+    Halts at a fault that no agent can fix. The claim then keeps the work, for the next run.
+    """
     claim = workspace.claim
     claim.phase, claim.closing = "landing", task
     workspace.save()
-    if refusal := _commit_work(workspace, task):
-        workspace.git.run("reset", "-q", "--", ".")
-        claim.phase, claim.closing = "working", None
-        workspace.save()
-        return refusal
-    record_landing(workspace, task)
-    return ""
+    if operation := workspace.git.operation_begun():
+        workspace.pause()
+        raise Halt(f"Task {task.id} passed, but git now has {operation}.", operation.fix)
+    refusal = _commit_work(workspace, task)
+    if refusal is None:
+        record_landing(workspace, task)
+        return ""
+    workspace.git.run("reset", "-q", "--", ".")
+    if fault := commit_fault(workspace, message_for(task), refusal):
+        workspace.set_aside()
+        workspace.pause()
+        raise Halt(
+            f"Task {task.id} passed, but cannot be committed. {_in_words(fault)}",
+            f"Put that right, then run again: the work is kept on {claim.aside}, and is committed"
+            " with no new session.",
+        )
+    claim.phase, claim.closing = "working", None
+    workspace.save()
+    return refusal.message
+
+
+def _in_words(fault: str) -> str:
+    return printable(scrub(fault)).rstrip(": .") + "."
+
+
+def prove_commit(git: Git, task: Task) -> None:
+    """Halts, before any session is paid for, if git would refuse this task's commit."""
+    if fault := message_fault(git, message_for(replace(task, status="done"))):
+        raise Halt(
+            f"Task {task.id} could not be committed, so no session began. {_in_words(fault)}",
+            "Put that right, then run again. A commit's subject is its task's title, which"
+            f" `passdown task edit {task.id} --title TEXT` changes.",
+        )
 
 
 def record_landing(workspace: Workspace, task: Task) -> None:

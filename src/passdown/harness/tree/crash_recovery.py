@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
 
-from passdown.base.errors import Refused
+from passdown.base.redact import scrub
 from passdown.base.text import listing, now, printable
+from passdown.harness.run import Halt
 from passdown.harness.tree.claims import Claim, drop_claim, load_claims
 from passdown.harness.tree.commit import has_landed, land, leave, record_landing
-from passdown.harness.tree.protected_files import restore_guarded
-from passdown.harness.tree.untracked_files import put_back_deleted
+from passdown.harness.tree.ignored_files import follow_ignored, open_repositories, put_back_ignored
+from passdown.harness.tree.protected_files import restore_guarded, share_proposals
+from passdown.harness.tree.refs import session_switched, settle_commits
+from passdown.harness.tree.untracked_files import keep_overwritten, put_back_deleted
 from passdown.harness.tree.workspace import Workspace, git_mark, refuse_own_changes, steady_git
 from passdown.harness.tree.worktrees import remove_tree
 from passdown.harness.watchdog import forget_runs, last_alive
@@ -54,12 +58,17 @@ def _clear_tree(project: Project, claim: Claim) -> None:
         and Path(claim.tree, ".git").exists()
     ):
         tree = Workspace(Project(root, project.handoff_name, Settings()), claim, project.store)
+        if claim.committer:
+            with contextlib.suppress(Halt):  # what the files hold is parked all the same
+                settle_commits(tree)
+            share_proposals(tree, project)
+            open_repositories(tree, tree.hidden().repositories)
         tree.undo_commits()
         tree.look()
         if tree.work:
             task.parked = tree.park(tree.work)
             book.save(task)
-    elif task and claim.closing:
+    elif task and claim.closing and not task.finished:
         book.save(claim.closing)
     remove_tree(git, claim.tree)
     drop_claim(project.store, claim)
@@ -70,26 +79,35 @@ def _take_up_main(
 ) -> Workspace | None:
     workspace = Workspace(bare, claim, bare.store)
     git, ended = workspace.git, last_alive(bare.store.path(RUN), claim.mark)
-    head, in_session = git.commit_id() or "", claim.guarded is not None
-    if in_session and int(git.text("log", "-1", "--format=%ct")) <= ended and head != claim.base:
-        # The killed agent's own commits, unless the user has moved to another branch since.
-        if git.branch() == (claim.branch or None):
-            workspace.undo_commits()
-            head = claim.base
-    elif claim.phase == "landing" and claim.closing and has_landed(git, claim):
+    base, in_session = claim.base, claim.guarded is not None
+    if claim.phase == "landing" and claim.closing and has_landed(git, claim):
         workspace.project = Project(bare.root, bare.handoff_name)
         record_landing(workspace, claim.closing)
         return None
-    claim.base, claim.branch = head, git.branch() or ""
-    restore_guarded(workspace, until=ended)
-    if put_back := put_back_deleted(workspace):
-        warn(
-            f"Your untracked {printable(listing(put_back))} went missing during or after the"
-            " session that was killed, and passdown put that back."
+    later = _changed_since(workspace, ended)
+    if claim.aside:  # taking it back clears the tree
+        _set_apart_users(workspace, later)
+    said = _settle_killed(workspace, ended) if in_session else []
+    claim.base, claim.branch = git.commit_id() or "", git.branch() or ""
+    restore_guarded(workspace, base, until=ended)
+    put_back_ignored(workspace)
+    if kept := keep_overwritten(workspace):
+        said.append(
+            f"Your untracked {listing(list(kept))} changed during or after the session that was"
+            f" killed. As it was before: {listing(list(kept.values()))}."
         )
-    workspace.note_ignored()  # the user may have added some since
+    if put_back := put_back_deleted(workspace):
+        said.append(
+            f"Your untracked {listing(put_back)} went missing during or after the session that was"
+            " killed, and passdown put that back."
+        )
     workspace.look()
-    _set_apart_users(workspace, ended)
+    if in_session:
+        said += follow_ignored(workspace)
+    for sentence in said:
+        warn(printable(sentence))
+    workspace.note_ignored()  # the user may have added some since
+    _set_apart_users(workspace, later)
     workspace.project = project = Project(bare.root, bare.handoff_name)
     claim.mark, claim.paused = mark, None
     workspace.git = steady_git(project, mark)
@@ -97,17 +115,44 @@ def _take_up_main(
     return _go_on(project, workspace, in_session)
 
 
-def _set_apart_users(workspace: Workspace, ended: float) -> None:
-    """What has changed since the run ended is the user's."""
-    claim, snapshot = workspace.claim, workspace.snapshot
+def _settle_killed(workspace: Workspace, ended: float) -> list[str]:
+    claim, git = workspace.claim, workspace.git
+    if not claim.committer:  # 0.1.0 marked no commit, so only their time tells the agent's
+        newest = int(git.text("log", "-1", "--no-show-signature", "--format=%ct"))
+        same_branch = git.branch() == (claim.branch or None)
+        if same_branch and newest <= ended and git.is_ancestor(claim.base, "HEAD"):
+            workspace.undo_commits()
+        return []
+    if claim.branch and git.branch() != claim.branch and not session_switched(workspace):
+        return []  # the user has moved to another branch since
+    try:
+        said = settle_commits(workspace)
+    except Halt as halt:  # said once; the user has had the tree since, and the run goes on
+        return [halt.message]
+    root = workspace.project.root
+    folders = workspace.hidden().repositories
+    made = [name for name in folders if (root / name / ".git").lstat().st_mtime <= ended]
+    return said + open_repositories(workspace, made)
 
-    def is_theirs(path: str) -> bool:
+
+def _changed_since(workspace: Workspace, ended: float) -> set[str]:
+    """The changes that were made after the run ended."""
+    claim, root = workspace.claim, workspace.project.root
+
+    def is_later(path: str) -> bool:
         if claim.paused is not None:
-            return claim.paused.get(path) != snapshot.files.get(path, "")
-        file = workspace.project.root / path
-        return os.path.lexists(file) and file.lstat().st_mtime > ended
+            return claim.paused.get(path) != workspace.snapshot.files.get(path, "")
+        # A deleted file leaves no time of its own, so its folder's stands for it.
+        file = root / path
+        nearest = next(place for place in (file, *file.parents) if os.path.lexists(place))
+        return nearest.lstat().st_mtime > ended
 
-    theirs = list(filter(is_theirs, workspace.work))
+    return set(filter(is_later, workspace.work))
+
+
+def _set_apart_users(workspace: Workspace, later: set[str]) -> None:
+    claim, snapshot = workspace.claim, workspace.snapshot
+    theirs = [path for path in workspace.work if path in later]
     refuse_own_changes(
         [p for p in theirs if p not in snapshot.untracked or p in (claim.paused or ())]
     )
@@ -117,15 +162,23 @@ def _set_apart_users(workspace: Workspace, ended: float) -> None:
 def _go_on(project: Project, workspace: Workspace, in_session: bool) -> Workspace | None:
     claim, book = workspace.claim, TaskBook(project.root)
     task = book.find(claim.task)
-    if claim.phase == "landing" and claim.closing:
+    shelf = claim.aside
+    if shelf and (conflicts := workspace.take_back()) and task:
+        said = f"Its changes to {listing(conflicts)} no longer apply; `git show {shelf}` has them."
+        task.attempts.append(Attempt(now(), "conflict", printable(said)))
+        book.save(task)
+        claim.phase, claim.closing = "working", None
+    if claim.phase == "landing" and claim.closing and task:
         workspace.git.run("reset", "-q", "--", ".")
         workspace.look()
-        if refusal := land(workspace, claim.closing):
-            raise Refused(
-                f"Task {claim.task} passed, but its commit is refused: {refusal}", "Put that right."
-            )
-        return None
-    if claim.closing:
+        claim.closing.title = task.title  # a new one may be what clears a hook's refusal
+        refusal = land(workspace, claim.closing)
+        if not refusal:
+            return None
+        why = f"The checks passed, but the commit was refused. {printable(scrub(refusal))}"
+        task.attempts.append(Attempt(now(), "interrupted", why))
+        book.save(task)
+    elif claim.phase == "leaving" and claim.closing:
         leave(project, workspace, claim.closing)
         return None
     if claim.phase == "copy":

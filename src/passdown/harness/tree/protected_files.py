@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
 from passdown.contract.action import Action
@@ -12,9 +15,11 @@ from passdown.handoff.register import REGISTER, SIZE_LIMIT, Register
 from passdown.harness.tree.untracked_files import copy_untracked, restore_sheltered
 from passdown.harness.tree.workspace import Workspace
 from passdown.hosts.table import HOST_FILES
+from passdown.project import Project
 from passdown.store.layout import SETTINGS, TASK_EDITS
 from passdown.system.files import decode, write_atomic
-from passdown.tasks.files import TASKS
+from passdown.tasks.files import TASKS, TaskBook
+from passdown.tasks.task import Task
 
 _WHY = {
     "protected": "is protected",
@@ -38,34 +43,97 @@ def _passdown_files(root: Path) -> dict[str, str]:
 
 
 def guard_files(workspace: Workspace, rules: Rules) -> None:
-    """Remember the settings, hooks, tasks and register as they are before a session."""
+    """Remember the settings, hooks, tasks, register and handoff as they are before a session."""
     edits = workspace.project.store.path(TASK_EDITS)
     shutil.rmtree(edits, ignore_errors=True)
     edits.mkdir(parents=True, exist_ok=True)
-    workspace.claim.guarded = _passdown_files(workspace.project.root)
+    root, handoff = workspace.project.root, workspace.project.handoff_target
+    workspace.claim.guarded = _passdown_files(root) | _contents({handoff: root / handoff})
     copy_untracked(workspace, unauthorized(rules, workspace.claim.theirs))
     workspace.save()
 
 
-def restore_guarded(workspace: Workspace, until: float = float("inf")) -> list[str]:
-    """Undo what the session did to passdown's files before `until`. Returns their names."""
+def _proposals(workspace: Workspace) -> dict[str, Task]:
+    """By file, the session's new tasks that wait for a person's approval and assert nothing."""
     root, before = workspace.project.root, workspace.claim.guarded
-    if before is None:
-        return []
-    edits = workspace.project.store.path(TASK_EDITS)
-    expected = before | _contents({f"{TASKS}/{f.name}": f for f in edits.glob("*.json")})
-    found = _passdown_files(root)
-    changed = [
+    files = [f for f in (root / TASKS).glob("*.json") if f"{TASKS}/{f.name}" not in (before or ())]
+    if before is None or not files:
+        return {}
+    book = TaskBook(root)
+    try:
+        book.refuse_cycles()
+    except PassdownError:
+        return {}
+    found = {}
+    for task in filter(None, (book.find(file.stem) for file in files)):
+        bare = Task(format=task.format, id=task.id, title=task.title, status="open")
+        bare.wait_for("approval")
+        asked = ("order", "details", "check", "after", "protect", "turns", "long")
+        if task == replace(bare, **{field: getattr(task, field) for field in asked}):
+            found[f"{TASKS}/{task.id}.json"] = task
+    return found
+
+
+def share_proposals(workspace: Workspace, project: Project) -> list[str]:
+    """Bring them from a scratch tree to the user's. Says which could not be."""
+    said = []
+    for task in _proposals(workspace).values() if workspace.claim.tree else ():
+        book = TaskBook(project.root)
+        known = book.find(task.id)
+        if known is None:
+            book.save(replace(task, order=book.new(task.title).order))
+        elif known.title != task.title:
+            said.append(f'The proposed task "{task.title}" is dropped: its id {task.id} is taken.')
+    return said
+
+
+def _committed(workspace: Workspace, commit: str, name: str) -> str:
+    data = workspace.git.file_at(commit, name) or b""
+    return data.decode("latin-1").replace("\r\n", "\n")
+
+
+def _differing(
+    root: Path, expected: dict[str, str], found: dict[str, str], until: float
+) -> list[str]:
+    return [
         name
         for name in sorted(expected.keys() | found.keys())
         if expected.get(name, "") != found.get(name, "")
         and (name not in found or (root / name).stat().st_mtime <= until)
     ]
-    if REGISTER in changed and not _restore_entries(root, before.get(REGISTER, "")):
-        changed.remove(REGISTER)
+
+
+def restore_guarded(workspace: Workspace, base: str, until: float = float("inf")) -> list[str]:
+    """Undo what the session did to passdown's files before `until`. Returns those to blame it for.
+
+    `base` is the commit that it began on. One that `git reset` or the like took back to its
+    committed state is put back without blame, and one that somebody else's commit changed stays.
+    """
+    claim, root = workspace.claim, workspace.project.root
+    if claim.guarded is None:
+        return []
+    edits, handoff = workspace.project.store.path(TASK_EDITS), workspace.project.handoff_target
+    expected = claim.guarded | _contents({f"{TASKS}/{f.name}": f for f in edits.glob("*.json")})
+    found = _passdown_files(root)
+    if handoff in expected:
+        found |= _contents({handoff: root / handoff})
+    proposed = _proposals(workspace)
+    changed, reset = [], []
+    for name in _differing(root, expected, found, until):
+        text, committed = found.get(name, ""), _committed(workspace, "HEAD", name)
+        if name == handoff and name not in found and os.path.lexists(root / name):
+            continue  # unreadable, which the next seal deals with
+        if text.replace("\r\n", "\n") == committed and (committed or name not in found):
+            if _committed(workspace, base, name) == committed:
+                reset.append(name)
+        elif name == REGISTER:
+            if _restore_entries(root, expected.get(REGISTER, ""), committed):
+                changed.append(name)
+        elif name != handoff and (name in expected or name not in proposed):
+            changed.append(name)
     if kept := [name for name in changed if name in found]:
         workspace.park(kept, "refused")  # it may have been a person's edit after all
-    for name in set(changed) - {REGISTER}:
+    for name in set(changed).difference([REGISTER]).union(reset):
         if expected.get(name):
             write_atomic(root / name, expected[name].encode("latin-1"))
         else:
@@ -78,8 +146,11 @@ def restore_guarded(workspace: Workspace, until: float = float("inf")) -> list[s
     return changed
 
 
-def _restore_entries(root: Path, before: str) -> bool:
-    """A session may add and retire entries. Put back any that just vanished, and say if one did."""
+def _restore_entries(root: Path, before: str, committed: str) -> bool:
+    """A session may add and retire entries. Put back any that vanished, and say if it is to blame.
+
+    It is not, for those that were never committed: a reset, and then a note, loses them.
+    """
     from passdown.contract.rewording import is_rewording
 
     data = before.encode("latin-1")
@@ -100,7 +171,7 @@ def _restore_entries(root: Path, before: str) -> bool:
     for entry in lost:
         register.put(entry)
     register.save()
-    return bool(lost)
+    return any(entry.id in committed for entry in lost)
 
 
 def unauthorized(rules: Rules, paths: list[str]) -> dict[str, str]:

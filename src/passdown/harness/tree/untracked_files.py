@@ -7,13 +7,14 @@ secret. The claim lists them.
 from __future__ import annotations
 
 import contextlib
+import filecmp
 import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 from passdown.harness.tree.workspace import Workspace
-from passdown.store.layout import UNTRACKED_COPIES
+from passdown.store.layout import RESCUED, UNTRACKED_COPIES
 from passdown.system.files import MEGABYTE
 from passdown.system.revision import DEBRIS
 
@@ -77,6 +78,26 @@ def restore_sheltered(workspace: Workspace, until: float) -> list[str]:
             _make_way(root, path)
             _move_back(copy, root / path)
     return changed
+
+
+def keep_for_user(workspace: Workspace, file: Path, name: str) -> Path:
+    """Move it to the store, for good. Returns where it is."""
+    folder = workspace.store.path(RESCUED, f"{workspace.claim.task}-{os.urandom(3).hex()}")
+    folder.mkdir(mode=0o700, parents=True)
+    _move_back(file, folder / name)
+    return folder / name
+
+
+def keep_overwritten(workspace: Workspace) -> dict[str, str]:
+    """Keep the copy of each file that now holds something else. Returns where each is."""
+    kept = {}
+    for path in workspace.claim.copies:
+        file, copy = workspace.project.root / path, _copy_of(workspace, path)
+        if copy and not copy.is_symlink() and os.path.lexists(file):
+            with contextlib.suppress(OSError):
+                if not file.is_file() or not filecmp.cmp(copy, file):
+                    kept[path] = str(keep_for_user(workspace, copy, path))
+    return kept
 
 
 def put_back_deleted(workspace: Workspace) -> list[str]:

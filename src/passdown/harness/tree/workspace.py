@@ -7,6 +7,8 @@ import os
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
 
 from passdown.base.errors import PassdownError, Refused
 from passdown.base.text import listing
@@ -38,6 +40,24 @@ def _literal(paths: list[str]) -> bytes:
 
 def _with_folders(path: str) -> Iterator[str]:
     return accumulate(path.split("/"), "{}/{}".format)
+
+
+def is_debris(root: Path, path: str) -> bool:
+    """Whether it lies in a tool's folder. A `venv` that is no virtual environment is source."""
+    if DEBRIS.isdisjoint(path.split("/")):
+        return False
+    for folder in _with_folders(path):
+        name = folder.rpartition("/")[2]
+        if name in DEBRIS and (name != "venv" or (root / folder / "pyvenv.cfg").exists()):
+            return True
+    return False
+
+
+class Hidden(NamedTuple):
+    """What git does not look into."""
+
+    ignored: list[str]  # files and whole folders
+    repositories: list[str]  # untracked folders with a .git of their own
 
 
 def refuse_own_changes(paths: list[str]) -> None:
@@ -89,14 +109,21 @@ class Workspace:
         self.snapshot = self.project.snapshot()
         return self.snapshot
 
-    def note_ignored(self) -> None:
-        """What git ignores now is never the task's, whatever becomes of the rules or the index."""
+    def hidden(self) -> Hidden:
         # `matching` names a folder only if a rule does, and then does not look inside it.
         flags = ("--porcelain", "-z", "-uall", "--ignored=matching", "--no-renames")
         rows = split_names(self.git.run("status", *flags, "--ignore-submodules", "--", "."))
-        start = len(f"!! {self.git.prefix()}")
-        found = {row[start:].rstrip("/") for row in rows if row.startswith("!!")}
-        self.claim.ignored = sorted(found.union(self.claim.ignored))
+        rows = [row for row in rows if row.startswith("!!") or row.endswith("/")]
+        start = len(f"!! {self.git.prefix()}") if rows else 0
+        return Hidden(
+            [row[start:].rstrip("/") for row in rows if row.startswith("!!")],
+            [row[start:].rstrip("/") for row in rows if row.startswith("??")],
+        )
+
+    def note_ignored(self) -> None:
+        """What git hides now is never the task's, whatever becomes of the rules or the index."""
+        hidden = self.hidden()
+        self.claim.ignored = sorted({*self.claim.ignored, *hidden.ignored, *hidden.repositories})
 
     def disown_setup(self) -> None:
         """In a scratch tree, what `setup` changed is undone, and what it made is not the work."""
@@ -127,7 +154,7 @@ class Workspace:
             path
             for path in self._not_theirs(snapshot.uncommitted)
             if path not in snapshot.untracked
-            or (made.get(path) != snapshot.files[path] and DEBRIS.isdisjoint(path.split("/")))
+            or (made.get(path) != snapshot.files[path] and not is_debris(snapshot.root, path))
         )
 
     def refuse_submodule_work(self) -> None:
@@ -163,19 +190,38 @@ class Workspace:
         self.save()
 
     def undo_commits(self) -> None:
-        """Turn an agent's own commits, staging or change of branch back into plain changes."""
+        """Put HEAD and the index at the base, on the claim's branch. No file changes."""
         claim, git = self.claim, self.git
-        if git.text("rev-parse", "HEAD", "--symbolic-full-name", "HEAD").split() != [
-            claim.base,
-            f"refs/heads/{claim.branch}" if claim.branch else "HEAD",
-        ]:
-            if claim.branch:
-                git.run("symbolic-ref", "HEAD", f"refs/heads/{claim.branch}")
-            else:
-                git.run("update-ref", "--no-deref", "HEAD", claim.base)
-            git.run("reset", "-q", claim.base)
-        elif git.run("diff", "--cached", "--ita-visible-in-index", "--name-only", "--", "."):
-            git.run("reset", "-q", "--", ".")
+        if claim.branch:
+            git.run("symbolic-ref", "HEAD", f"refs/heads/{claim.branch}")
+        else:
+            git.run("update-ref", "--no-deref", "HEAD", claim.base)
+        git.run("reset", "-q", claim.base, "--")
+
+    def unstage(self) -> None:
+        if self.git.run("diff", "--cached", "--ita-visible-in-index", "--name-only", "--", "."):
+            self.git.run("reset", "-q", "--", ".")
+
+    def copy_aside(self, paths: list[str]) -> None:
+        """Keep these changes on a ref of their own until `take_back`, which outlives a kill."""
+        self.claim.aside = self.park(paths, f"aside/{os.urandom(4).hex()}")
+
+    def set_aside(self) -> None:
+        self.copy_aside(self.work)
+        self.save()
+        self.discard(self.work)
+
+    def take_back(self) -> list[str]:
+        """Returns the paths that no longer apply, for which the ref is kept."""
+        ref = self.claim.aside
+        self.look()
+        self.discard(self.work)
+        conflicts = self.unpark(ref)
+        self.claim.aside = ""
+        self.save()
+        if not conflicts:
+            self.git.run("update-ref", "-d", ref)
+        return conflicts
 
     @contextlib.contextmanager
     def _scratch_index(self) -> Iterator[Git]:
@@ -226,7 +272,7 @@ class Workspace:
     def discard(self, paths: list[str]) -> None:
         """Put these paths back as the base has them. Park them first."""
         self.git.run("reset", "-q", "--", ".")
-        tracked = self.project.files_at(self.claim.base) or {}
+        tracked = self.git.tree(self.claim.base) or {}
         for path in (self.project.root / path for path in paths if path not in tracked):
             path.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
