@@ -77,12 +77,15 @@ def test_an_ended_run_leaves_no_child_and_the_next_continues(agent, name, jobs):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_a_users_edit_after_an_ended_run_is_not_taken_for_the_agents(agent, name):
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_users_edit_after_an_ended_run_is_not_taken_for_the_agents(agent, name, deleted):
     with launch(agent) as run:
         eventually((agent.folder / "pids").exists)
         run.send_signal(getattr(signal, name))
     agent.repo.write("README.md", "mine\n")
-    os.utime(agent.repo.path / "README.md", (time.time() + 60,) * 2)
+    if deleted:
+        (agent.repo.path / "README.md").unlink()
+    os.utime(agent.repo.path / ("" if deleted else "README.md"), (time.time() + 60,) * 2)
     assert "README.md" in agent.run(code=1).stderr
     agent.repo.git("restore", "README.md")
     agent.run()
@@ -124,9 +127,11 @@ if call > 1 or number % 5: {SOLVES}""",
     agent.run("--jobs", jobs, "--timeout", "3")
     assert statuses(sealed) == dict.fromkeys(names, "done")
     assert all(results(sealed, name).count("passed") == 1 for name in names)
-    assert sorted(sealed.git("log", "--format=%s").splitlines()[:-2]) == [
+    subjects = sorted(sealed.git("log", "--format=%s").splitlines()[:-2])
+    assert [s for s in subjects if s != "Record the tasks' progress"] == [
         f"Make {n}" for n in names
     ]
+    assert not sealed.git("log", "--grep=^Passdown-Task:", "--", ".passdown", "SESSION.md")
     written = {f"work/{file.stem}" for file in agent.folder.glob("*.wrote")}
     assert written <= set(sealed.git("ls-files").split())
     assert sealed.git("status", "--porcelain") == ""
@@ -171,6 +176,37 @@ def test_a_kill_while_a_task_is_saved_leaves_no_stray_file(sealed):
     assert sealed.git("status", "--porcelain") == ""
 
 
+KILLED_AFTER = """
+import os, runpy, signal, sys
+from passdown.system.git import Git
+run, command, left = Git._run, sys.argv.pop(1), [int(sys.argv.pop(1))]
+def dying(self, args, stdin):
+    output = run(self, args, stdin)
+    left[0] -= args[0] == command
+    if not left[0]:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return output
+Git._run = dying
+runpy.run_module("passdown", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("step", ["update-ref 1", "checkout 1", "checkout-index 1", "commit 1"])
+def test_a_kill_while_work_is_moved_or_committed_loses_nothing(sealed, step):
+    sealed.write("mine.md", "mine\n")
+    sealed.commit("Mine")
+    add(sealed, "A")
+    goes_back = 'sh("git checkout -q HEAD~"); write("half.txt"); sh("git add half.txt")'
+    agent = Script(sealed, f'if call == 1: {goes_back}; sh("git commit -m wip")\n{SOLVES}')
+    command = [sys.executable, "-c", KILLED_AFTER, *step.split()]
+    command += ["run", "--agent-command", agent.command]
+    assert subprocess.run(command, cwd=sealed.path).returncode == -signal.SIGKILL
+    agent.run()
+    assert sealed.git("log", "-2", "--format=%s", "main~").splitlines() == ["Make A", "Mine"]
+    assert sealed.git("diff", "--name-only", "main~2", "main~").split() == ["A.txt", "half.txt"]
+    assert (statuses(sealed), sealed.git("status", "--porcelain")) == ({"A": "done"}, "")
+
+
 def kill_in_session(agent):
     with launch(agent) as run:
         eventually((agent.folder / "pids").exists)
@@ -201,7 +237,8 @@ def test_a_protected_file_comes_back_from_the_commit_that_an_old_claim_names(sea
     kill_in_session(agent)
     file = sealed.path / ".git/passdown/run/claims/A.main.json"
     claim = json.loads(file.read_text())
-    del claim["copies"]
+    for newer in ("copies", "committer", "began", "noted", "ignored_files", "aside"):
+        del claim[newer]
     file.write_text(json.dumps(claim | {"shelter": shelter}))
     agent.run()
     assert sealed.read("key.txt") == "my key\n"

@@ -74,7 +74,7 @@ def settle_commits(workspace: Workspace) -> list[str]:
     if others := _commits(workspace, claim.base, keep):
         count = plural(len(others), "commit")
         said.append(f"The branch gained {count} during the session, kept up to {keep[:10]}.")
-    if not head or claim.aside or _holds_only_own(workspace, keep, head):
+    if not head or claim.aside or _tree_is_on(workspace, keep, head):
         claim.base = keep
         workspace.undo_commits()
     else:
@@ -135,6 +135,18 @@ def _holds_only_own(workspace: Workspace, keep: str, head: str) -> bool:
     )
 
 
+def _tree_is_on(workspace: Workspace, keep: str, head: str) -> bool:
+    """Whether all that differs from `keep` in the tree is the session's own doing."""
+    if _holds_only_own(workspace, keep, head):
+        return True
+    # A session that only committed, even with --amend, has had no file changed by git.
+    git, committer = workspace.git, workspace.claim.committer
+    commits = _reflog(git, "HEAD", "-500", "--grep-reflog=^commit")
+    moves = _reflog(git, "HEAD", "-500")
+    own = [move for move in moves if move[1] == committer]
+    return bool(own) and own == [move for move in commits if move[1] == committer]
+
+
 def _where_branch_belongs(workspace: Workspace, ref: str, floor: str) -> str:
     """At `floor`, where others last put it, or past that with whatever the session pulled."""
     claim, git = workspace.claim, workspace.git
@@ -181,7 +193,9 @@ def _move_work(workspace: Workspace, head: str, keep: str) -> None:
     uncommitted = set(workspace.work)
     own = uncommitted | _differing(workspace, start, head)
     claim.base = start
-    work = sorted(own.difference(workspace.project.own_files(own)))
+    own.difference_update(workspace.project.own_files(own))
+    there = git.tree(keep) or {}
+    work = [path for path in sorted(own) if there.get(path) != workspace.snapshot.files.get(path)]
     workspace.copy_aside(work)
     claim.base = keep
     workspace.save()
