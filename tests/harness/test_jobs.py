@@ -26,7 +26,7 @@ def halted(repo):
 
 
 def test_additions_at_one_place_are_all_kept_and_setup_runs_once_a_task(repo):
-    configure(repo, setup='touch prepared; echo >> "$PASSDOWN_CHECKOUT/../setups"')
+    configure(repo, setup="touch prepared; echo >> ../setups")
     add(repo, "A", "B", "C", check="test -f prepared -o -d .git && grep -qx {} README.md")
     before = repo.read("README.md")
     agent = Script(repo, TOGETHER.format(3) + 'open("README.md", "a").write(task + "\\n")')

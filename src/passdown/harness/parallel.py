@@ -28,7 +28,7 @@ from passdown.harness.run import Halt, RunContext, Update
 from passdown.harness.tree.claims import Claim, drop_claim, save_claim
 from passdown.harness.tree.conflicts import bring_back, conflict_note, merge_parked
 from passdown.harness.tree.workspace import Workspace, steady_git
-from passdown.harness.tree.worktrees import add_tree, remove_tree, scratch_folder, share_files
+from passdown.harness.tree.worktrees import add_tree, job_folder, remove_tree, share_files
 from passdown.harness.worker import Worker
 from passdown.system.git import split_names
 from passdown.system.processes import Cancelled
@@ -99,8 +99,10 @@ class TreeWorker(Worker):
         alone = main.claim.base == self.workspace.claim.base
         judged = check_work(self.run, main, task)
         if judged.result != "passed" and self._only_lacks_setup(main.claim.base):
-            set_up_checkout(self.run, main)
+            setup = set_up_checkout(self.run, main)
             judged = check_work(self.run, main, task)
+            if not setup.passed:
+                judged = judged._replace(why=f"{judged.why}\n`setup` failed too: {setup.cause}.")
         if judged.result == "passed":
             return self._commit(main)
         if joined:
@@ -186,7 +188,7 @@ def work_in_tree(run: RunContext, task: Task) -> Task:
 
 
 def _new_tree(run: RunContext, task: Task) -> Workspace:
-    project, store, folder = run.project, run.project.store, scratch_folder()
+    project, store, folder = run.project, run.project.store, job_folder(run.project)
     git = steady_git(project, run.mark)
     with run.lock:
         claim = Claim(

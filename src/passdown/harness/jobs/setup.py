@@ -53,13 +53,13 @@ def prepare_worktree(run: RunContext, folder: Path, task: str, checkout: Path) -
         )
 
 
-def set_up_again(run: RunContext, workspace: Workspace) -> None:
+def set_up_again(run: RunContext, workspace: Workspace) -> Tried:
     """In a tree that holds work, which stays as it is. If it fails, the checks will say so."""
     work, before = workspace.work, workspace.snapshot.files
     saved = workspace.as_commit(work, "Before setup")
     try:
         with workspace.checking():
-            _run_setup(run, workspace.project.root, workspace.claim.task, run.project.root)
+            return _run_setup(run, workspace.project.root, workspace.claim.task, run.project.root)
     finally:
         after = workspace.snapshot.files
         if changed := [p for p in {*work, *workspace.work} if before.get(p) != after.get(p)]:
@@ -70,7 +70,7 @@ def set_up_again(run: RunContext, workspace: Workspace) -> None:
             workspace.look()
 
 
-def set_up_checkout(run: RunContext, main: Workspace) -> None:
+def set_up_checkout(run: RunContext, main: Workspace) -> Tried:
     """Install a task's dependencies in the user's tree. Their own files end as they began."""
     root, claim = main.project.root, main.claim
     files, packages = _own_files(root, [*claim.theirs, *claim.ignored])
@@ -80,13 +80,13 @@ def set_up_checkout(run: RunContext, main: Workspace) -> None:
             " ignored files are too large to keep a copy of first. Its work is kept.",
             f"Finish it with `passdown run --task {claim.task} --jobs 1`.",
         )
-    said = f"Running `setup` in your checkout, which lacks something that {claim.task} needs."
+    said = "Running `setup` in your checkout, since this work passes only in its worktree."
     run.report(Update("info", said, claim.task))
     folder = Path(tempfile.mkdtemp(prefix="before-setup-", dir=main.store.path(RUN)))
     for path in files + packages:
         _copy(path, folder / path.relative_to(root))
     try:
-        set_up_again(run, main)
+        setup = set_up_again(run, main)
     finally:
         lost = [path for path in packages if not os.path.lexists(path)]
         lost += [path for path in files if not _same(path, folder / path.relative_to(root))]
@@ -102,6 +102,7 @@ def set_up_checkout(run: RunContext, main: Workspace) -> None:
         names = listing([printable(path.relative_to(root).as_posix()) for path in lost], 5)
         said = f"`setup` changed or removed your {names}, which passdown put back."
         run.report(Update("warning", said, claim.task))
+    return setup
 
 
 def _own_files(root: Path, names: Iterable[str]) -> tuple[list[Path], list[Path]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from passdown.handoff.register import REGISTER
 from passdown.project import Project
-from passdown.store.layout import DATA_DIR, SETTINGS
+from passdown.store.layout import DATA_DIR, SETTINGS, find_worktree
 from passdown.system.files import write_atomic
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS
@@ -22,6 +22,15 @@ def scratch_folder() -> str:
     return os.path.join(
         os.path.realpath(tempfile.gettempdir()), f"passdown-tree-{os.urandom(6).hex()}"
     )
+
+
+def job_folder(project: Project) -> str:
+    """Beside the checkout if it can be, so that a path such as `../lib` means the same in both."""
+    folder = scratch_folder()
+    parent = os.path.dirname(os.path.realpath(find_worktree(str(project.root)) or project.root))
+    if find_worktree(parent) or not os.access(parent, os.W_OK):
+        return folder
+    return os.path.join(parent, os.path.basename(folder))
 
 
 def add_tree(project: Project, git: Git, folder: str, commit: str, task: str) -> Project:
