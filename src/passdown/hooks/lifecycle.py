@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from passdown.base.text import plural
-from passdown.briefing.frame import finding_line
 from passdown.contract.findings import Finding, stop, stops
 from passdown.handoff.register import REGISTER
 from passdown.handoff.seal import short_hash
@@ -159,6 +158,8 @@ def _briefed_again(session: Session, event: HookEvent) -> Reply:
 
 def _news(old: Record, session: Session, event: HookEvent) -> Reply:
     """Only what the session has not been told: its history still holds the briefing."""
+    from passdown.briefing.frame import finding_line
+
     record = session.record
     known = {finding.key for finding in old.findings}
     new = [f for f in record.findings if f.key not in known and f.level in ("stop", "changed")]

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
 
 from passdown.hosts.table import HOSTS
 from passdown.hosts.transcript import Fact, JsonLines
@@ -19,11 +20,15 @@ class Salvage(NamedTuple):
     commands: dict[str, str]  # how each last failed; blank if it then passed
 
 
+@cache
+def _readers() -> list[Callable[[Any], Fact | None]]:
+    return [host.load("transcript").read for host in HOSTS.values() if host.has_transcript]
+
+
 def facts(lines: JsonLines, holding: bytes = b"") -> Iterator[Fact]:
     """Every host is asked, since a run's record does not say which one its command started."""
-    readers = [host.load("transcript").read for host in HOSTS.values() if host.has_transcript]
     for row in lines.rows(holding):
-        for read in readers:
+        for read in _readers():
             if fact := read(row):
                 yield fact
                 break

@@ -7,7 +7,6 @@ import time
 from msgspec.structs import replace
 
 from passdown.base.text import listing, one_line, plural
-from passdown.briefing.story import told_size
 from passdown.handoff.instructions import rewrite_request, what_is_in_force
 from passdown.project import Project
 from passdown.records.record import Gathered, Record
@@ -81,6 +80,8 @@ def _commits_reason(gathered: Gathered) -> str:
 
 def why_due(state: State, record: Record, *, changed_files: bool) -> str:
     """Blank if none is due."""
+    from passdown.briefing.story import told_size
+
     progress = record.progress
     if changed_files and not state.history.ever_written and not progress.asked:
         return "this project has no handoff yet"

@@ -12,7 +12,6 @@ import msgspec
 from msgspec.structs import replace
 
 from passdown.base.text import now, one_line
-from passdown.briefing.compose import Occasion, compose
 from passdown.contract.action import Action, Decision
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, denials_of
@@ -42,6 +41,7 @@ from passdown.verifier.verify import verify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from passdown.briefing.compose import Occasion
     from passdown.sealing.draft import Source
     from passdown.sealing.write import Sealed
 
@@ -117,6 +117,8 @@ class Session(Report):
         return self.briefing_on("start")
 
     def briefing_on(self, occasion: Occasion) -> str:
+        from passdown.briefing.compose import compose
+
         record = self.record
         return compose(self.state, record, occasion, duty=due.duty(self.state, record))
 
@@ -220,6 +222,8 @@ def stand_up(
 
     The harness passes the `findings` of the user's own tree, which a scratch one merely copies.
     """
+    from passdown.briefing.compose import compose
+
     store = project.store
     session_id = session_id or os.urandom(4).hex()
     known = None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,12 +22,14 @@ from passdown.records.record import (
 )
 from passdown.records.tokens import tallied
 from passdown.records.trail import kept_words
-from passdown.sealing.write import Sealed
 from passdown.sessions import due
 from passdown.sessions.session import Session, take_entries
 from passdown.sessions.trail import record_answer, record_request
 from passdown.store import journal
 from passdown.system.revision import Snapshot
+
+if TYPE_CHECKING:
+    from passdown.sealing.write import Sealed
 
 QUIET_SECONDS = 30 * 60
 _REFUSAL = "refusal"

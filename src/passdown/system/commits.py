@@ -63,13 +63,14 @@ def _parse_log(output: bytes) -> Iterator[Commit]:
         yield commit
 
 
-def commits_after(git: Git, base: str) -> list[Commit] | None:
+def commits_after(git: Git, base: str, but: str = "") -> list[Commit] | None:
     """Newest first, without merges and without copies of what `base` had, as a rebase makes.
 
-    None if this clone lacks `base`.
+    None if this clone lacks `base`. Changes in the folder `but` are not read.
     """
     which = (f"-{MOST_COMMITS}", "--no-merges", "--full-history", "--cherry-pick", "--right-only")
-    return _log(git, *which, f"{base}...HEAD", "--", ".")
+    left_out = [f":(exclude,literal){but}"] if but else []
+    return _log(git, *which, f"{base}...HEAD", "--", ".", *left_out)
 
 
 def commits_named(git: Git, names: list[str]) -> list[Commit]:

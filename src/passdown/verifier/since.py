@@ -14,6 +14,7 @@ from passdown.handoff.seal import Seal
 from passdown.project import Project
 from passdown.system.commits import MOST_COMMITS, Commit, Edit, commits_after, uncommitted_edits
 from passdown.system.revision import Snapshot
+from passdown.tasks.files import TASKS
 from passdown.verifier.drift import Change, Drift, drift_since_seal, new_untracked
 
 
@@ -63,9 +64,9 @@ class Since:
         git = self._project.git
         if git is None:
             return []
-        log = commits_after(git, self._base) if self._base else None
+        log = commits_after(git, self._base, but=TASKS) if self._base else None
         if log is None and (stand_in := self._stand_in()):
-            log = commits_after(git, stand_in)
+            log = commits_after(git, stand_in, but=TASKS)
         log = log or []
         self.capped = len(log) == MOST_COMMITS
         return log

@@ -60,6 +60,7 @@ _TOKENS = (
     ("age key", "age-secret-key-1", r"AGE-SECRET-KEY-1[A-Z0-9]{58}"),
     ("JWT", "eyj", r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]*"),
 )
+_HINTED = [(hint, token) for token in _TOKENS for hint in token[1].split()]
 _EDGE = r"(?:(?<![\w-])|(?<=\\n))"
 
 # Without its last line a key ends where the base64 does, so that the prose after it is kept.
@@ -99,9 +100,8 @@ def find(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _tokens(text: str, lowered: str) -> Iterator[Span]:
-    for kind, hints, pattern in _TOKENS:
-        if not any(hint in lowered for hint in hints.split()):
-            continue
+    hinted = [token for hint, token in _HINTED if hint in lowered]
+    for kind, _, pattern in dict.fromkeys(hinted):
         for match in re.finditer(f"{_EDGE}(?:{pattern})", text, re.ASCII):
             if not re.search(r"(?i)[_.-]x{16,}$|[_-]here$", match[0][-100:]):
                 yield Span(*match.span(), kind, True)
