@@ -99,10 +99,8 @@ def test_no_credit_is_unavailable(host, monkeypatch):
     error["message"] = (
         "You exceeded your current quota, please check your plan and billing details."
     )
-    assert (
-        drive(host, lambda request: Step(status=429, error=error), monkeypatch).ending
-        == "unavailable"
-    )
+    outcome = drive(host, lambda request: Step(status=429, error=error), monkeypatch)
+    assert outcome.ending == "unavailable", outcome
 
 
 @on("codex")
@@ -112,4 +110,5 @@ def test_no_credit_is_unavailable(host, monkeypatch):
 def test_a_workspace_that_may_spend_no_more_is_unavailable(host, monkeypatch, kind):
     headers = {"x-codex-rate-limit-reached-type": kind}
     step = Step(status=429, error={"type": "usage_limit_reached"}, headers=headers)
-    assert drive(host, lambda request: step, monkeypatch).ending == "unavailable"
+    outcome = drive(host, lambda request: step, monkeypatch)
+    assert outcome.ending == "unavailable", outcome
