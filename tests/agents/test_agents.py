@@ -247,6 +247,8 @@ def test_opencode_is_ended_at_the_cost_limit_and_keeps_the_users_config(fake):
         ("status 429: insufficient_quota", "unavailable"),
         ("Quota exceeded. Check your plan and billing details.", "unavailable"),
         ("Your workspace is out of credits", "unavailable"),
+        ("You exceeded your current quota, please check your plan.", "unavailable"),
+        ("You exceeded your current quota, please check your plan. Retry in 9s.", "interrupted"),
         ("You hit your spend cap set by the owner of your workspace.", "unavailable"),
         ("status 429: Your API project has reached its spend limit.", "unavailable"),
         ("Quota exceeded for requests per minute", "interrupted"),

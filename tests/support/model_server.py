@@ -124,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _fail(self, status, said=(), headers=()):
         error = {"type": "api_error", "code": status, "message": "A scripted failure."}
-        self._send(status, {"type": "error", "error": error | dict(said)}, headers=headers)
+        self._send(status, {"type": "error", "error": said or error}, headers=headers)
 
     def _send(self, status, content, kind="application/json", headers=()):
         data = (content if isinstance(content, str) else json.dumps(content)).encode()

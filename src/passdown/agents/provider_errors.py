@@ -31,7 +31,10 @@ _ERRORS = {
         r"|quota exceeded\. check your plan|(hit your|reached its) spend (cap|limit)",
         hint=r"credit balance|out of credits"
         r"|spend(ing)?[ _](cap|limit)|credits_depleted|insufficient (credits?|balance|funds)"
-        r"|billing_(error|hard_limit)|usage.not.included|with your ChatGPT plan, upgrade",
+        r"|billing_(error|hard_limit)|usage.not.included|with your ChatGPT plan, upgrade"
+        # Gemini says these very words of a rate limit, and then says that it is one.
+        r"|\A(?![\s\S]*(rate-limits|retry in|RESOURCE_EXHAUSTED))"
+        r"[\s\S]*quota, please check your plan",
     ),
     "too long": _Words(
         hint=r"prompt is too long|context.(window|length)|exceeds the maximum number of tokens"

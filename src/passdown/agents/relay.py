@@ -7,9 +7,7 @@ import time
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from passdown.agents.protocol import Agent, Outcome, Request, Usage
+from passdown.agents.protocol import Agent, Outcome, Request
 
 # After these the agent has no more to give, through no fault of the task's.
 CUT_OFF = ("interrupted", "unavailable")
@@ -62,13 +60,5 @@ class Relay:
         return next((agent for agent in ready if agent not in tried), None)
 
     def run(self, request: Request) -> Outcome:
-        """For a request that leaves no work behind. The harness tells the next agent of that."""
-        agent, tried, usage = self.first(), [], Usage()
-        while True:
-            outcome = agent.run(request)
-            self.note(agent, outcome)
-            usage += outcome.usage
-            tried.append(agent)
-            if outcome.ending not in CUT_OFF or not (other := self.another(tried)):
-                return replace(outcome, usage=usage)
-            agent = other
+        """One launch. The harness changes agent, since the next must be told of the work."""
+        return self.first().run(request)

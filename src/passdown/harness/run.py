@@ -115,9 +115,14 @@ class RunContext:
         env = {MARK_VARIABLE: self.mark, "PASSDOWN_TASK": task.id if task else ""}
         checker = Checker(folder, self.options.check_timeout, env, self.cancel)
         if sandbox := self.options.sandbox:
-            inside = sandbox.command(folder, task.protect if task else ())
+            inside = sandbox.command(folder, task.protect if task else self._protected_by_all())
             return checker._replace(inside=inside, scratch=sandbox.scratch)
         return checker
+
+    def _protected_by_all(self) -> list[str]:
+        """For running every done task's check: one may rightly write what another task protects."""
+        globs = [set(task.protect) for task in self.book().tasks if task.status == "done"]
+        return sorted(set.intersection(*globs)) if globs else []
 
     def limit_reached(self) -> str:
         options = self.options
