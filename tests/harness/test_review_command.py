@@ -70,7 +70,7 @@ def test_a_review_lists_the_gravest_first_and_changes_nothing(night):
     assert tasks[0]["size"] == {"files": 1, "added": 1, "removed": 0}
     assert tasks[0]["commit"] == repo.git("log", "-1", "--format=%H", "B.txt")
     said = repo.run("review", stdin="a\na\n").stdout
-    for fact in ("It removes a test.", "test_old", "1 file, +1 -0", "Wrote B.", "Claimed: "):
+    for fact in ("It removes a test.", "1 file, +1 -0", "Wrote B.", "Claimed: "):
         assert fact in said
     body = repo.run("review", "--pr").stdout
     assert body.index("test_old") < body.index("###")

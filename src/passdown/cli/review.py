@@ -27,7 +27,6 @@ from passdown.harness.review.attention import (
     awaits_review,
     is_held,
     last_message,
-    lost_in_words,
     need_of,
     to_review,
 )
@@ -49,7 +48,6 @@ def _show(task: Task, work: Work) -> None:
     output.say_lines([line] for line in flag_lines(task))
     say_facts(
         [
-            ("lost", lost_in_words(task)),
             ("parked" if work.parked else "commit", str(work)),
             ("files", listing(work.files)),
             ("proof", proof_in_words(task)),
@@ -74,12 +72,12 @@ def _decide(project: Project, task: Task, work: Work) -> str:
                 diff = diff_of(project, work) or "No commit on this branch holds its work."
                 click.echo_via_pager("\n".join(diff_lines(diff)))
             elif choice == "accept":
-                task, said = decide.accept(project, task.id)
-                say(f"Accepted: {task.id} is {task.status}. {said}".rstrip())
+                accepted, said = decide.accept(project, task.id)
+                say(f"{task.id} is {accepted.status}. {said}".rstrip())
                 return choice
             elif choice == "reject" and (reason := _ask("Why? The next session is told:")):
                 rejection = decide.reject(project, task.id, reason)
-                say(f"Rejected: {task.id} is {rejection.task.status}. ", " ".join(rejection.said))
+                say(f"{task.id} is {rejection.task.status}. ", " ".join(rejection.said))
                 return choice
             elif choice in ("skip", "quit"):
                 return choice

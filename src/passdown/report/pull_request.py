@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from passdown.base.text import one_line, plural, printable
+from passdown.base.text import listing, one_line, plural, printable
 from passdown.handoff.register import Register
 from passdown.harness.review.attention import (
     awaits_review,
     is_held,
     last_message,
-    lost_in_words,
+    lost_tests,
     need_of,
 )
 from passdown.harness.review.work import Work, work_of
@@ -89,8 +89,8 @@ def pull_request_body(project: Project, tasks: list[Task]) -> str:
     if any(task.status == "claimed" for task in chosen):
         parts[0] += " Nothing proves a claimed one."
     for task in chosen:
-        if lost := lost_in_words(task):
-            parts.append(f"**Warning:** `{task.id}` left {markdown.line(lost)}")
+        if lost := markdown.line(listing(lost_tests(task), 5)):
+            parts.append(f"**Warning:** `{task.id}` removes or skips old tests: {lost}.")
     ending = []
     if held := list(filter(is_held, tasks)):
         entries = Register(project.root).in_force

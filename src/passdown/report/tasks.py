@@ -13,7 +13,6 @@ from passdown.harness.review.attention import (
     is_held,
     last_attempt,
     last_message,
-    lost_in_words,
     lost_tests,
     need_of,
     to_review,
@@ -43,7 +42,6 @@ def _doubt(task: Task) -> dict[str, Any]:
     kind = "flagged"
     if lost_tests(task):
         kind = "tests lost"
-        reasons = reasons or [lost_in_words(task)]
     elif task.status == "claimed":
         kind = "claimed"
         reasons = [proof_in_words(task), *reasons]
@@ -98,7 +96,7 @@ def _task(task: Task, work: Work, diff: dict[str, Any] | None) -> dict[str, Any]
         "proof": proof_in_words(task),
         "evidence": task.evidence if task.status == "done" else None,
         "flags": task.flags[:_FLAGS],
-        "lost": lost_in_words(task),
+        "lost": bool(lost_tests(task)),
         "message": last_message(task),
         "after": listing(task.after, 5),
         "attempts": len(task.attempts),

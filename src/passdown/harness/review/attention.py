@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from passdown.base.text import listing, one_line, plural
+from passdown.base.text import one_line, plural
 from passdown.contract.entries import Entry
 from passdown.tasks.task import Task
 
@@ -30,13 +30,6 @@ def awaits_review(task: Task) -> bool:
 
 def lost_tests(task: Task) -> list[str]:
     return task.proof.lost if task.proof else []
-
-
-def lost_in_words(task: Task) -> str:
-    lost = lost_tests(task)
-    if not lost:
-        return ""
-    return f"{plural(len(lost), 'old test')} now skipped or gone: {listing(lost, 5)}"
 
 
 def to_review(tasks: Iterable[Task]) -> list[Task]:

@@ -177,4 +177,7 @@ def _record(
         contents=contents,
         reseal=seal,
     )
-    return outcome.failure.message if outcome.failure and not outcome.committed else ""
+    if outcome.failure and not outcome.committed:
+        git.run("reset", "-q", "--", *(f":(literal){path}" for path in ours))
+        return outcome.failure.message
+    return ""

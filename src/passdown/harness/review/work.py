@@ -12,6 +12,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from passdown.base.text import listing, plural, printable
+from passdown.harness.tree.commit import TRAILER
 from passdown.project import Project
 from passdown.store.layout import DATA_DIR
 from passdown.system.commits import Commit, Edit, commits_named
@@ -19,7 +20,6 @@ from passdown.system.git import Git
 from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import Task
 
-TASK_TRAILER = "Passdown-Task"
 REJECTED_TRAILER = "Passdown-Rejected"
 _GIT_REVERT = "This reverts commit"
 
@@ -77,7 +77,7 @@ def _values(label: str, message: str) -> list[str]:
 
 def _tasks_by_commit(git: Git) -> dict[str, list[str]]:
     """This branch's commits for tasks, newest first, less those that were taken out again."""
-    marks = [f"--grep=^{mark}" for mark in (TASK_TRAILER, REJECTED_TRAILER, _GIT_REVERT)]
+    marks = [f"--grep=^{mark}" for mark in (TRAILER, REJECTED_TRAILER, _GIT_REVERT)]
     how = ("--format=%H%n%B", "-z", "--no-show-signature", "--no-merges", "--topo-order")
     log = git.ask("log", *marks, *how, "--no-follow", "HEAD", "--", ".") or ""
     found = {}
@@ -87,7 +87,7 @@ def _tasks_by_commit(git: Git) -> dict[str, list[str]]:
         commit, _, message = entry.partition("\n")
         if commit in reverted:
             continue
-        if names := [name for name in _values(TASK_TRAILER, message) if name not in rejected]:
+        if names := [name for name in _values(TRAILER, message) if name not in rejected]:
             found[commit] = names
         rejected.update(_values(REJECTED_TRAILER, message))
         reverted.update(_values(_GIT_REVERT, message))
