@@ -208,6 +208,27 @@ def test_a_rejection_causes_no_stop_and_clears_none(night):
     assert repo.outcome(command="check")[0] == "stop"
 
 
+def test_a_paused_runs_work_outlives_a_rejection(repo):
+    add(repo, "A", "B")
+    agent = Script(repo, f'{WRITES}\nif (task, call) == ("B", 1): sys.exit(127)')
+    agent.run(code=1)
+    assert "still in the tree" in reject(repo, "B", code=1)
+    reject(repo, "A")
+    assert repo.read("B.txt") == "try 1\n"
+    agent.run()
+    assert statuses(repo) == {"A": "done", "B": "done"}
+    assert_tidy(repo)
+
+
+def test_a_hook_that_refuses_commits_leaves_nothing_staged(night):
+    repo, _ = night
+    repo.write(".git/hooks/pre-commit", "#!/bin/sh\necho not today; exit 1\n")
+    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    assert "saved, but not committed" in reject(repo, "A")
+    assert statuses(repo)["A"] == "open" and "A.txt" not in repo.git("ls-files")
+    assert repo.git("diff", "--cached") == ""
+
+
 def test_who_may_reject_and_when(night, monkeypatch):
     repo, _ = night
     before = state(repo)

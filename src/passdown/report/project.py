@@ -33,7 +33,7 @@ def _reason(overview: Overview) -> str:
         return f"{what}. A new session is read-only until this is put right or a person accepts."
     if report.verdict == "changed":
         return "Something has moved since the handoff, but nothing that stops a session."
-    return "The handoff matches the project."
+    return "Nothing in the handoff stops the next session."
 
 
 def _handoff(overview: Overview) -> dict[str, Any]:

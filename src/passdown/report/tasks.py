@@ -82,7 +82,14 @@ def _diff(project: Project, work: Work) -> dict[str, Any] | None:
     return {"lines": shown, "is_cut": len(lines) > _DIFF_LINES or len(patch) > _SCRUBBED}
 
 
-def _task(task: Task, work: Work, diff: dict[str, Any] | None) -> dict[str, Any]:
+def _task(
+    overview: Overview, task: Task, work: Work, diff: dict[str, Any] | None
+) -> dict[str, Any]:
+    hindrance = ""
+    if task.status == "waiting":
+        hindrance = need_of(task, overview.entries or []).why
+    elif not task.finished:
+        hindrance = last_attempt(task)
     return {
         "id": task.id,
         "title": task.title,
@@ -100,7 +107,7 @@ def _task(task: Task, work: Work, diff: dict[str, Any] | None) -> dict[str, Any]
         "message": last_message(task),
         "after": listing(task.after, 5),
         "attempts": len(task.attempts),
-        "last": "" if task.finished else one_line(last_attempt(task), 300),
+        "last": one_line(hindrance, 300),
     }
 
 
@@ -122,7 +129,7 @@ def task_groups(overview: Overview) -> dict[str, Any]:
     with_work.sort(key=lambda task: task.approved)
     diffs = {task.id: _diff(overview.project, work[task.id]) for task in with_work[:_DIFFS]}
     return {
-        status: cut(group, lambda task: _task(task, work[task.id], diffs.get(task.id)))
+        status: cut(group, lambda task: _task(overview, task, work[task.id], diffs.get(task.id)))
         for status, group in groups.items()
         if group
     }
