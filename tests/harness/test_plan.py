@@ -7,12 +7,12 @@ import subprocess
 import sys
 
 import pytest
+from support.child import PASSDOWN
+from support.scripted_agents import JOBS, SOLVES, Script, add, assert_tidy, results, statuses
 
 from passdown.harness.task_actions import warnings_for
 from passdown.project import Project
 from passdown.tasks.files import TaskBook
-from tests.support.child import PASSDOWN
-from tests.support.scripted_agents import JOBS, SOLVES, Script, add, assert_tidy, statuses
 
 REQUEST = "Show the fee everywhere.\nNever round it down."
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -216,10 +216,17 @@ def test_an_agent_that_cannot_start_is_named(repo):
     assert "absolute path" in said
 
 
-def test_an_agents_task_waits_for_approval(repo, monkeypatch):
-    monkeypatch.setenv("PASSDOWN_SESSION", "run-1")
-    repo.run("task", "add", "A follow-up", "--id", "more")
-    assert repo.json("task", "show", "more")["waits_for"] == "approval"
+@JOBS
+def test_an_agents_task_waits_for_approval_and_costs_it_nothing(repo, jobs):
+    marker = repo.path.parent / "checked"
+    check = f"touch {shlex.quote(str(marker))}"
+    proposal = [*map(str, PASSDOWN), "task", "add", "A follow-up", "--id", "more", "--check", check]
+    add(repo, "a")
+    Script(repo, f"sh({shlex.join(proposal)!r})\n{SOLVES}").run(*jobs, code=1)
+    assert statuses(repo) == {"a": "done", "more": "waiting"}
+    assert results(repo, "a") == ["passed"]
+    repo.run("plan", "--yes", code=2)
+    assert not marker.exists()
 
 
 def test_a_check_that_names_a_protected_new_file_is_warned_of(repo):

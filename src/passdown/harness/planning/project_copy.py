@@ -53,4 +53,8 @@ def _copy_file(source: Path, target: Path) -> None:
 def ignored_names(git: Git) -> list[str]:
     """What a copy lacks, the shallowest first."""
     names = split_names(git.run("ls-files", "-z", "-oi", "--exclude-standard", "--directory"))
-    return sorted(names, key=lambda name: name.rstrip("/").count("/"))
+    outermost: list[str] = []
+    for name in sorted(names):
+        if not (outermost and outermost[-1].endswith("/") and name.startswith(outermost[-1])):
+            outermost.append(name)
+    return sorted(outermost, key=lambda name: name.rstrip("/").count("/"))
