@@ -68,9 +68,29 @@ def test_a_question_waits_for_an_answer(repo, asking, jobs):
     agent.run(*jobs)
 
 
-def test_a_regression_reopens_a_done_task(repo):
+def test_work_that_breaks_a_done_task_is_not_committed(repo):
     add(repo, "A", "B")
-    Script(repo, f'{SOLVES}\nif task == "B": os.remove("A.txt")').run(code=1)
+    breaks = 'if task == "B": write("A.txt") if call > 1 else os.remove("A.txt")'
+    agent = Script(repo, f"{SOLVES}\n{breaks}")
+    agent.run()
+    assert "It breaks task A, which was done" in agent.prompt("B", 2)
+    assert_tidy(repo)
+
+
+def test_the_end_of_a_run_reopens_a_broken_task_and_names_the_commit(repo):
+    add(repo, "A")
+    Script(repo).run()
+    repo.write("other.txt", "")
+    repo.commit("Harmless")
+    repo.git("rm", "-q", "A.txt")
+    repo.commit("Tidy up")
+    culprit = repo.git("rev-parse", "--short", "HEAD")
+    repo.write("later.txt", "")
+    repo.commit("Later")
+    add(repo, "B")
+    repo.run("accept", code=None)
+    said = Script(repo).run(code=1).stderr
+    assert f'Commit {culprit}, "Tidy up", broke it' in said
     assert statuses(repo) == {"A": "open", "B": "done"}
     assert_tidy(repo)
     (repo.path / "B.txt").unlink()
@@ -154,11 +174,43 @@ def test_a_test_that_the_work_breaks_is_tried_again_though_the_suite_was_failing
     assert_tidy(repo)
 
 
-def test_passing_work_runs_a_standard_check_once(repo):
-    repo.write("passdown.toml", 'checks = ["echo ran >> ../count; test -f A.txt"]\n')
-    add(repo, "A")
+def test_one_tasks_after_is_the_next_ones_before(repo):
+    repo.write("passdown.toml", 'checks = ["echo ran >> ../count"]\n')
+    add(repo, "A", "B", "C")
     Script(repo).run()
-    assert repo.read("../count") == "ran\n"
+    assert repo.read("../count") == "ran\n" * 4
+
+
+def test_a_standard_check_that_cannot_run_halts_before_any_session(repo):
+    repo.write("passdown.toml", 'checks = ["no-such-program"]\n')
+    add(repo, "A")
+    agent = Script(repo)
+    assert "A standard check could not run" in agent.run(code=1).stderr
+    assert agent.calls("A") == 0
+
+
+def test_a_check_that_the_work_leaves_unable_to_run_holds_up_no_other_task(repo):
+    add(repo, "A", check="./check.sh")
+    add(repo, "B")
+    Script(repo, f'write("check.sh") if task == "A" else {SOLVES}').run("--attempts", "1", code=1)
+    assert statuses(repo) == {"A": "stuck", "B": "done"}
+
+
+@pytest.mark.parametrize("check", ["", "true"])
+def test_a_session_that_changes_nothing_has_finished_nothing(repo, check):
+    add(repo, "A", check=check)
+    add(repo, "B", options=("--after", "A"))
+    Script(repo, 'print("All done.")').run("--attempts", "1", code=1)
+    assert statuses(repo) == {"A": "stuck", "B": "open"}
+
+
+def test_with_nobody_to_review_work_that_others_wait_on_is_committed_and_flagged(repo):
+    add(repo, "A")
+    add(repo, "B", options=("--after", "A"))
+    Script(repo).run("--review", code=1)
+    assert statuses(repo) == {"A": "done", "B": "waiting"}
+    assert "no review" in repo.json("task", "show", "A")["flags"][0]
+    assert [row["result"] for row in repo.json("log", "--task", "B")] == ["review"]
 
 
 def test_a_cancelled_row_is_not_called_an_agents_proposal(repo):

@@ -19,6 +19,10 @@ from passdown.handoff.seal import Grant
 from passdown.harness.attempt_log import SessionLog, save_log
 from passdown.harness.conversation import Conversation, prompt_for
 from passdown.harness.guarded_session import talk_guarded
+from passdown.harness.proof.file_roles import bearing_on_checks
+from passdown.harness.proof.flags import flags_for
+from passdown.harness.proof.prover import Fault, Prover
+from passdown.harness.proof.screening import leave_out_local_files, why_uncommittable
 from passdown.harness.run import Halt, RunContext, RunOptions, Update
 from passdown.harness.tree.protected_files import (
     unauthorized,
@@ -27,7 +31,6 @@ from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.records.record import RUN, TERMINAL, Context
 from passdown.sessions.session import Session, stand_up
-from passdown.tasks.checks import Checked
 from passdown.tasks.task import Attempt, Result, Task
 from passdown.verifier.handoff_history import HandoffHistory
 from passdown.verifier.state import State
@@ -35,20 +38,22 @@ from passdown.verifier.verify import verify
 
 NOTES_LIMIT = 4000
 _LONG_BUDGET = 4
+_NO_PUSH = Authority(deny=["run:git push"])
+_IDLE = "It changed no file that git sees, so it finished nothing."
 _ASKED = "It has a question for a person."
-
-
-class Judged(NamedTuple):
-    attempt: Attempt
-    question: str = ""  # its id in the register
-    conversation: str = ""
-    failure: Checked | None = None
 
 
 class Judgement(NamedTuple):
     result: Result
     why: str = ""
-    failure: Checked | None = None  # the check that decided it
+    failure: Fault | None = None
+
+
+class Judged(NamedTuple):
+    attempt: Attempt
+    judgement: Judgement
+    question: str = ""  # its id in the register
+    conversation: str = ""
 
 
 def context_for(options: RunOptions, task: Task, work: list[str]) -> Context:
@@ -84,6 +89,8 @@ def stored_notes(text: str) -> str:
 
 def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str = "") -> Judged:
     context = context_for(run.options, task, workspace.work)
+    if not run.project.settings.run.push:
+        context = replace(context, limit=Grant.of(context.limit.authority & _NO_PUSH))
     with run.lock:
         findings = verified(run.project, context)
     session = stand_up(workspace.project, RUN, "", context, findings=findings)
@@ -126,6 +133,7 @@ def run_session(
     if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
         said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
         run.report(Update("warning", said, task.id, log.attempt))
+    leave_out_local_files(workspace)
     log.changed = [printable(path) for path in workspace.work[:200]]
     log.refusals = talk.refusals()
     if refused := unauthorized(rules, workspace.work):
@@ -156,7 +164,7 @@ def run_session(
         cost=round(outcome.usage.cost, 4),
         seconds=log.seconds,
     )
-    return Judged(attempt, question, outcome.conversation, judgement.failure)
+    return Judged(attempt, judgement, question, outcome.conversation)
 
 
 def _halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> None:
@@ -227,21 +235,32 @@ def _judge(
         detail = f" ({stored_notes(outcome.detail)})" if outcome.detail else ""
         ended = f"The session ended early: {outcome.ending}{detail}. "
     early: Result = "timed out" if outcome.ending == "timed out" else "failed"
-    # With no check that can prove it, only an agent that got to its end has finished anything.
-    if not task.can_be_proved and (asked or ended):
-        return Judgement("question", _ASKED) if asked else Judgement(early, ended.strip())
-    result, why, failure = check_work(run, workspace, task)
-    if result == "passed":
-        return Judgement(result)
+    if not workspace.work:
+        return Judgement("question", _ASKED) if asked else Judgement(early, ended + _IDLE)
+    judgement = check_work(run, workspace, task)
+    if judgement.result == "passed":
+        # With no check that proves it, only an agent that got to its end has finished anything.
+        if task.proof and task.proof.unproved and (asked or ended):
+            return Judgement("question", _ASKED) if asked else Judgement(early, ended.strip())
+        return judgement
     if asked:
-        return Judgement("question", f"{_ASKED} {why}")
-    return Judgement(early if result == "failed" else result, ended + why, failure)
+        return Judgement("question", f"{_ASKED} {judgement.why}")
+    result = early if judgement.result == "failed" else judgement.result
+    return judgement._replace(result=result, why=ended + judgement.why)
 
 
 def check_work(run: RunContext, workspace: Workspace, task: Task) -> Judgement:
+    """Work that passes gives the task its proof and its flags."""
+    if why := why_uncommittable(workspace):
+        return Judgement("failed", why)
+    prover = Prover(run, workspace, task)
+    if fault := prover.find_fault():
+        # Every check could run before the work, so one that cannot now is the work's fault.
+        result: Result = "timed out" if fault.checked.result == "timed out" else "failed"
+        return Judgement(result, fault.why, fault)
+    task.proof = prover.proof()
+    task.flags = flags_for(workspace, prover, task.proof, task.check)
     commands = [task.check, *run.project.settings.checks]
-    if not any(commands):
-        return Judgement("passed")
-    with workspace.checking():
-        failure = run.checker(workspace.project.root, task).first_failure(commands)
-    return Judgement(failure.result, str(failure), failure) if failure else Judgement("passed")
+    task.review = [printable(path) for path in bearing_on_checks(workspace.work, commands)]
+    prover.remember()
+    return Judgement("passed")

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+import tempfile
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from glob import glob
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -14,6 +16,8 @@ from passdown.base.text import now, printable, without_colour
 from passdown.contract.globs import path_matches
 from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
+from passdown.tasks.junit import Tests, names, read_reports
+from passdown.tasks.runners import stopped_early, with_report
 from passdown.tasks.task import Evidence, Task
 
 _OUTPUT_KEPT = 1200
@@ -28,12 +32,6 @@ _NOT_FOUND = (
 _PYTHON_TOOLS = ("pytest", "mypy", "ruff", "flake8", "pylint", "black", "coverage", "tox", "nox")
 # How pytest, unittest, Go and Jest name what failed.
 _FAILING = r"(?m)^[ \t-]*(?:FAILED|FAIL|ERROR):?[ \t]+(\w\S*(?: \([A-Za-z_][\w.]*\))?)"
-_RUNNER_SETTINGS = (
-    *("conftest.py", "pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "noxfile.py"),
-    *("package.json", "jest.config.*", "vitest.config.*", "playwright.config.*", ".mocharc*"),
-    *("Makefile", "justfile", "Cargo.toml", "pom.xml", "build.gradle*", "phpunit.xml*", ".rspec"),
-    *("*ruff.toml", "mypy.ini", "eslint.config.*", "sitecustomize.py"),
-)
 
 
 class Checked(NamedTuple):
@@ -42,6 +40,8 @@ class Checked(NamedTuple):
     output: str
     failing: frozenset[str] = frozenset()  # the tests that its whole output names as failing
     missing: str = ""  # the script or module that it failed to find, which may be the very work
+    tests: Tests | None = None  # none if they were not counted
+    uncounted: str = ""  # why not, where there was a report
 
     def __str__(self) -> str:
         return f"`{self.command}` {self.result}" + (f":\n{self.output}" if self.output else ".")
@@ -56,8 +56,37 @@ class Checker(NamedTuple):
     scratch: Path | None = None  # where a check may write its report; else the system's
 
     def run(self, command: str) -> Checked:
+        return self._run(command, command, self.env)
+
+    def run_counting(self, command: str, report: str = "") -> Checked:
+        """Run it, and count its tests. `report` is the glob of the JUnit XML that it may write."""
+        earlier = self._stamps(report)
+        with tempfile.TemporaryDirectory(prefix="passdown-", dir=self.scratch) as folder:
+            ours = Path(folder, "junit.xml")
+            counting = with_report(command, self.folder, ours)
+            checked = self._run(command, counting.command, {**self.env, **counting.env})
+            checked = checked._replace(output=_without_line(checked.output, folder))
+            written = sorted(file for file, _ in self._stamps(report) - earlier)
+            if not written and ours.exists():
+                written = [ours]
+            if not written or checked.result not in ("passed", "failed"):
+                return checked
+            if stopped_early(checked.output):
+                return checked._replace(uncounted="The run of the tests stopped early.")
+            try:
+                return checked._replace(tests=read_reports(written, self.folder))
+            except PassdownError as error:
+                return checked._replace(uncounted=error.message)
+
+    def _stamps(self, pattern: str) -> set[tuple[Path, int]]:
+        """A report that an earlier run left says nothing of this one."""
+        found = glob(pattern, root_dir=self.folder, recursive=True) if pattern else []
+        files = [self.folder / name for name in found]
+        return {(file, file.stat().st_mtime_ns) for file in files if file.is_file()}
+
+    def _run(self, command: str, as_run: str, env: Mapping[str, str]) -> Checked:
         ran = run_process(
-            command, self.folder, self.timeout, env=self.env, cancel=self.cancel, inside=self.inside
+            as_run, self.folder, self.timeout, env=env, cancel=self.cancel, inside=self.inside
         )
         said = without_colour(ran.stdout + ran.stderr).replace(str(self.folder), ".")
         output = printable(scrub(said[-4 * _OUTPUT_KEPT :])).strip()
@@ -78,6 +107,23 @@ class Checker(NamedTuple):
     def first_failure(self, commands: Iterable[str]) -> Checked | None:
         ran = map(self.run, dict.fromkeys(filter(None, commands)))
         return next((checked for checked in ran if checked.result != "passed"), None)
+
+
+def why_not_green(checked: Checked) -> str:
+    """Blank if it passed and, where it runs tests, one passed and none failed."""
+    if checked.result != "passed":
+        return str(checked)
+    tests, command = checked.tests, f"`{checked.command}`"
+    if tests and tests.failed:
+        return f"{command} exits 0, but these tests fail: {names(tests.failed)}."
+    if tests and not tests.passed:
+        skipped = f" Skipped or expected to fail: {names(tests.skipped)}." if tests.skipped else ""
+        return f"{command} exits 0, but no test ran and passed.{skipped}"
+    return ""
+
+
+def _without_line(output: str, holding: str) -> str:
+    return "\n".join(line for line in output.split("\n") if holding not in line)
 
 
 def _not_found(command: str, said: str) -> str:
@@ -101,23 +147,8 @@ def evidence_for(task: Task, snapshot: Snapshot, revision: str = "") -> Evidence
     protected = {
         path: id_
         for path, id_ in (snapshot.files.items() if task.protect else ())
-        if any(path_matches(glob, path) for glob in task.protect)
+        if any(path_matches(pattern, path) for pattern in task.protect)
     }
     return Evidence(
         task.check, revision or snapshot.revision, now(), digest(protected) if protected else ""
     )
-
-
-def bearing_on_checks(paths: Iterable[str], commands: Iterable[str]) -> list[str]:
-    """The changed files that a check names, or that configure a test runner."""
-    named = {
-        word.removeprefix("./").rstrip("/")
-        for c in commands
-        for word in re.findall(r"[\w./@+-]+", c)
-    }
-    return [
-        path
-        for path in paths
-        if any(path == name or path.startswith(name + "/") for name in named)
-        or any(path_matches(f"**/{glob}", path) for glob in _RUNNER_SETTINGS)
-    ]

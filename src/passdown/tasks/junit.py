@@ -1,0 +1,142 @@
+"""The tests of one run of a check, from JUnit XML, and how two runs differ."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from passdown.base.errors import PassdownError
+from passdown.base.redact import scrub
+from passdown.base.text import listing, one_line
+from passdown.system.files import MEGABYTE, open_at_once
+
+if TYPE_CHECKING:
+    from junitparser import TestCase, TestSuite
+
+SIZE_LIMIT = 64 * MEGABYTE
+NESTING_LIMIT = 64
+_PROLOG = 64 * 1024
+
+
+class Test(NamedTuple):
+    group: str  # its module, class or suite
+    name: str
+    is_file: bool = False  # the row stands for a whole file, which could not be loaded
+
+    def __str__(self) -> str:
+        return one_line(scrub(f"{self.group}::{self.name}" if self.group else self.name), 160)
+
+
+@dataclass
+class Tests:
+    """Counted, since some runners give two tests one name."""
+
+    passed: Counter[Test] = field(default_factory=Counter)
+    failed: Counter[Test] = field(default_factory=Counter)
+    skipped: Counter[Test] = field(default_factory=Counter)  # expected failures too
+
+    def __contains__(self, test: Test) -> bool:
+        return test in self.passed or test in self.failed or test in self.skipped
+
+
+def names(tests: Iterable[Test], limit: int = 5) -> str:
+    return listing([str(test) for test in sorted(tests)], limit)
+
+
+def newly_failing(before: Tests, after: Tests) -> set[Test]:
+    """Those that the change is to answer for: they passed before, or are new."""
+    # The tests of a file that could not be loaded were failing, under no names of their own.
+    now_loads = any(test.is_file and test not in after.failed for test in before.failed)
+    failing = set()
+    for test in after.failed - before.failed:
+        was_waiting = test in before.skipped or (now_loads and not test.is_file)
+        if test in before.passed or not was_waiting:
+            failing.add(test)
+    return failing
+
+
+def lost(before: Tests, after: Tests) -> set[Test]:
+    """Those that ran before, and are now skipped or gone. One that kept its name has only moved."""
+    ran_before = before.passed + before.failed
+    ran_after = after.passed + after.failed
+    arrivals = Counter(test.name for test in (ran_after - ran_before).elements())
+    missing = set()
+    for test in (ran_before - ran_after).elements():
+        if arrivals[test.name] and test not in after.skipped:
+            arrivals[test.name] -= 1
+        elif not test.is_file or test in after.skipped:
+            missing.add(test)
+    return missing
+
+
+def read_reports(files: Iterable[Path], folder: Path) -> Tests:
+    """`folder` is where the tests ran: their names must not depend on it."""
+    tests = Tests()
+    for file in files:
+        for suites, case in _cases(_parse(file), file.name):
+            test = _name(suites, case, folder)
+            if case.is_skipped:
+                tests.skipped[test] += 1
+            elif not case.is_passed:
+                tests.failed[test] += 1
+            elif not test.is_file:  # Node passes a file that holds no test
+                tests.passed[test] += 1
+    return tests
+
+
+def _unreadable(name: str, why: str) -> PassdownError:
+    return PassdownError(f"The test report {name} {why}.", "Have the check write plain JUnit XML.")
+
+
+def _parse(file: Path) -> TestSuite:
+    from junitparser import JUnitXml, JUnitXmlError, TestSuite
+
+    try:
+        with open(file, "rb", opener=open_at_once) as opened:
+            if os.fstat(opened.fileno()).st_size > SIZE_LIMIT:
+                raise _unreadable(file.name, f"is over the limit of {SIZE_LIMIT // MEGABYTE} MB")
+            data = opened.read(SIZE_LIMIT) or b""
+        # Entities are declared before the first element. The NULs are those of UTF-16.
+        prolog = re.split(rb"<testsuite", data[:_PROLOG].replace(b"\0", b""), maxsplit=1)
+        if len(prolog) == 1:
+            raise _unreadable(file.name, "is not JUnit XML")
+        if b"<!DOCTYPE" in prolog[0] or b"<!--" in prolog[0].rpartition(b"-->")[2]:
+            raise _unreadable(file.name, "declares a document type or entities")
+        # As a suite, since Node puts tests directly under the root.
+        root: TestSuite = TestSuite.fromelem(JUnitXml.fromstring(data))
+    except (OSError, SyntaxError, ValueError, LookupError, JUnitXmlError) as error:
+        raise _unreadable(file.name, f"cannot be read: {one_line(str(error), 100)}") from None
+    return root
+
+
+def _cases(
+    suite: TestSuite, report: str, path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], TestCase]]:
+    from junitparser import TestCase, TestSuite
+
+    if len(path) > NESTING_LIMIT:
+        raise _unreadable(report, f"nests suites over {NESTING_LIMIT} deep")
+    for case in suite.iterchildren(TestCase):
+        yield path, case
+    for inner in suite.iterchildren(TestSuite):
+        yield from _cases(inner, report, (*path, inner.name or ""))
+
+
+def _name(suites: tuple[str, ...], case: TestCase, folder: Path) -> Test:
+    name, group = case.name or "", case.classname or ""
+    if group == "test":  # Node's for every test, whose suites say more
+        group = " > ".join(suites)
+    is_path = name.startswith(f"{folder}{os.sep}") or (
+        not group and re.fullmatch(r"\S+\.[cm]?[jt]sx?", name)
+    )
+    not_collected = any(
+        result.message in ("collection failure", "collection skipped") for result in case.result
+    )
+    if is_path or not_collected or (name == group and not case.is_passed):
+        return Test("", name.removeprefix(f"{folder}{os.sep}"), is_file=True)
+    return Test(group.replace(str(folder), "."), name.replace(str(folder), "."))
