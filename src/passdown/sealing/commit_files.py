@@ -61,7 +61,7 @@ def select_files(project: Project, git: Git, sealed: Sealed) -> Selection:
     work = _named_as_work(project, new) if new else set()
     left_out = []
     for path in sorted(((snapshot.uncommitted - snapshot.untracked) | new) - files):
-        if danger := _secret_in(git, path):
+        if danger := secret_in(git, path):
             left_out.append(_left_out(path, danger, _TO_OVERRIDE))
         elif path in new and path not in work:
             left_out.append(_left_out(path, _MENTIONED, _TO_INCLUDE))
@@ -98,7 +98,7 @@ def _named_as_work(project: Project, new: frozenset[str]) -> set[str]:
     return set(new) - merely_mentioned - named_in(held_back)
 
 
-def _secret_in(git: Git, path: str) -> str:
+def secret_in(git: Git, path: str) -> str:
     """Why committing the file would add a secret to git; blank if it would not."""
     file = git.folder / path
     if file.is_symlink() or not file.is_file():
@@ -107,7 +107,7 @@ def _secret_in(git: Git, path: str) -> str:
     is_store = re.match(_SECRET_STORE, name) and not re.search(_TEMPLATE, name)
     if is_store and not git.has_file("HEAD", path):
         return "it is named like a file of secrets"
-    text = _start_of(file)
+    text = start_of(file)
     secrets = [secret for secret in find_secrets(text) if secret.certain]
     if not secrets:
         return ""
@@ -120,7 +120,7 @@ def _secret_in(git: Git, path: str) -> str:
     return ""
 
 
-def _start_of(file: Path) -> str:
+def start_of(file: Path) -> str:
     """Secrets are ASCII, so the encoding does not matter. A binary file reads as blank."""
     with file.open("rb") as stream:
         data = stream.read(MEGABYTE)

@@ -12,7 +12,7 @@ from passdown.harness.proof.file_roles import configures_runner, files_of_tests,
 from passdown.harness.proof.prover import Prover
 from passdown.harness.proof.screening import left_out
 from passdown.harness.tree.workspace import Workspace
-from passdown.sealing.commit_files import _start_of as start_of
+from passdown.sealing.commit_files import start_of
 from passdown.system.files import parse_json, parse_toml
 from passdown.system.git import split_names
 from passdown.tasks.task import Proof

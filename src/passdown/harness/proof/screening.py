@@ -11,8 +11,7 @@ from passdown.contract.globs import path_matches
 from passdown.handoff.document import has_conflict_markers
 from passdown.harness.proof.file_roles import files_of_tests
 from passdown.harness.tree.workspace import Workspace
-from passdown.sealing.commit_files import _secret_in as secret_in
-from passdown.sealing.commit_files import _start_of as start_of
+from passdown.sealing.commit_files import secret_in, start_of
 
 _ENVIRONMENT_FILE = r"\.env(\.(local|dev|development|prod|production))*|\.envrc|\.dev\.vars"
 
