@@ -97,6 +97,7 @@ class Passdown(Adapter, AgentMiddleware[_State, Any, Any]):
             return run
         thread, earlier = _thread(runtime), state.get("passdown_thread")
         run = Run(self.options, [thread] if thread else [], [earlier] if earlier else [])
+        run.may_end_unseen = True  # a recursion limit is raised outside any middleware
         run.request = next((m.text for m in reversed(state["messages"]) if m.type == "human"), "")
         return run
 

@@ -71,6 +71,7 @@ class Run:
         self.unguarded: dict[str, bool] = {}  # whether the model was offered each such tool
         self.sealed: Sealed | None = None
         self.problem = ""  # why the wind-down failed
+        self.may_end_unseen = False  # then a live process does not show that the run is open
         self._project = Project(options.path, options.handoff)
         self._owner = options.current_owner()
         self._conversations = Conversations(self._project.store, self._owner)
@@ -126,9 +127,8 @@ class Run:
         with project.store.lock():
             state = State(project, context)
             findings = [f for f in verify(state) if not _is_own_revision(f, state)]
-            return stand_up(
-                project, SDK, self._id, context, findings=findings, process=this_process()
-            )
+            process = None if self.may_end_unseen else this_process()
+            return stand_up(project, SDK, self._id, context, findings=findings, process=process)
 
     def offers(self, name: str) -> bool:
         """Whether the model may have a tool whose calls the framework will not show us."""

@@ -42,8 +42,9 @@ it, such as `pytest -q tests/test_fee.py`, `node --test test/fee.test.js` or \
 path, `cd`, pipe, `|| true`, `grep`, install, watch mode, network or secret.
 - Each task leaves the project working. If it must change what an old test expects, its details \
 say which test, and that the test keeps its name.
-- Tasks may run side by side. One that needs another's work, or edits any file that another edits \
-(an index of exports, a README or a changelog too), must come `after` it.
+- Tasks may run side by side. One that needs another's work, or changes the same code, must come \
+`after` it. Those that only add lines to one file, such as a README or an index of exports, need \
+not: passdown merges such additions.
 - The details are all that its session gets: the files to change, exact names and signatures that \
 other tasks rely on, the behaviour with its edge cases, and what the tests must show. Keep them \
 under 2,500 characters.
