@@ -159,7 +159,14 @@ def test_stop_ends_the_run_after_its_task_and_no_later_run(repo, jobs):
 def test_stop_ends_a_wait_for_a_limit(repo):
     add(repo, "A")
     agent = Script(repo, stopping(repo) + "sys.exit(75)")
-    agent.run(code=1)
+    assert "as `passdown run --stop` asked" in agent.run(code=1).output
+    assert (agent.calls("A"), results(repo, "A")) == (1, [])
+
+
+def test_a_command_is_not_started_again_before_the_time_that_it_names(repo):
+    add(repo, "A")
+    agent = Script(repo, f"sys.exit({LIMIT!r})")
+    agent.run("--max-wait", "2", code=1)
     assert (agent.calls("A"), results(repo, "A")) == (1, [])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from passdown.agents.protocol import Outcome, Request, Usage
-from passdown.agents.provider_errors import says_no_credit, says_try_later
+from passdown.agents.provider_errors import retry_after, says_no_credit, says_try_later
 from passdown.system.processes import run_process
 
 TRY_LATER = 75  # EX_TEMPFAIL
@@ -43,5 +43,5 @@ class CommandAgent:
         if ran.code != TRY_LATER and says_no_credit(last):
             return Outcome("unavailable", detail=detail)
         if ran.code == TRY_LATER or says_try_later(last):
-            return Outcome("interrupted", detail=detail)
+            return Outcome("interrupted", detail=detail, retry_after=retry_after(last))
         return Outcome("crashed", message, detail, usage)

@@ -172,6 +172,12 @@ def _halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> 
     if outcome.ending == "unavailable":
         raise Halt(f"The {name} agent could not run: {detail}.", "Put that right, then run again.")
     if outcome.ending == "interrupted":
+        if run.asked_to_stop:
+            raise Halt(
+                f"The run stopped, as `passdown run --stop` asked, while {name} was cut off:"
+                f" {detail}.",
+                "Run again to go on.",
+            )
         raise Halt(
             run.limit_reached() or f"The {name} agent is still cut off: {detail}.",
             "Run again later.",
