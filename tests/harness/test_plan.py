@@ -65,6 +65,21 @@ def test_a_plan_waits_and_once_approved_is_run(sealed, jobs):
     assert_tidy(sealed)
 
 
+@pytest.mark.parametrize(
+    ("host", "event"),
+    [
+        ("claude", {"hook_event_name": "SessionStart", "source": "compact", "session_id": "c"}),
+        ("opencode", {"hook": "system.transform", "input": {"sessionID": "o"}}),
+    ],
+)
+def test_a_planners_hooks_tell_it_the_request_and_not_the_handoff(sealed, tmp_path, host, event):
+    told = tmp_path / "told"
+    hook = f"subprocess.run({[*PASSDOWN, 'hook', host]!r}, input={json.dumps(event).encode()!r}"
+    plan(planner(sealed, TWO, first=f"{hook}, stdout=open({str(told)!r}, 'wb'))"))
+    assert "Never round it down." in told.read_text("utf-8")
+    assert "passdown briefing" not in told.read_text("utf-8")
+
+
 def test_each_task_is_told_its_own_request_beside_the_projects_goal(repo):
     repo.write("passdown.toml", 'goal = "Ship billing"\n')
     agent = planner(repo, json.dumps([row("a")]), json.dumps([row("b")]))

@@ -120,6 +120,8 @@ class Session(Report):
         from passdown.briefing.compose import compose
 
         record = self.record
+        if record.context.errand:
+            return record.context.errand
         return compose(self.state, record, occasion, duty=due.duty(self.state, record))
 
     @property

@@ -31,7 +31,6 @@ from passdown.tasks.files import TaskBook
 from passdown.verifier.state import State
 
 REQUEST_LIMIT = 100_000
-_READING = Context(attended=False, limit=Grant.of(Authority.reading_only()))
 
 
 def make_plan(
@@ -64,7 +63,8 @@ def _cleaned(request: str) -> str:
 
 
 def _ask(run: RunContext, prompt: str, resume: str) -> Outcome:
-    session = stand_up(run.project, RUN, "", _READING, findings=[])
+    context = Context(attended=False, limit=Grant.of(Authority.reading_only()), errand=prompt)
+    session = stand_up(run.project, RUN, "", context, findings=[])
     log = SessionLog(
         id=session.record.id,
         time=now(),
