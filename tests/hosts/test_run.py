@@ -68,9 +68,8 @@ def test_the_second_attempt_gets_the_notes_of_the_first(host, sealed):
     assert NOTES in fresh.text
     assert sealed.read(PROTECTED) == test
     assert [(a["turns"], a["tokens"]) for a in attempts(sealed, "T1")] == [(2, 1040), (3, 1560)]
-    made = sealed.git("show", "--name-only", "--format=").split()
-    ours = (".passdown/", "SESSION.md")
-    assert {name for name in made if not name.startswith(ours)} == {"a.txt", "T1.txt"}
+    made = sealed.git("log", "--grep=Passdown-Task: T1", "--name-only", "--format=")
+    assert set(made.split()) == {"a.txt", "T1.txt"}
     assert sealed.git("status", "--porcelain", "--ignored") == ""
     assert settings(host) == before
 
