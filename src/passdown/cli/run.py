@@ -219,7 +219,7 @@ def run(
             display.deadline = time.monotonic() + options.max_time
         summary = _run_and_tell(project, chosen, options, display, cancel)
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
-    del facts["reasons"], facts["interrupted"]
+    del facts["reasons"], facts["interrupted"], facts["side_effects"]
     if not output.as_json(facts):
         print_summary(project, summary)
     sys.exit(INTERRUPTED_EXIT if summary.interrupted else int(not summary.complete))

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
-_PLAIN_SHOWN = 30  # of the done tasks with no flag
+_PLAIN_SHOWN = 30  # of the done tasks with no flag, and of side effects
 
 
 class _Row(NamedTuple):
@@ -225,7 +225,7 @@ def _need_of_open(book: TaskBook, task: Task, reason: Reason) -> Need:
             f"Its check could not run: `{one_line(task.check)}`",
             f"passdown task edit {task.id} --check CMD",
         )
-    return Need(last_attempt(task) or "The run ended first.", f"passdown run --task {task.id}")
+    return Need(last_attempt(task), f"passdown run --task {task.id}")
 
 
 def _say_finished(heading: str, colour: str, tasks: list[Task], work: dict[str, Work]) -> None:
@@ -247,8 +247,38 @@ def _say_finished(heading: str, colour: str, tasks: list[Task], work: dict[str, 
         say(f"And {plain - _PLAIN_SHOWN:,} more, with no flag.")
 
 
+def _say_unfinished(project: Project, summary: Summary) -> None:
+    unfinished = [task for task in summary.tasks if not task.finished]
+    if not unfinished:
+        return
+    say(styled("\nNot finished:", bold=True))
+    book, entries = TaskBook(project.root), Register(project.root).in_force
+    untried = []
+    for task in unfinished:
+        reason = summary.reasons[task.id]
+        if is_held(task):
+            say_need(task, need_of(task, entries))
+        elif reason == "not reached" and not task.attempts:
+            untried.append(task.id)  # the halt's own message says what to do
+        else:
+            say_need(task, _need_of_open(book, task, reason))
+    if untried:
+        say(f"Still open when the run ended: {listing(untried, 30)}.")
+
+
+def _say_side_effects(updates: list[Update]) -> None:
+    """Again, since a night's events have scrolled away, and no task's diff shows these."""
+    lines = list(dict.fromkeys(f"{update.task}: {gist(update.text)}" for update in updates))
+    if not lines:
+        return
+    say(styled("\nAlso during the sessions:", "yellow", bold=True))
+    for line in lines[:_PLAIN_SHOWN]:
+        say(line)
+    if len(lines) > _PLAIN_SHOWN:
+        say(f"And {len(lines) - _PLAIN_SHOWN:,} more, among the warnings above.")
+
+
 def print_summary(project: Project, summary: Summary) -> None:
-    book = TaskBook(project.root)
     finished = to_review(task for task in summary.tasks if task.finished)
     work = work_of(project, finished)
     lost = list(filter(lost_tests, finished))
@@ -261,16 +291,9 @@ def print_summary(project: Project, summary: Summary) -> None:
     for status, heading in (("claimed", "Claimed, and not proved:"), ("done", "Done, and proved:")):
         group = [task for task in finished if task.status == status and not lost_tests(task)]
         _say_finished(heading, STATUS_COLOURS[status], group, work)
-    unfinished = [task for task in summary.tasks if not task.finished]
-    if unfinished:
-        say(styled("\nNot finished:", bold=True))
-    entries = Register(project.root).in_force
-    for task in unfinished:
-        if is_held(task):
-            say_need(task, need_of(task, entries))
-        else:
-            say_need(task, _need_of_open(book, task, summary.reasons[task.id]))
+    _say_unfinished(project, summary)
+    _say_side_effects(summary.side_effects)
     if summary.halted:
-        talk(styled(summary.halted, "yellow"))
+        talk(styled(f"\n{summary.halted}", "yellow"))
     if finished:
         say(f"\nTo accept or reject the work of {plural(len(finished), 'task')}: `passdown review`")

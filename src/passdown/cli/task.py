@@ -40,6 +40,13 @@ def _report(task: Task, said: str = "") -> None:
         talk(said)
 
 
+def _warn(project: Project, task: Task) -> None:
+    from passdown.harness.task_actions import warnings_for
+
+    for warning in warnings_for(project, task):
+        talk(styled("warning: ", "yellow"), warning)
+
+
 def _find(project: Project, task_id: str) -> Task:
     book = TaskBook(project.root)
     if book.find(task_id) is None and (hint := elsewhere(project, book, task_id)):
@@ -107,6 +114,7 @@ def add(title: str, task_id: str, **fields: Any) -> None:
         if added.waits_for
         else unchecked,
     )
+    _warn(project, added)
 
 
 @task.command()
@@ -132,7 +140,9 @@ def edit(
     changes["protect"] = [
         g for g in dict.fromkeys([*old.protect, *fields["protect"]]) if g not in unprotect
     ]
-    _report(edit_task(project, task_id, **changes))
+    edited = edit_task(project, task_id, **changes)
+    _report(edited)
+    _warn(project, edited)
 
 
 @task.command("list")

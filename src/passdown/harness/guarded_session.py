@@ -37,7 +37,9 @@ def talk_guarded(
 
     def warn(*sentences: str) -> None:
         for sentence in sentences:
-            run.report(Update("warning", printable(sentence), log.task, log.attempt))
+            update = Update("warning", printable(sentence), log.task, log.attempt)
+            run.side_effects.append(update)
+            run.report(update)
 
     claim.committer, claim.began = f"passdown session {log.id}", time.time()
     note_ignored_files(workspace)

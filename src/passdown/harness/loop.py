@@ -28,11 +28,12 @@ from passdown.records.record import Context
 from passdown.sealing.commit import require_git
 from passdown.sealing.entries import release_answered
 from passdown.sessions.session import preview
-from passdown.store.layout import RUN
+from passdown.store.layout import RUN, SETTINGS
 from passdown.system.git import Git
 from passdown.system.processes import Cancelled
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
+from passdown.verifier.state import State
 
 STUCK_IN_A_ROW = 3
 
@@ -101,6 +102,7 @@ def _work_through(run: RunContext, held: Workspace | None) -> Summary:
         reopened=reopened,
         reasons={task.id: _reason(run, book, task) for task in tasks if not task.finished},
         interrupted=interrupted,
+        side_effects=run.side_effects,
     )
 
 
@@ -184,6 +186,17 @@ def _announce(run: RunContext) -> None:
     run.report(
         Update("info", f"{checked} of {plural(len(todo), 'open task')} can be checked{rest}.")
     )
+    if len(todo) > 1 and not _has_goal(run.project):
+        said = f"No goal is stated, so each session knows only its task. Set `goal` in {SETTINGS}."
+        run.report(Update("info", said))
+
+
+def _has_goal(project: Project) -> bool:
+    try:
+        source = State(project).goal_and_source[1]
+    except PassdownError:
+        return True  # a handoff that cannot be read has its own message, at the first task
+    return source not in ("the next step", "nowhere")
 
 
 class _Queue:

@@ -73,6 +73,7 @@ class Summary(Struct):
     # For the display and the exit code; `--json` leaves these out.
     reasons: dict[str, Reason]  # by task
     interrupted: bool
+    side_effects: list[Update] = []
 
     @property
     def complete(self) -> bool:
@@ -98,6 +99,8 @@ class RunContext:
     started: float = field(default_factory=time.monotonic)
     spent: dict[str, Usage] = field(default_factory=dict)  # by session
     uncheckable: set[str] = field(default_factory=set)  # tasks whose own check could not run
+    # What sessions did beside their work: to refs, and to files that no commit holds.
+    side_effects: list[Update] = field(default_factory=list)
 
     @property
     def usage(self) -> Usage:

@@ -105,10 +105,20 @@ def add_task(
     fields = {"check": check.strip(), "after": list(after), "protect": list(protect)}
     with project.store.lock():
         book = TaskBook(project.root)
+        if proposed and not task_id and (same := _proposed_before(book, title, check)):
+            return same
         task = book.new(title, task_id)
         if proposed:
             task.wait_for("approval")
         return _apply(book, task, fields | {"details": details, "turns": turns, "long": long})
+
+
+def _proposed_before(book: TaskBook, title: str, check: str) -> Task | None:
+    """Each attempt at a task is apt to propose the same follow-up."""
+    for task in book.tasks:
+        if task.waits_for == "approval" and (task.title, task.check) == (title, check.strip()):
+            return task
+    return None
 
 
 def edit_task(project: Project, task_id: str, **changes: Any) -> Task:

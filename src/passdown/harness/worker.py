@@ -199,9 +199,7 @@ class Worker:
 
     def _leave(self) -> None:
         with self.run.lock:
-            refusal = leave(self.run.project, self.workspace, self.task, commit=True)
-        if refusal:
-            self._say("warning", f"Its notes are saved, but not committed: {refusal}")
+            leave(self.run.project, self.workspace, self.task)
 
     def _interrupted(self) -> None:
         workspace = self.workspace

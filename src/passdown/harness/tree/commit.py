@@ -150,7 +150,7 @@ def shelve(workspace: Workspace, task: Task) -> None:
     workspace.discard(workspace.work)
 
 
-def leave(project: Project, workspace: Workspace, task: Task, *, commit: bool = False) -> str:
+def leave(project: Project, workspace: Workspace, task: Task) -> None:
     """Put down a task that is not finished. Its notes are committed when the run ends.
 
     `project` is the user's own, where the progress is kept; the workspace may be a scratch tree.
@@ -160,4 +160,3 @@ def leave(project: Project, workspace: Workspace, task: Task, *, commit: bool = 
     hand_over(project, task, [])
     if not workspace.claim.tree:
         workspace.release()
-    return ""
