@@ -1,5 +1,6 @@
 """What a person is told before a night's run, and finds after it."""
 
+import json
 import shlex
 
 from support.repo import PASSDOWN
@@ -44,3 +45,47 @@ def test_a_run_of_several_tasks_asks_for_a_goal(repo):
     repo.commit("State the goal")
     assert "Set `goal`" not in agent.run().stderr
     assert "Bill late fees" in agent.prompt("b", 1)
+
+
+def test_flags_from_a_worktree_outlive_the_merge(repo):
+    add(repo, "a")
+    add(repo, "b", options=["--after", "a"])
+    Script(repo, f"write('.env')\n{SOLVES}").run("--jobs", "2", "--review", code=1, stdin="")
+    left_out, unreviewed = repo.json("task", "show", "a")["flags"]
+    assert ".env" in left_out
+    assert "no review" in unreviewed
+
+
+def test_a_second_night_on_an_old_branch_says_what_that_lacks(repo):
+    add(repo, "a")
+    agent, start = Script(repo), repo.git("branch", "--show-current").strip()
+    assert "lacks" not in agent.run("--branch", "night").stderr
+    repo.git("switch", "-q", start)
+    add(repo, "b")
+    repo.commit("Add a task")
+    said = agent.run("--branch", "night").stderr
+    assert f"night already exists, and lacks 1 commit of {start}" in said
+    assert "No task is open." in said
+
+
+def test_retrying_a_finished_task_says_that_its_work_stays(repo):
+    add(repo, "a")
+    assert "reject" not in repo.run("task", "retry", "a").stderr
+    Script(repo).run()
+    assert "passdown task reject a" in repo.run("task", "retry", "a").stderr
+
+
+def test_an_unapproved_plan_is_approved_as_a_whole(repo):
+    planner = Script(repo, f"print({json.dumps([{'id': 'a', 'title': 'Make a'}])!r})")
+    repo.run("plan", "Make it", "--agent-command", planner.command)
+    assert "next: passdown plan\n" in Script(repo).run(code=1).stdout
+
+
+def test_ignored_work_of_a_worktree_comes_back_as_the_halt_says(repo):
+    repo.write(".gitignore", "a.txt\n")
+    repo.commit("Ignore it")
+    add(repo, "a")
+    said = Script(repo).run("--jobs", "2", code=1).stderr
+    assert "`git checkout refs/passdown/ignored/a -- PATH`" in said
+    repo.git("checkout", "refs/passdown/ignored/a", "--", "a.txt")
+    assert repo.git("diff", "--cached", "--name-only").strip() == "a.txt"

@@ -23,7 +23,7 @@ from passdown.cli.task_display import (
 )
 from passdown.cli.task_display import task_json as task_json
 from passdown.harness.review.attention import PERSON, awaits_review, lost_tests
-from passdown.harness.review.work import diff_of, elsewhere, work_of
+from passdown.harness.review.work import committed_work, diff_of, elsewhere, work_of
 from passdown.project import Project
 from passdown.settings import Settings
 from passdown.tasks.files import TaskBook
@@ -259,9 +259,15 @@ def retry(task_id: str) -> None:
     """Open a task again, with fresh attempts and its parked work."""
     from passdown.harness.task_actions import retry_task
 
-    opened, back = retry_task(Project(directory()), task_id)
+    project = Project(directory())
+    opened, back = retry_task(project, task_id)
     later = "Its parked work comes back at its next attempt." if opened.parked else ""
     _report(opened, f"Its work is back in the tree: {listing(back)}." if back else later)
+    if committed_work(project, [opened]):
+        talk(
+            "Its committed work stays in. To take that out:"
+            f" `passdown task reject {opened.id} --reason TEXT`."
+        )
 
 
 @task.command()

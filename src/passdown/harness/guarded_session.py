@@ -114,8 +114,11 @@ def _account_for_hidden(run: RunContext, workspace: Workspace, warn: Callable[..
     if not task or not paths:
         return
     names, where = printable(listing(paths)), "It stays in the tree."
+    fix = "Commit it yourself with `git add -f`, or delete it, then run again."
     if workspace.claim.tree:
-        where = f"It is kept on {workspace.park(paths, 'ignored')}."
+        ref = workspace.park(paths, "ignored")
+        where = f"It is kept on {ref}."
+        fix = f"Take it with `git checkout {ref} -- PATH` and commit it, then run again."
     if task.check:
         checker = run.checker(workspace.project.root, task)
         with workspace.checking():
@@ -126,6 +129,6 @@ def _account_for_hidden(run: RunContext, workspace: Workspace, warn: Callable[..
             raise Halt(
                 f"Task {task.id} passes its check only with {names}, which git ignores, so no"
                 f" commit would hold the work. {where}",
-                "Commit it yourself with `git add -f`, or delete it, then run again.",
+                fix,
             )
     warn(f"The session made {names}, which git ignores, so it goes into no commit. {where}")

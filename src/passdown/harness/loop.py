@@ -55,7 +55,7 @@ def run_tasks(
         )
         if held is None:
             _refuse_dirty(project, report)
-        _switch_branch(steady_git(project, mark), options.branch, held)
+        _switch_branch(steady_git(project, mark), options.branch, held, report)
         # Opened afresh, since the branch may name the handoff.
         named = None if "{branch}" in project.settings.handoff else project.handoff_name
         run = RunContext(
@@ -157,13 +157,23 @@ def _refuse_dirty(project: Project, report: Callable[[Update], None]) -> None:
         )
 
 
-def _switch_branch(git: Git, branch: str, held: Workspace | None) -> None:
+def _switch_branch(
+    git: Git, branch: str, held: Workspace | None, report: Callable[[Update], None]
+) -> None:
     if not branch or git.branch() == branch:
         return
     if branch.startswith("-") or git.ask("check-ref-format", "--branch", branch) is None:
         raise PassdownError(f"`{branch}` cannot name a branch.", "Choose another name.")
     exists = git.commit_id(f"refs/heads/{branch}")
+    left = git.branch() or git.commit_id()
+    lacking = int(git.text("rev-list", "--count", "HEAD", f"^{exists}", "--")) if exists else 0
     git.run("switch", "-q", *([] if exists else ["-c"]), branch)
+    if lacking:
+        said = (
+            f"{branch} already exists, and lacks {plural(lacking, 'commit')} of {left}, with any"
+            f" tasks added there. Merge {left} into it, or name a new branch."
+        )
+        report(Update("warning", said))
     if held:
         held.claim.branch, held.claim.base = branch, git.commit_id() or ""
         held.save()
@@ -181,6 +191,9 @@ def _announce(run: RunContext) -> None:
             "There are no tasks.", "Add one with `passdown task add TITLE --check CMD`."
         )
     todo = [task for task in _chosen(book, run.options) if task.status == "open"]
+    if not todo:
+        run.report(Update("info", "No task is open."))
+        return
     checked = sum(bool(task.check) for task in todo)
     rest = "; the rest can only be claimed" if checked < len(todo) else ""
     run.report(

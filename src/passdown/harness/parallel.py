@@ -97,6 +97,7 @@ class TreeWorker(Worker):
         if conflicts:
             return Judgement("conflict", conflict_note(task, conflicts))
         alone = main.claim.base == self.workspace.claim.base
+        flags = task.flags  # some, such as a flake, show only in the worktree
         judged = check_work(self.run, main, task)
         if judged.result != "passed" and self._only_lacks_setup(main.claim.base):
             setup = set_up_checkout(self.run, main)
@@ -104,6 +105,7 @@ class TreeWorker(Worker):
             if not setup.passed:
                 judged = judged._replace(why=f"{judged.why}\n`setup` failed too: {setup.cause}.")
         if judged.result == "passed":
+            task.flags = list(dict.fromkeys([*task.flags, *flags]))
             return self._commit(main)
         if joined:
             both = listing([printable(path) for path in joined])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from passdown.base.text import one_line, plural
 from passdown.contract.entries import Entry
+from passdown.tasks.plans import awaits_approval
 from passdown.tasks.task import Task
 
 PERSON = "person"  # in place of an agent, on the attempt that records a rejection
@@ -72,6 +73,8 @@ def need_of(task: Task, entries: Iterable[Entry]) -> Need:
         return Need(why.rstrip(), f"passdown task retry {task.id}")
     if task.waits_for == "review":
         return Need("Its work waits for review, and is in no commit yet.", "passdown review")
+    if awaits_approval(task):
+        return Need("Its plan is not approved yet.", "passdown plan")
     if task.waits_for == "approval":
         why = "It was proposed, and is not approved yet."
         if task.listed:

@@ -126,8 +126,8 @@ def prove_commit(git: Git, task: Task) -> None:
     if fault := message_fault(git, message_for(replace(task, status="done"))):
         raise Halt(
             f"Task {task.id} could not be committed, so no session began. {_in_words(fault)}",
-            "Put that right, then run again. A commit's subject is its task's title, which"
-            f" `passdown task edit {task.id} --title TEXT` changes.",
+            "Put that right, then run again. If the subject is at fault, change it with"
+            f" `passdown task edit {task.id} --title TEXT`.",
         )
 
 
