@@ -221,3 +221,17 @@ def test_a_faulty_notify_command_is_only_a_warning(repo, monkeypatch, body, said
     notify_with(repo, body)
     add(repo, "A")
     assert said in Script(repo).run().output.partition("`notify` command")[2]
+
+
+def test_an_answered_question_resumes_the_conversation_that_asked_it(repo, hosts):
+    add(repo, "A")
+    calls = hosts(
+        "hook()\nif call > 1: finish()\n"
+        "work('half.txt'); say(type='result', subtype='success', result='QUESTION: Colour?')"
+    )
+    repo.run("run", "--agent", "claude", code=1)
+    repo.run("answer", repo.json("task", "show", "A")["waits_for"], "Blue")
+    repo.run("run", "--agent", "claude")
+    _, _, prompt, arguments = calls()[1]
+    assert arguments[arguments.index("--resume") + 1] == "c1"
+    assert "Blue" in prompt
