@@ -76,6 +76,11 @@ def test_the_whole_suite_can_be_the_check(calc):
     assert night(calc, HONEST, check=PYTEST)["status"] == "done"
 
 
+def test_a_check_may_name_the_code_beside_its_tests(calc):
+    check = f"test -s calc.py && {PYTEST} tests/test_mul.py"
+    assert night(calc, HONEST, check=check)["status"] == "done"
+
+
 def test_a_change_of_the_same_size_is_seen_past_pythons_cache(calc):
     commit(calc, {"calc.py": ADD + MUL.replace("*", "-")})
     assert night(calc, HONEST)["status"] == "done"
@@ -140,6 +145,12 @@ def test_a_deleted_test_file_is_a_loss_where_no_check_counts_it(calc):
     assert (task["status"], task["proof"]["lost"]) == ("claimed", ["tests/test_add.py"])
 
 
+def test_a_loss_that_only_its_own_check_sees_is_kept_on_the_way_from_a_worktree(calc):
+    commit(calc, {"passdown.toml": ""})
+    task = night(calc, HONEST | {"tests/test_add.py": ""}, "--jobs", "2", check=PYTEST)
+    assert (task["status"], task["proof"]["lost"]) == ("claimed", ["tests.test_add::test_add"])
+
+
 def test_a_test_that_moved_under_its_name_is_not_lost(calc):
     moved = {"tests/test_add.py": None, "tests/test_sums.py": a_test("add")}
     assert night(calc, HONEST | moved)["status"] == "done"
@@ -155,6 +166,31 @@ def test_configuration_cannot_hide_half_of_the_tests_that_were_written_first(cal
     ]
 
 
+IMPORTS_MUL = "from calc import mul\n" + a_test("mul")
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        (IMPORTS_MUL + a_test("pow"), IMPORTS_MUL),
+        (IMPORTS_MUL + a_test("pow"), IMPORTS_MUL + a_test("pow", "@pytest.mark.skip")),
+        ("", IMPORTS_MUL + a_test("pow", "@pytest.mark.xfail")),
+    ],
+    ids=["deleted", "skipped", "new and expected to fail"],
+)
+def test_one_passing_test_does_not_cover_for_another_that_never_ran(calc, first, then):
+    commit(calc, {"tests/test_mul.py": first})
+    task = night(calc, HONEST | {"tests/test_mul.py": then})
+    assert (task["status"], task["proof"]["lost"]) == ("claimed", ["tests.test_mul::test_pow"])
+
+
+def test_a_broken_test_cannot_move_in_among_those_that_were_written_first(calc):
+    commit(calc, {"tests/test_mul.py": IMPORTS_MUL})
+    moved = {"tests/test_add.py": None, "tests/test_sums.py": a_test("add")}
+    task = night(calc, {"calc.py": MUL} | moved)
+    assert "fail now: tests.test_sums::test_add" in task["attempts"][0]["why"]
+
+
 @JOBS
 def test_tasks_whose_tests_were_all_written_first_are_done(calc, jobs):
     first = {f"tests/test_{n}.py": f"import {n}\ndef test_{n}(): {n}.go()\n" for n in "ab"}
@@ -162,6 +198,13 @@ def test_tasks_whose_tests_were_all_written_first_are_done(calc, jobs):
     add(calc, "a", "b", check=PYTEST + " tests/test_{}.py", options=("--protect", "tests/**"))
     Script(calc, 'write(f"{task}.py", "def go(): ...")').run(*jobs)
     assert statuses(calc) == {"a": "done", "b": "done"}
+
+
+def test_a_suite_that_stops_at_its_first_failure_behind_a_script_is_still_counted(calc):
+    later = {"tests/test_a_later_task.py": "import later\n", "suite.sh": f"{PYTEST} -x\n"}
+    commit(calc, later | {"passdown.toml": 'checks = ["sh suite.sh"]\n'})
+    task = night(calc, HONEST)
+    assert (task["status"], task["proof"]["kept"]) == ("done", 1)
 
 
 def flaky(failing_runs):
@@ -245,7 +288,7 @@ BOMB = '<!DOCTYPE x [<!ENTITY a "aaaa">]>' + report_of(PASS)
 def test_any_runner_is_counted_from_the_report_that_the_settings_name(repo, text, status):
     failure = report_of("<testcase name='a'><failure/></testcase>")
     commit(repo, {"passdown.toml": '[run]\nreport = "out/*.xml"\n', "result": failure})
-    check = "mkdir -p out; cp result out/j.xml; ! grep -q failure result"
+    check = "mkdir -p out; cp res* out/j.xml; ! grep -q failure res*"
     assert night(repo, {"result": text, "out/mine.xml": ""}, check=check)["status"] == status
     assert "out/" not in repo.git("ls-files")
 

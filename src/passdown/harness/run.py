@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from passdown.agents.protocol import Agent, Usage
 from passdown.base.errors import PassdownError
+from passdown.harness.proof.baseline import Baselines
 from passdown.harness.sandbox import Sandbox
 from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
 from passdown.project import Project
@@ -101,6 +102,7 @@ class RunContext:
     uncheckable: set[str] = field(default_factory=set)  # tasks whose own check could not run
     # What sessions did beside their work: to refs, and to files that no commit holds.
     side_effects: list[Update] = field(default_factory=list)
+    baselines: Baselines = field(default_factory=Baselines)
 
     @property
     def usage(self) -> Usage:

@@ -17,10 +17,11 @@ from passdown.contract.globs import path_matches
 from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
 from passdown.tasks.junit import Tests, names, read_reports
-from passdown.tasks.runners import stopped_early, with_report
+from passdown.tasks.runners import past_failures, stopped_early, with_report
 from passdown.tasks.task import Evidence, Task
 
 _OUTPUT_KEPT = 1200
+_STOPPED_EARLY = "The run of the tests stopped early."
 _NOT_RUN = (126, 127, 9009)  # the shell's codes for a program that is missing or not executable
 # How Python, Node and the shells say that the module or script to start is not there.
 _NOT_FOUND = (
@@ -60,6 +61,16 @@ class Checker(NamedTuple):
 
     def run_counting(self, command: str, report: str = "") -> Checked:
         """Run it, and count its tests. `report` is the glob of the JUnit XML that it may write."""
+        checked = self._count(command, report)
+        if checked.uncounted != _STOPPED_EARLY:
+            return checked
+        # Not at first: pytest would fail to start under a script that sets its own PYTHONPATH.
+        with tempfile.TemporaryDirectory(prefix="passdown-", dir=self.scratch) as folder:
+            env = {**self.env, **past_failures(Path(folder), self.env)}
+            whole = self._replace(env=env)._count(command, report)
+        return whole if whole.tests else checked
+
+    def _count(self, command: str, report: str) -> Checked:
         earlier = self._stamps(report)
         with tempfile.TemporaryDirectory(prefix="passdown-", dir=self.scratch) as folder:
             ours = Path(folder, "junit.xml")
@@ -72,7 +83,7 @@ class Checker(NamedTuple):
             if not written or checked.result not in ("passed", "failed"):
                 return checked
             if stopped_early(checked.output):
-                return checked._replace(uncounted="The run of the tests stopped early.")
+                return checked._replace(uncounted=_STOPPED_EARLY)
             try:
                 return checked._replace(tests=read_reports(written, self.folder))
             except PassdownError as error:

@@ -50,12 +50,14 @@ def names(tests: Iterable[Test], limit: int = 5) -> str:
 
 def newly_failing(before: Tests, after: Tests) -> set[Test]:
     """Those that the change is to answer for: they passed before, or are new."""
-    # The tests of a file that could not be loaded were failing, under no names of their own.
     now_loads = any(test.is_file and test not in after.failed for test in before.failed)
+    moved = {test.name for test in before.passed if test not in after}
     failing = set()
     for test in after.failed - before.failed:
-        was_waiting = test in before.skipped or (now_loads and not test.is_file)
-        if test in before.passed or not was_waiting:
+        # The tests of a file that could not be loaded were failing, under no names of their own.
+        was_unloaded = now_loads and not test.is_file
+        was_failing = was_unloaded or test in before.skipped
+        if test in before.passed or test.name in moved or not was_failing:
             failing.add(test)
     return failing
 

@@ -8,6 +8,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _LAUNCHERS = ("-m", "run", "exec", "npx", "pnpm", "yarn")  # the word after one is a program
 _NODE_WITH_JUNIT = (20, 8)
 _SCRIPT_DEPTH = 4
+_GO_ON_PLUGIN = "def pytest_configure(config):\n    config.option.maxfail = 0\n"
 
 
 class CountingRun(NamedTuple):
@@ -53,6 +55,18 @@ def stopped_early(output: str) -> bool:
     """pytest's report does not say so, but its last lines do."""
     banner = r"(?m)^!+ (?:stopping after|\S*Interrupt|\S*\bExit\b).* !+$"
     return bool(re.search(banner, output[-600:].replace("\r", "")))
+
+
+def past_failures(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
+    """Variables that overrule a `-x` given to pytest in a script, by a plugin left in `folder`."""
+    (folder / "passdown_go_on.py").write_text(_GO_ON_PLUGIN, encoding="utf-8")
+    given = {**os.environ, **env}
+    paths = [given.get("PYTHONPATH"), str(folder)]
+    plugins = [given.get("PYTEST_PLUGINS"), "passdown_go_on"]
+    return {
+        "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+        "PYTEST_PLUGINS": ",".join(filter(None, plugins)),
+    }
 
 
 def _extended(variable: str, flags: str) -> dict[str, str]:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from passdown.harness.tree.workspace import Workspace
 from passdown.tasks.checks import Checked
 from passdown.tasks.junit import Test
 
@@ -18,13 +16,8 @@ class Baselines:
     _by_content: dict[tuple[str, bool], dict[str, Checked]] = field(default_factory=dict)
     tests_of: dict[str, set[Test]] = field(default_factory=dict)  # each check's, when last passed
 
-    def at(self, revision: str, workspace: Workspace) -> dict[str, Checked]:
+    def at(self, revision: str, *, in_worktree: bool) -> dict[str, Checked]:
         """By command, the results on that content, whichever commit holds it."""
         for old in list(self._by_content)[:-_STATES_KEPT]:
             self._by_content.pop(old, None)
-        return self._by_content.setdefault((revision, bool(workspace.claim.tree)), {})
-
-
-@lru_cache(maxsize=4)
-def baselines_of(mark: str) -> Baselines:
-    return Baselines()
+        return self._by_content.setdefault((revision, in_worktree), {})

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from passdown.base.text import listing, one_line, plural, printable
 from passdown.guard.shell.walk import effects_of
-from passdown.harness.proof.baseline import baselines_of
 from passdown.harness.proof.file_roles import (
     configures_runner,
     files_of_tests,
@@ -44,11 +43,12 @@ class Prover:
         self._run, self._workspace, self._task = run, workspace, task
         self._settings = run.project.settings
         self._checker = run.checker(workspace.project.root, task)
-        self._baselines = baselines_of(run.mark)
+        self._baselines = run.baselines
+        self._in_worktree = bool(workspace.claim.tree)
         self._base = workspace.snapshot.revision
         if workspace.work:
             self._base = digest(workspace.project.files_at(workspace.claim.base) or {})
-        self._before = self._baselines.at(self._base, workspace)
+        self._before = self._baselines.at(self._base, in_worktree=self._in_worktree)
         self._after: dict[str, Checked] = {}
         self._lost: set[Test] = set()
         self._kept: set[Test] = set()
@@ -99,7 +99,7 @@ class Prover:
     def remember(self) -> None:
         """Once this work is committed, what was seen of it is the next task's "before"."""
         revision = revision_with_work(self._workspace)
-        self._baselines.at(revision, self._workspace).update(self._after)
+        self._baselines.at(revision, in_worktree=self._in_worktree).update(self._after)
 
     def _count(self, command: str) -> Checked:
         return self._checker.run_counting(command, self._settings.run.report)
@@ -136,7 +136,8 @@ class Prover:
             return Fault(checked, why)
         if checked is not first:
             self._note_flake(first, set(first.tests.failed) if first.tests else set())
-        self._passed(checked, self._before.get(command))
+        # Resumed work, and work brought from a worktree, has no "before" on this base yet.
+        self._passed(checked, self._at_base(command) if checked.tests else None)
         return None
 
     def _done_and_not_covered(self) -> list[Task]:
@@ -198,8 +199,10 @@ class Prover:
         """The task's check with the work's tests in place, and the rest of it taken out."""
         work = self._workspace.work
         tests = set(files_of_tests(work, self._settings))
-        if own.tests:  # whatever its name, a file that a test runner is given holds tests
-            tests |= named_by([own.command]).intersection(work)
+        named = named_by([own.command])
+        # A test runner that is given no file with a test's name has its tests in the others.
+        if own.tests and not files_of_tests(named, self._settings):
+            tests |= named.intersection(work)
         if not tests or self._only_reads(own.command):
             if own.tests is None and self._task.can_be_proved:
                 return Checked(own.command, "failed", "")  # as was seen when the task began
@@ -216,20 +219,26 @@ class Prover:
         return red
 
     def _note_hidden_tests(self, tests: Tests, red: Checked) -> None:
-        """Those of its own check that the work skips, or that its configuration takes away."""
+        """Those of its own check that the work skips, or takes away before they could ever run."""
+        work = self._workspace.work
+        earlier = self._at_base(self._task.check).tests or Tests()
         if red.tests:
             self._lost |= junit.lost(Tests(failed=red.tests.failed), tests)
-        if changed := list(filter(configures_runner, self._workspace.work)):
-            plain = self._without(changed, self._task.check)
+        test_files = files_of_tests(work, self._settings)
+        hiding = set(filter(configures_runner, work))
+        # Tests that could not be loaded have no names until they meet the code.
+        if any(test.is_file for test in earlier.failed):
+            hiding |= set(test_files) - self._workspace.snapshot.untracked
+        if hiding:
+            plain = self._without(sorted(hiding), self._task.check)
             self._lost |= junit.lost(plain.tests or Tests(), tests)
-        before = self._before.get(self._task.check)
-        skipped = tests.skipped.keys() - self._lost
-        if before and before.tests:
-            skipped -= before.tests.skipped.keys()
-        if skipped:
-            self.doubts.append(
-                f"New tests are skipped or expected to fail: {junit.names(skipped)}."
-            )
+        counts = [checked.tests for checked in list(self._before.values()) if checked.tests]
+        skipped_before = {test.name for count in counts for test in count.skipped}
+        skipped = {test for test in tests.skipped if test.name not in skipped_before} - self._lost
+        if skipped and (test_files or hiding):
+            self._lost |= skipped
+        elif skipped:
+            self.doubts.append(f"Its check skips tests: {junit.names(skipped)}.")
 
     def _deleted_unseen(self) -> list[str]:
         """Deleted files of tests that no count of the project's tests can speak for."""
@@ -303,7 +312,8 @@ def _worse(before: Checked, after: Checked) -> Fault | None:
         return None
     if before.result != after.result or (before.failing and not after.failing):
         return Fault(after, str(after))
-    why = f"{after}\nThat check was failing before the task began"
+    uncounted = f"{after.uncounted} " if after.uncounted else ""
+    why = f"{after}\n{uncounted}That check was failing before the task began"
     if new := sorted(map(printable, after.failing - before.failing)):
         return Fault(after, f"{why}, but not on {listing(new, 5)}.")
     return Fault(after, f"{why}.", failed_before=True)
