@@ -1,6 +1,7 @@
 """What `done` needs, with real pytest and Node's own runner."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -51,6 +52,9 @@ def calc(tmp_path, monkeypatch):
 
 
 def night(repo, files, *args, check=f"{PYTEST} tests/test_mul.py"):
+    # A script can edit within the second, where Python's cache would miss a change of equal size.
+    for file in repo.path.glob("*.py"):
+        os.utime(file, (1e9, 1e9))
     add(repo, "mul", check=check)
     Script(repo, writes(files)).run("--attempts", "1", *args, code=None)
     assert_tidy(repo)
