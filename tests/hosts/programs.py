@@ -12,7 +12,11 @@ PACKAGES = {
     "gemini": "@google/gemini-cli@0.72.0",
     "opencode": "opencode-ai@1.19.5",
     "opencode2": "@opencode/cli@2.2.5",
+    "copilot": "@github/copilot@1.0.102",
+    "pi": "@earendil-works/pi-coding-agent@1.10.0",
+    "qwen": "@qwen-code/qwen-code@0.24.4",
 }
+OLDEST_NODE = 22
 
 
 def prefix(name):
@@ -30,9 +34,18 @@ def is_installed(name):
 
 
 def install(name):
+    """Another copy of the tests may be installing it too: the second waits, then finds it there."""
+    import fcntl  # not on Windows, where this file is only imported
+
     folder = prefix(name)
-    shutil.rmtree(folder, ignore_errors=True)  # what an interrupted install left
-    folder.mkdir(parents=True)
-    quiet = ["--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error"]
-    subprocess.run(["npm", "install", "--prefix", str(folder), *quiet, PACKAGES[name]], check=True)
-    (folder / "installed").touch()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if is_installed(name):
+            return
+        shutil.rmtree(folder, ignore_errors=True)  # what an interrupted install left
+        folder.mkdir()
+        quiet = ["--no-audit", "--no-fund", "--no-package-lock", "--loglevel=error"]
+        npm = ["npm", "install", "--prefix", str(folder), *quiet, PACKAGES[name]]
+        subprocess.run(npm, check=True)
+        (folder / "installed").touch()

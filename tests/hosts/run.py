@@ -26,10 +26,20 @@ def isolation():
     )
 
 
+def require_node():
+    found = "there is none"
+    if shutil.which("node"):
+        version = subprocess.check_output(["node", "-p", "process.versions.node"], text=True)
+        if int(version.partition(".")[0]) >= programs.OLDEST_NODE:
+            return
+        found = f"it is {version.strip()}"
+    sys.exit(f"The host tests need Node {programs.OLDEST_NODE} or later first on PATH; {found}.")
+
+
 def install_missing():
     missing = [name for name in programs.PACKAGES if not programs.is_installed(name)]
     if missing and not shutil.which("npm"):
-        sys.exit("The host tests install the agent programs with npm. Install Node 20 or later.")
+        sys.exit("The host tests install the agent programs with npm, which is not on PATH.")
     try:
         with ThreadPoolExecutor() as pool:
             list(pool.map(programs.install, missing))
@@ -39,6 +49,7 @@ def install_missing():
 
 def main(arguments):
     isolated = isolation()
+    require_node()
     install_missing()
     os.chdir(programs.CHECKOUT)
     names_tests = any(argument.startswith("tests/") for argument in arguments)
