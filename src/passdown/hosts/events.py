@@ -69,6 +69,16 @@ def text_at(payload: object, *keys: str) -> str:
     return payload if isinstance(payload, str) else ""
 
 
+def without_tags(prompt: str, tags: tuple[str, ...]) -> str:
+    """The person's words, less what the program itself puts in a prompt, or sends as one."""
+    for tag in tags:
+        while (start := prompt.find(f"<{tag}")) >= 0 and (
+            end := prompt.find(f"</{tag}>", start)
+        ) > 0:
+            prompt = prompt[:start] + prompt[end + len(tag) + 3 :]
+    return prompt
+
+
 def patch_actions(patch: str, cwd: str) -> list[Action]:
     """A write for each path in an `apply_patch` text."""
     marks = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
@@ -86,6 +96,8 @@ def tool_actions(
     if tool in readers:
         return [Action.read(path, cwd)]
     effect, command = effects.get(tool), text_at(given, "command") or text_at(given, "cmd")
+    if effect in ("write", "patch") and isinstance(given, str):
+        return patch_actions(given, cwd)
     if effect == "write" and path:
         return [Action.write(path, cwd)]
     if effect == "run" and command:

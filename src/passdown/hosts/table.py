@@ -94,6 +94,21 @@ _ROWS = (
         },
         has_transcript=False,
     ),
+    Host(
+        "copilot",
+        title="Copilot CLI",
+        hooks=".github/hooks/passdown.json",
+        skill=".github/skills/winddown/SKILL.md",
+        switches=(
+            ".github/copilot/settings.local.json",
+            ".github/copilot/settings.json",
+            ".copilot/settings.json",
+            ".copilot/config.json",
+        ),
+        variables=("COPILOT_CLI",),
+        tool_prefix="passdown-",
+        state={"COPILOT_HOME": (".copilot", "config.json", "settings.json")},
+    ),
 )
 
 HOSTS = {host.name: host for host in _ROWS}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at
+from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at, without_tags
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,16 +64,6 @@ def _a_hook_may_answer(project: str) -> bool:
     return False
 
 
-def _persons_words(prompt: str) -> str:
-    """Without what the program itself puts in a prompt, or sends as one."""
-    for tag in _INJECTED:
-        while (start := prompt.find(f"<{tag}")) >= 0 and (
-            end := prompt.find(f"</{tag}>", start)
-        ) > 0:
-            prompt = prompt[:start] + prompt[end + len(tag) + 3 :]
-    return prompt
-
-
 def _is_winddown_skill(payload: Payload) -> bool:
     is_skill = text_at(payload, "tool_name") == "Skill"
     return is_skill and text_at(payload, "tool_input", "skill") == "winddown"
@@ -85,7 +75,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
     event.agent = f"claude {_version()}".strip()
     event.headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
     if name == "UserPromptSubmit":
-        event.text = _persons_words(event.text)
+        event.text = without_tags(event.text, _INJECTED)
     if name == "PostToolUse" and _is_winddown_skill(payload):
         # Answered as if the person had typed it, so that no command needs their permission.
         event.kind = "prompt"

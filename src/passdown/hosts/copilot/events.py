@@ -1,0 +1,113 @@
+"""Copilot CLI's hook events, and our replies to them."""
+
+from __future__ import annotations
+
+import os
+
+from passdown.hosts.events import HookEvent, Reply, common_event, text_at, without_tags
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passdown.hosts.events import Payload
+
+KINDS = {
+    "SessionStart": "start",
+    "SubagentStart": "subagent",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PostToolUse": "after",
+    "PostToolUseFailure": "after",
+    "Stop": "turn",
+    "SessionEnd": "end",
+}
+# Hooks hear of some tools by another name than the model's: `view` is Read, and `task` is Agent.
+# `sql` holds its to-do list, outside the project. A subagent's own calls each come to the guard.
+READERS = frozenset(
+    {"Read", "Grep", "Glob", "lsp", "skill", "fetch_copilot_cli_documentation"}
+    | {"Agent", "read_agent", "write_agent", "list_agents"}
+    | {"read_bash", "list_bash", "stop_bash"}
+    | {"read_powershell", "list_powershell", "stop_powershell"}
+    | {"sql", "session_store_sql", "TodoWrite", "AskUserQuestion"}
+    | {"report_intent", "exit_plan_mode", "task_complete"}
+)
+_EFFECTS = {
+    "Write": "write",
+    "Edit": "write",
+    "Bash": "run",
+    "WebFetch": "network",
+    "WebSearch": "network",
+}
+_INJECTED = ("system_notification", "system_reminder")
+
+
+def home() -> str:
+    return os.environ.get("COPILOT_HOME") or os.path.join(os.path.expanduser("~"), ".copilot")
+
+
+def _transcript_of(session: str) -> str:
+    return os.path.join(home(), "session-state", os.path.basename(session), "events.jsonl")
+
+
+def _is_headless() -> bool:
+    """No event says so, but its command line does."""
+    import psutil
+
+    try:
+        for process in psutil.Process().parents()[:3]:
+            program, *arguments = process.cmdline() or [""]
+            if os.path.basename(program).startswith("copilot"):
+                return any(word.partition("=")[0] in ("-p", "--prompt") for word in arguments)
+    except (psutil.Error, OSError):
+        pass
+    return False
+
+
+def _exit_of(result: str) -> str:
+    """A command that fails is a call that succeeded, with the code in its last line."""
+    code = result.rpartition("<")[2].partition(" with exit code ")[2].rstrip(">\n")
+    return f"exit {code}" if code not in ("", "0") else ""
+
+
+def parse(name: str, payload: Payload) -> HookEvent:
+    # A subagent has a session of its own, and SubagentStart spells the key in another way.
+    ids = (text_at(payload, key) for key in ("parent_agent_id", "session_id", "sessionId"))
+    session = next(filter(None, ids), "")
+    event = common_event(KINDS[name], payload | {"session_id": session}, _EFFECTS, READERS)
+    event.agent = f"copilot {os.environ.get('COPILOT_CLI_BINARY_VERSION', '')}".strip()
+    event.home = os.environ.get("COPILOT_PROJECT_DIR", "")
+    event.transcript = event.transcript or _transcript_of(event.session)
+    tool = text_at(payload, "tool_name")
+    if name == "SessionStart":
+        event.headless = _is_headless()
+    elif name == "UserPromptSubmit":
+        event.text = without_tags(event.text, _INJECTED)
+    elif name == "Stop" and not event.subagent:
+        from passdown.hosts.copilot.transcript import closing_message
+
+        event.text = closing_message(event.transcript)
+    elif name == "PostToolUseFailure":
+        event.failure = " ".join(text_at(payload, "error")[:2000].split()) or "failed"
+    elif name == "PostToolUse" and tool == "Bash":
+        event.failure = _exit_of(text_at(payload, "tool_result", "text_result_for_llm"))
+        if text_at(payload, "tool_input", "mode") == "async":
+            event.background = [text_at(payload, "tool_input", "command")]
+    elif name == "PostToolUse" and tool == "skill":
+        if text_at(payload, "tool_input", "skill") == "winddown":
+            # Answered as if the person had typed it, so that no command needs their permission.
+            event.kind = "prompt"
+            event.text = "/winddown"
+    return event
+
+
+def render(name: str, reply: Reply) -> Payload:
+    """It drops what is nested in `hookSpecificOutput`, and a refusal's stderr."""
+    output: Payload = {}
+    if reply.context:
+        output["additionalContext"] = reply.context
+    if reply.refusal:
+        output |= {"permissionDecision": "deny", "permissionDecisionReason": reply.refusal}
+    if reply.request:
+        output |= {"decision": "block", "reason": reply.request}
+    if reply.notice:
+        output["systemMessage"] = reply.notice
+    return output

@@ -1,0 +1,50 @@
+"""Copilot CLI's hooks, and whether it will run them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from passdown.hosts.copilot.events import KINDS, home
+from passdown.hosts.hook_commands import bash, powershell
+from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.table import HOSTS
+from passdown.hosts.values import list_at, read_settings
+
+
+class CopilotSetup(Setup):
+    name = "copilot"
+    trust_step = (
+        "Start `copilot` here, and trust the folder for future sessions. "
+        "Until then `copilot -p` skips the hooks silently."
+    )
+    mcp = McpFile(".github/mcp.json", "mcpServers")
+    events = tuple(KINDS)
+
+    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
+        gate = event == "PreToolUse"
+        arguments = f"hook {self.name} --event {event}"
+        hook: dict[str, Any] = {"type": "command", "command": bash(first, arguments, gate)}
+        if windows or not first:  # a shared file must serve every system
+            hook["powershell"] = powershell(first, arguments, gate)
+        hook["timeout"] = seconds_for(event)
+        return hook
+
+    def trust(self, root: Path, hooks: list[Placed]) -> Trust:
+        project = [root / name for name in HOSTS[self.name].switches if name.startswith(".github")]
+        for path in (*project, Path(home(), "settings.json")):
+            if read_settings(path).get("disableAllHooks") is True:
+                return Trust("no", f"{path} sets disableAllHooks", "Remove that setting.")
+        if os.environ.get("COPILOT_ALLOW_ALL") == "true":
+            return Trust("yes", "COPILOT_ALLOW_ALL trusts every folder")
+        config = Path(home(), "config.json")
+        for folder in list_at(read_settings(config), "trustedFolders"):
+            if isinstance(folder, str) and os.path.isabs(folder) and "\0" not in folder:
+                if root.is_relative_to(os.path.realpath(folder)):
+                    return Trust("yes", "the folder is trusted")
+        return Trust("no", f"{config} does not trust this folder", self.trust_step)
+
+
+SETUP = CopilotSetup()

@@ -1,0 +1,34 @@
+"""GitHub Copilot CLI, with its own model provider turned off."""
+
+from hosts.rig import KEY, Host
+from support.model_server import Step
+
+
+class Copilot(Host):
+    name = "copilot"
+
+    def configure(self):
+        self.save(".copilot/config.json", {"trustedFolders": [str(self.project)]})
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": KEY,
+            "COPILOT_MODEL": "scripted",
+        }
+
+    def use_gpt(self):
+        """It then edits with patches."""
+        self.env |= {"COPILOT_MODEL": "gpt-5.4", "COPILOT_PROVIDER_WIRE_API": "responses"}
+
+    def command(self, prompt, resume=False):
+        return ["copilot", "-p", prompt, "--allow-all-tools", *(["--continue"] if resume else [])]
+
+    def write(self, path, text):
+        return Step(tool="create", input={"path": self._absolute(path), "file_text": text})
+
+    def read(self, path):
+        return Step(tool="view", input={"path": self._absolute(path)})
+
+    def shell(self, command):
+        return Step(tool="bash", input={"command": command, "description": "A command"})
