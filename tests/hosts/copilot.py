@@ -1,5 +1,6 @@
 """GitHub Copilot CLI, with its own model provider turned off."""
 
+from hosts import programs
 from hosts.rig import KEY, Host
 from support.model_server import Step
 
@@ -15,6 +16,8 @@ class Copilot(Host):
             "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
             "COPILOT_PROVIDER_API_KEY": KEY,
             "COPILOT_MODEL": "scripted",
+            # It would otherwise unpack itself into each scratch home.
+            "COPILOT_PKG_CACHE_HOME": str(programs.prefix(self.name) / "unpacked"),
         }
 
     def use_gpt(self):

@@ -10,6 +10,7 @@ start the script with `host.model.play(steps)`.
 """
 
 import contextlib
+import importlib
 import json
 import os
 import shlex
@@ -295,8 +296,16 @@ class OpenCode2(OpenCode):
 
 
 HOSTS = {host.__name__.lower(): host for host in (Claude, Codex, Gemini, OpenCode, OpenCode2)}
+_BY_DEFAULT = list(HOSTS)
+# These have files of their own, which need `Host` from above.
+for _name in ("copilot",):
+    HOSTS[_name] = getattr(importlib.import_module(f"hosts.{_name}"), _name.title())
 
 
 def on(*names):
-    """Run a test with each of these programs, or with all, as its `host` fixture."""
-    return pytest.mark.parametrize("host", names or list(HOSTS), indirect=True)
+    """Run a test with each of these programs as its `host` fixture.
+
+    With no names, it is those of this file. To keep CI short, the others run only where named:
+    `on(*HOSTS)` is all of them.
+    """
+    return pytest.mark.parametrize("host", names or _BY_DEFAULT, indirect=True)

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at, without_tags
+from passdown.hosts.events import (
+    HookEvent,
+    Reply,
+    common_event,
+    common_reply,
+    text_at,
+    without_tags,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
