@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -61,6 +62,9 @@ class Setup:
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         """Whether it will run our hooks, as far as its own files say. They are only ever read."""
         raise NotImplementedError
+
+    def is_on_path(self) -> bool:
+        return shutil.which(self.name) is not None
 
     def skill(self, description: str, body: str) -> str:
         return f"---\nname: winddown\ndescription: {description}\n---\n\n{body}\n"

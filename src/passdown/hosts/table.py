@@ -109,6 +109,25 @@ _ROWS = (
         tool_prefix="passdown-",
         state={"COPILOT_HOME": (".copilot", "config.json", "settings.json")},
     ),
+    Host(
+        "pi",
+        title="pi",
+        hooks=".pi/extensions/passdown.js",
+        skill=".pi/prompts/winddown.md",
+        switches=(".pi/settings.json", ".pi/agent/trust.json", ".pi/agent/extensions/passdown.js"),
+        variables=("PI_CODING_AGENT",),
+        tool_prefix="mcp__passdown__",
+        state={"PI_CODING_AGENT_DIR": (".pi/agent", "auth.json", "models.json", "settings.json")},
+    ),
+    Host(
+        "qwen",
+        title="Qwen Code",
+        hooks=".qwen/settings.json",
+        skill=".qwen/skills/winddown/SKILL.md",
+        variables=("QWEN_CODE",),
+        tool_prefix="mcp__passdown__",
+        state={"QWEN_HOME": (".qwen", "settings.json", "oauth_creds.json", ".env")},
+    ),
 )
 
 HOSTS = {host.name: host for host in _ROWS}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 
 from passdown.hosts.setup import Setup, setup_of
@@ -13,7 +12,7 @@ from passdown.system.git import Git
 
 def find_hosts(root: Path) -> list[str]:
     """The hosts that are on PATH, or have their folder in the project."""
-    return [host for host in HOSTS if shutil.which(host) or (root / f".{host}").is_dir()]
+    return [host for host in HOSTS if setup_of(host).is_on_path() or (root / f".{host}").is_dir()]
 
 
 def reader_of(hook_file: str) -> Setup:

@@ -22,7 +22,7 @@ _HOST = next(iter(HOSTS.values()))  # the events below are spelt as the table's 
 
 def _environment() -> dict[str, str]:
     """Without the user's git settings, or the marks of a real session that runs the demo."""
-    marks = ("PASSDOWN_", *AGENT_VARIABLES, *map(str.upper, HOSTS))
+    marks = ("PASSDOWN_", *AGENT_VARIABLES, *(f"{host.upper()}_" for host in HOSTS))
     env = {name: value for name, value in clean_environment().items() if not name.startswith(marks)}
     env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     # So that the commands on show can name this Python without its folder.

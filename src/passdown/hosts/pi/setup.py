@@ -1,0 +1,50 @@
+"""pi's extension, prompt template and MCP entry, and whether it will load them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from passdown.hosts.setup import McpFile, Placed, Setup, Trust
+from passdown.hosts.values import read_settings
+
+
+def _agent_folder() -> Path:
+    return Path(os.environ.get("PI_CODING_AGENT_DIR") or Path.home() / ".pi" / "agent")
+
+
+class PiSetup(Setup):
+    name = "pi"
+    trust_step = (
+        "Start `pi` in this folder, not below it, and trust the folder. "
+        "Until then, `pi -p` skips the extension silently."
+    )
+    mcp = McpFile(".pi/mcp.json", "mcpServers")
+    plugin = "extension.js"
+
+    def is_on_path(self) -> bool:
+        """Other programs are called `pi` too, so this one must have left its folder."""
+        return super().is_on_path() and _agent_folder().is_dir()
+
+    def trust(self, root: Path, hooks: list[Placed]) -> Trust:
+        path = _agent_folder() / "trust.json"
+        decisions = read_settings(path)
+        for folder in (root, *root.parents):  # the nearest decision wins
+            if decisions.get(str(folder)) is True:
+                return Trust("yes", f"{folder} is a trusted folder")
+            if decisions.get(str(folder)) is False:
+                return Trust("no", f"{path} distrusts {folder}", "Run /trust in `pi`.")
+        if read_settings(path.with_name("settings.json")).get("defaultProjectTrust") == "always":
+            return Trust("yes", "defaultProjectTrust is always")
+        return Trust("no", f"{path} does not trust this folder", self.trust_step)
+
+    def skill(self, description: str, body: str) -> str:
+        return f"---\ndescription: {description}\n---\n\n{body}\n"
+
+    def mcp_entry(self, command: Sequence[str]) -> dict[str, object]:
+        """By default, a server's tools are hidden from the model and left to scripts."""
+        return super().mcp_entry(command) | {"exposure": "direct"}
+
+
+SETUP = PiSetup()

@@ -1,0 +1,53 @@
+"""Qwen Code's hooks, and whether it will run them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from passdown.hosts.hook_commands import bash, powershell
+from passdown.hosts.qwen.events import KINDS
+from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.table import HOSTS
+from passdown.hosts.values import at, read_settings
+
+
+class QwenSetup(Setup):
+    name = "qwen"
+    trust_step = "Start `qwen` in this folder, not below it, and trust the folder if it asks."
+    mcp = McpFile(".qwen/settings.json", "mcpServers", variable=r"\$(\w+)")
+    events = tuple(KINDS)
+    reads_comments = True
+
+    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
+        shell, spell = ("powershell", powershell) if windows and first else ("bash", bash)
+        command = spell(first, f"hook {self.name} --event {event}", event == "PreToolUse")
+        timeout = seconds_for(event)
+        return {"type": "command", "command": command, "shell": shell, "timeout": timeout}
+
+    def trust(self, root: Path, hooks: list[Placed]) -> Trust:
+        home = Path(os.environ.get("QWEN_HOME") or Path.home() / ".qwen")
+        user = home / "settings.json"
+        for path in (root / HOSTS[self.name].shared, user):
+            disabled = read_settings(path).get("disableAllHooks")
+            if disabled is True:
+                return Trust("no", f"{path} sets disableAllHooks", "Remove that setting.")
+            if disabled is False:
+                break  # the nearest setting wins
+        if at(read_settings(user), "security", "folderTrust", "enabled") is not True:
+            return Trust("yes", "folder trust is not turned on")
+        moved = os.environ.get("QWEN_CODE_TRUSTED_FOLDERS_PATH")
+        path = Path(moved or home / "trustedFolders.json")
+        rules = read_settings(path)
+        for rule in sorted(rules, key=len, reverse=True):  # the longest that applies wins
+            folder = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
+            if root.is_relative_to(os.path.realpath(folder)):
+                if rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT"):
+                    return Trust("yes", f"{folder} is a trusted folder")
+                break
+        return Trust("no", f"{path} does not trust this folder", self.trust_step)
+
+
+SETUP = QwenSetup()
