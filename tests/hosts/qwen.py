@@ -26,7 +26,14 @@ class Qwen(Host):
         }
 
     def command(self, prompt, resume=False):
-        return ["qwen", "--approval-mode", "yolo", *(["--continue"] if resume else []), "-p", prompt]
+        return [
+            "qwen",
+            "--approval-mode",
+            "yolo",
+            *(["--continue"] if resume else []),
+            "-p",
+            prompt,
+        ]
 
     def write(self, path, text):
         return Step(tool="write_file", input={"file_path": self._absolute(path), "content": text})

@@ -298,7 +298,7 @@ class OpenCode2(OpenCode):
 HOSTS = {host.__name__.lower(): host for host in (Claude, Codex, Gemini, OpenCode, OpenCode2)}
 _BY_DEFAULT = list(HOSTS)
 # These have files of their own, which need `Host` from above.
-for _name in ("copilot",):
+for _name in ("copilot", "pi", "qwen"):
     HOSTS[_name] = getattr(importlib.import_module(f"hosts.{_name}"), _name.title())
 
 
