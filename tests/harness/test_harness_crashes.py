@@ -140,18 +140,17 @@ if call > 1 or number % 5: {SOLVES}""",
 
 @pytest.mark.parametrize("jobs", ["1", "2"])
 @pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_work_set_aside_for_a_standard_check_outlasts_an_ended_run(sealed, name, jobs):
+def test_work_set_aside_for_its_proof_outlasts_an_ended_run(sealed, name, jobs):
     asked = sealed.path.parent / "asked"
-    check = f"test -f A.txt || {{ touch {asked}; sleep 600; }}; test -f more.txt"
-    sealed.write("passdown.toml", f"checks = [{check!r}]\n")
-    add(sealed, "A")
-    agent = Script(sealed, 'write(["half.txt", "A.txt", "more.txt"][call - 1])')
+    hang_once = f"test -f test_a.txt && test ! -f {asked} && touch {asked} && sleep 600"
+    sealed.run("task", "add", "A", "--check", f"test -f A.txt || {{ {hang_once}; false; }}")
+    agent = Script(sealed, 'write(f"call{call}.txt"); write("test_a.txt"); write("A.txt")')
     with launch(agent, "--jobs", jobs) as run:
         eventually(asked.exists)
         os.killpg(run.pid, getattr(signal, name))
         assert "Traceback" not in run.stderr.read()
     agent.run()
-    assert {"half.txt", "A.txt", "more.txt"} <= set(sealed.git("ls-files").split())
+    assert {"call1.txt", "test_a.txt", "A.txt"} <= set(sealed.git("ls-files").split())
     assert sealed.git("status", "--porcelain", "-uno") == ""
 
 
