@@ -10,6 +10,7 @@ from passdown.briefing.room import Bullets, Part
 from passdown.contract.entries import Entry
 from passdown.contract.findings import Finding, cause_of, verdict_of
 from passdown.records.record import Record
+from passdown.verifier.seen_commands import UNSEEN
 from passdown.verifier.state import State
 
 NOTICES = 380  # bytes kept free for the lines that say what was left out
@@ -35,7 +36,7 @@ def head(record: Record, outlook: str) -> list[str]:
 def finding_line(finding: Finding) -> str:
     if finding.code == "handoff_found":
         return f"The handoff is {finding.found}"
-    if finding.level == "stop" or finding.code == "git_unfinished":
+    if finding.level == "stop" or finding.code in ("git_unfinished", UNSEEN):
         return f"{finding}. {finding.fix}"
     return str(finding)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from importlib import import_module
 from typing import Any
@@ -57,6 +58,14 @@ COMMANDS: dict[str, dict[str, str]] = {
 _LOCATIONS = {name: where for group in COMMANDS.values() for name, where in group.items()}
 
 
+def _as_its_caller() -> contextlib.AbstractContextManager[None]:
+    """An agent's own call runs only the settings' commands that a person has seen."""
+    from passdown.records.caller import inside_agent
+    from passdown.verifier.seen_commands import unasked
+
+    return unasked() if inside_agent() else contextlib.nullcontext()
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_LOCATIONS)
@@ -87,7 +96,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _as_its_caller():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise
         except click.UsageError as error:  # it quotes arguments, such as a glob's file names

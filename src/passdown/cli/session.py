@@ -216,7 +216,7 @@ def accept(reason: str, restore_permissions: bool, handoff: str | None) -> None:
     """Clear a stop. For a person only.
 
     It covers the findings that were shown, frees running sessions at once, and reseals the
-    handoff so that other clones agree.
+    handoff so that other clones agree. It also lets hooks run the commands of passdown.toml.
 
     \b
     Example:
@@ -227,8 +227,15 @@ def accept(reason: str, restore_permissions: bool, handoff: str | None) -> None:
     )
     if output.as_json(accepted):
         return
+    for command in accepted.commands:
+        say(styled("accepted", "green"), f"  {command}, which hooks may now run")
+    for command in accepted.unseen_commands:
+        say(styled("not accepted", "warning"), f"  {command}")
+    if accepted.unseen_commands:
+        say("If that is safe to run, a person runs `passdown accept` again, outside any agent.")
     if not accepted.findings and not accepted.resealed:
-        say("Nothing is stopped, so there is nothing to accept.")
+        if not accepted.commands and not accepted.unseen_commands:
+            say("Nothing is stopped, so there is nothing to accept.")
         return
     for finding in accepted.findings:
         say(styled("accepted", "green"), f"  {finding}")

@@ -28,6 +28,7 @@ from passdown.install.merge_driver import install_merge_driver, remove_merge_dri
 from passdown.project import Project, project_root
 from passdown.records.caller import require_person
 from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
+from passdown.verifier.seen_commands import commands_of, is_unasked, mark_seen, start_list
 from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
 from passdown.system.extras import import_extra
@@ -82,6 +83,7 @@ def init(
     if agents_md:
         installer.plan_agents_paragraph(plan, handoff)
 
+    start_list(project)
     files = plan.apply()
     _note_ignored_hooks(plan, installed)
     created = write_first_settings(project.root)
@@ -92,11 +94,14 @@ def init(
     project = Project(directory())  # with the settings as they are now
     set_driver = install_merge_driver(project)
     imports = import_offers(project)
+    commands = [] if is_unasked() else commands_of(project.settings)
+    mark_seen(project, commands)
 
     result = {
         "created": created,
         "checks": project.settings.checks,
         "read": project.settings.read,
+        "commands": list(map(str, commands)),
         "mcp_servers": servers,
         "watched": [name for name, tool in project.settings.tools.items() if tool.mcp],
         "hosts": installed,
@@ -108,6 +113,8 @@ def init(
     if output.as_json(result):
         return
     _show_settings(project, created=created, team=team, moved=moved)
+    for command in commands:
+        say(f"  runs    {command}")
     if set_driver:
         say(styled("Set up a git merge driver for the handoff and tasks", "green", bold=True))
         say("  note    It is in this clone's git settings only; `passdown uninstall` removes it.")

@@ -12,7 +12,7 @@ from passdown.base.text import plural
 from passdown.contract.findings import Finding, stop, stops
 from passdown.handoff.register import REGISTER
 from passdown.handoff.seal import short_hash
-from passdown.hooks import replies
+from passdown.hooks import replies, unseen_commands
 from passdown.hosts.events import HookEvent, Reply
 from passdown.project import Project
 from passdown.records.host_process import find_host_process
@@ -33,6 +33,7 @@ from passdown.store.layout import (
 )
 from passdown.store.store import Store
 from passdown.verifier.handoff_history import HandoffHistory
+from passdown.verifier.seen_commands import unasked
 
 _NEWS_SHOWN = 40
 _TRAIL_NOTICE = (
@@ -42,8 +43,15 @@ _TRAIL_NOTICE = (
 )
 
 
+@unasked()
 def handle(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session, Reply]:
     """`joined` is the key of the harness's session that this host runs in, if any."""
+    session, reply = _dispatch(host, event, root, joined)
+    reply.notice = "\n".join(filter(None, [reply.notice, unseen_commands.notice(session, event)]))
+    return session, reply
+
+
+def _dispatch(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session, Reply]:
     record = load_record(Store(Path(root)), joined or session_key(host, event.session))
     if record is None:
         return _first_event(host, event, root)
@@ -233,8 +241,12 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
         return Reply()
     if reason := replies.reason_to_accept(event.text):
         turns.note_request(session, "")
-        return replies.accept(session, reason)
-    if record.stopped or record.ended:  # a person may have put it right, or resumed without a start
+        reply = replies.accept(session, reason)
+        if not unseen_commands.were_just_accepted(record := session.record):
+            return reply
+        return _both(reply, _news(record, _verify_again(session, event), event))
+    # A person may have put it right, or resumed without a start.
+    if record.stopped or record.ended or unseen_commands.were_just_accepted(record):
         again = _verify_again(session, event)
         return _both(_news(record, again, event), _request(again, event))
     # Some hosts send our own request for a handoff back as a prompt.
@@ -257,7 +269,7 @@ def _after(session: Session, event: HookEvent) -> Reply:
     for action in event.actions:
         gate.record_effects(action, decide(gate.rules, action))
     session.checkpoint()  # so that what the call changed is not news that nobody was shown
-    return replies.accept(session, "accepted at the host's prompt")
+    return replies.accept(session, "accepted at the host's prompt", commands=False)
 
 
 def _before(session: Session, event: HookEvent) -> Reply:

@@ -6,13 +6,14 @@ import re
 
 from passdown.base.errors import PassdownError
 from passdown.base.redact import scrub
-from passdown.base.text import listing, one_line
+from passdown.base.text import listing, one_line, plural
 from passdown.contract.findings import stops
 from passdown.handoff.register import REGISTER
 from passdown.hosts.events import Reply
 from passdown.project import Project
 from passdown.sessions import due
 from passdown.sessions.session import Session
+from passdown.store.layout import SETTINGS
 
 _QUOTES = r"[\s`\"']*"
 _ACCEPT = rf"(?i){_QUOTES}passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
@@ -35,18 +36,25 @@ def rule_to_remember(prompt: str) -> str:
     return found[2] if found else ""
 
 
-def accept(session: Session, reason: str) -> Reply:
+def accept(session: Session, reason: str, *, commands: bool = True) -> Reply:
+    """With `commands`, it covers the settings' commands that this session has shown."""
     from passdown.sealing import accept as acceptance
 
     record = session.record
     project = Project(session.project.root, record.handoff)
     try:
-        accepted = acceptance.accept(project, scrub(reason), shown_to=record, reseal=False)
+        accepted = acceptance.accept(project, scrub(reason), shown_to=record, reseal=False, commands_shown=record.commands_shown if commands else [])
     except PassdownError as error:
         return Reply(
             context=f"passdown: the stop still holds. {error}", notice=f"passdown: {error}"
         )
     subjects = listing([f.subject for f in accepted.findings or stops(record.findings)])
+    if not subjects and accepted.commands:
+        said = f"passdown: accepted {plural(len(accepted.commands), 'command')} of {SETTINGS}."
+        return Reply(context=f"{said} Do not run `passdown accept` yourself.", notice=said)
+    if not subjects and accepted.unseen_commands:
+        said = "passdown: nothing was accepted, since the commands had not been shown."
+        return Reply(context=f"{said} Do not run `passdown accept` yourself.", notice=said)
     if not subjects:
         said = "passdown: nothing is stopped, so there was nothing to accept."
         return Reply(context=f"{said} Do not run the command.", notice=said)

@@ -16,6 +16,7 @@ from passdown.base.errors import PassdownError
 from passdown.handoff.instructions import HOW_TO_WRITE
 from passdown.hosts.mcp_calls import COMMANDS, SERVER
 from passdown.mcp.tools import Tools
+from passdown.verifier.seen_commands import unasked
 
 INSTRUCTIONS = (
     "Unless you were given a passdown briefing, call standup before any work."
@@ -30,7 +31,7 @@ def _served(tool: Callable[..., str], turn: threading.Lock) -> Callable[..., str
     @functools.wraps(tool)
     def call(**arguments: object) -> str:
         try:
-            with turn:
+            with turn, unasked():
                 return tool(**arguments)
         except (PassdownError, OSError) as error:
             raise ToolError(str(error)) from None

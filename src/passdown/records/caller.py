@@ -31,12 +31,16 @@ def require_person(command: str) -> None:
     refuse_agent(PERSONS_COMMANDS[command])
 
 
+def inside_agent() -> bool:
+    """Whether a host or the harness started the shell that this runs in."""
+    return any(map(os.environ.get, (SESSION_VARIABLE, *AGENT_VARIABLES)))
+
+
 def caller(project: Project, command: str) -> Origin:
     """An agent, if the guard has only just let this command of passdown's through."""
     if os.environ.get(SESSION_VARIABLE):
         return "agent"
-    inside_agent = any(map(os.environ.get, AGENT_VARIABLES))
-    since = time.time() - (_SECONDS_INSIDE_AGENT if inside_agent else _SECONDS_ELSEWHERE)
+    since = time.time() - (_SECONDS_INSIDE_AGENT if inside_agent() else _SECONDS_ELSEWHERE)
     for record in recent_records(project.store, 5):
         if record.ended:
             continue

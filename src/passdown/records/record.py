@@ -92,6 +92,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     authority: Grant = Grant()  # frozen at stand-up, like the settings
     settings: Settings = Settings()
     findings: list[Finding] = []
+    commands_shown: list[Finding] = []  # the unseen commands that a reply would accept
     notes: list[tuple[str, str, str]] = []  # id, glob and text of each entry with a path
     denials: list[tuple[str, str]] = []  # each rule of an entry's, with that entry as quoted
     branch: str = ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from msgspec import Struct
@@ -11,18 +12,20 @@ from passdown.base.errors import PassdownError, Stopped
 from passdown.base.redact import redact
 from passdown.base.text import listing, one_line
 from passdown.contract.fields import Contract
-from passdown.contract.findings import Finding, stops
+from passdown.contract.findings import Finding, moved, stops
 from passdown.handoff.document import Handoff
 from passdown.handoff.seal import Grant
 from passdown.project import Project
 from passdown.records.caller import require_person
-from passdown.records.record import Context, Record, records_of, update_record
+from passdown.records.record import MCP, Context, Record, records_of, update_record
 from passdown.sealing.draft import without_secrets
 from passdown.sealing.secrets import keep_if_secret
 from passdown.sealing.write import write_sealed
+from passdown.store.layout import SETTINGS
 from passdown.store.sparse import require_checked_out
 from passdown.system.files import pretty_json
 from passdown.verifier.in_force import permissions_digest
+from passdown.verifier.seen_commands import JUST_SEEN, UNSEEN, Command, among, commands_of, is_unasked, mark_seen, unasked, unseen_commands
 from passdown.verifier.state import State
 from passdown.verifier.verify import PIN_CODES, acceptance_key, verify
 
@@ -33,6 +36,8 @@ class Accepted(Struct, frozen=True):
     findings: list[Finding]  # those that it cleared
     permissions: str
     resealed: bool
+    commands: list[str] = []  # those of the settings that hooks may now run
+    unseen_commands: list[str] = []  # those that were not shown before, and so are not covered
 
 
 def accept(
@@ -42,10 +47,12 @@ def accept(
     restore_permissions: bool = False,
     shown_to: Record | None = None,
     reseal: bool = True,
+    commands_shown: list[Finding] | None = None,
 ) -> Accepted:
     """`shown_to` is the session whose findings the person saw; by default, the latest.
 
     Without `reseal` the acceptance stays in the store, and the tree clean, until a wind-down.
+    `commands_shown` is for a reply in a host, which covers only what its notice showed.
     """
     require_person("accept")
     require_checked_out(project.root, project.handoff_name)
@@ -53,9 +60,19 @@ def accept(
     with project.store.lock():
         records = records_of(project)
         latest = shown_to or (records[0] if records else None)
-        state = State(project, latest.context if latest else Context(), purpose="seal")
+        followed = latest is not None and _withholds_commands(latest)
+        with unasked() if followed else contextlib.nullcontext():
+            state = State(project, latest.context if latest else Context(), purpose="seal")
         findings = verify(state)
         _refuse_unseen(project, latest, findings)
+        if commands_shown is not None:
+            commands = among(commands_of(project.settings), commands_shown)
+        elif is_unasked():  # an agent's shell
+            commands = []
+        elif latest and followed:
+            commands = among(state.withheld, latest.findings)
+        else:
+            commands = unseen_commands(project)
         cleared = _to_clear(findings, latest)
         restores = restore_permissions or any(f.code in _ABOUT_PERMISSIONS for f in cleared)
         held = project.settings.authority if restores else state.authority
@@ -85,7 +102,44 @@ def accept(
         if cleared or restores:
             subjects = listing([f.subject for f in cleared]) or "the settings' permissions"
             project.store.log("accept", f"{subjects}: {reason}", findings=cleared)
-        return Accepted(cleared, held.describe(), resealed)
+        unseen = [command for command in state.withheld if command not in commands]
+        _settle_commands(project, records, latest, commands, unseen)
+        return Accepted(cleared, held.describe(), resealed, list(map(str, commands)), list(map(str, unseen)))
+
+
+def _withholds_commands(record: Record) -> bool:
+    """Whether the session ran none that nobody had seen. Accepting its stop then runs none."""
+    told = any(finding.code == UNSEEN for finding in record.findings)
+    return told or record.context.hooked or record.host == MCP
+
+
+def _settle_commands(
+    project: Project,
+    records: list[Record],
+    latest: Record | None,
+    accepted: list[Command],
+    unseen: list[Command],
+) -> None:
+    """The unseen ones are shown now, for a second acceptance."""
+    if accepted:
+        if not mark_seen(project, accepted):
+            raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
+        project.store.log("accept", f"commands: {listing([c.setting for c in accepted])}")
+    settled = [command.finding for command in accepted]
+    for known in reversed(records):
+        is_latest = latest is not None and known.key == latest.key
+        if not (among(accepted, known.findings) or (is_latest and (accepted or unseen))):
+            continue
+        with update_record(project.store, known) as record:
+            findings = [f for f in record.findings if f not in settled]
+            if is_latest:
+                findings = [f for f in findings if f.code != UNSEEN]
+                findings += [command.finding for command in unseen]
+            if accepted:
+                found = "commands that a person has since accepted"
+                findings.append(moved(JUST_SEEN, SETTINGS, "commands that were run", found))
+            record.findings = findings
+            record.commands_shown = [f for f in record.commands_shown if f not in settled]
 
 
 def _keep_in_store(state: State, cleared: list[Finding], reason: str, restores: bool) -> None:
@@ -99,6 +153,8 @@ def _to_clear(findings: list[Finding], latest: Record | None) -> list[Finding]:
     """The stops. With none to be seen, an acceptance means the permissions that were given up."""
     if stops(findings) or (latest and latest.stopped):
         return stops(findings)
+    if any(f.code == UNSEEN for f in [*findings, *(latest.findings if latest else [])]):
+        return []  # it is the commands that are meant
     return [finding for finding in findings if finding.code == "authority_narrowed"]
 
 

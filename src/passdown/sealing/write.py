@@ -187,6 +187,9 @@ def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
     def warn(code: str, subject: str, expected: str, found: str, fix: str) -> None:
         findings.append(Finding(code, subject, expected, found, fix, "warning"))
 
+    for command in state.withheld:
+        fix = "What it last printed stays in the seal. A person runs `passdown accept`."
+        findings.append(replace(command.finding, level="warning", fix=fix))
     pins = check_tool_pin(contract, state.tools)
     pins += check_state_pin(state.project, contract, state.snapshot, seal.external, seal.pinned)
     for pin in pins:

@@ -24,9 +24,11 @@ from passdown.sessions.session import stand_up, take_entries
 from passdown.store.layout import TRAIL_AWAY
 from passdown.store.store import Store
 from passdown.system.branches import creation_time
+from passdown.verifier.seen_commands import unasked
 from passdown.verifier.state import State
 
 
+@unasked()
 def move_session(key: str, source: str, target: str, *, mid_turn: bool) -> bool:
     """Returns whether it moved. `source` is `target` where the checkout that it left is gone."""
     record = load_record(Store(Path(source)), key)

@@ -36,6 +36,7 @@ from passdown.records.threads import threads_here
 from passdown.sessions import due
 from passdown.sessions.trail import record_answer
 from passdown.store.layout import session_key
+from passdown.verifier.seen_commands import start_list
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
@@ -228,6 +229,7 @@ def stand_up(
 
     store = project.store
     session_id = session_id or os.urandom(4).hex()
+    start_list(project)
     known = None
     with contextlib.ExitStack() as held:
         key = session_key(host, session_id)

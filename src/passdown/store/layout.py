@@ -27,6 +27,7 @@ CONVERSATIONS = "conversations"
 ATTEMPTS = "attempts"
 FIRED = "fired"
 INSTALL_LEDGER = "install.json"
+SEEN_COMMANDS = "seen-commands.json"
 LOG = "log.v1.jsonl"
 OLD_LOG = "log.v1.old"
 REPORT_PAGE = "report.html"
@@ -134,6 +135,23 @@ def store_path(root: str) -> str:
     if top == root:
         return store
     return os.path.join(store, PROJECTS, safe_name(os.path.relpath(root, top)))
+
+
+def clone_store_paths(root: str) -> list[str]:
+    """The project's store in each worktree of its clone, the main checkout's first."""
+    store, top = store_path(root), find_worktree(root)
+    if top is None:
+        return [store]
+    own = git_directory(top)
+    try:
+        with open(os.path.join(own, "commondir"), "rb") as pointer:
+            common = os.path.normpath(os.path.join(own, os.fsdecode(pointer.read(8192).strip())))
+    except OSError:
+        common = own
+    linked = os.path.join(common, "worktrees")
+    names = os.listdir(linked) if os.path.isdir(linked) else []
+    folders = [common, *(os.path.join(linked, name) for name in names)]
+    return [os.path.join(folder, os.path.relpath(store, own)) for folder in folders]
 
 
 def session_key(host: str, session_id: str) -> str:

@@ -17,10 +17,11 @@ from passdown.contract.findings import Finding, stop
 from passdown.handoff.artifacts import declared_artifacts
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
-from passdown.handoff.seal import Written
+from passdown.handoff.seal import Seal, Written
 from passdown.project import Project
 from passdown.records.checkpoints import Unfinished, unfinished_work
 from passdown.records.record import Context
+from passdown.settings import Tool
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.system.commits import commit_time
 from passdown.system.revision import Snapshot, digest
@@ -36,6 +37,7 @@ from passdown.verifier.drift import (
     drift_since_seal,
 )
 from passdown.verifier.handoff_history import HandoffHistory
+from passdown.verifier.seen_commands import REVISION, Command, is_unasked, unseen_commands
 from passdown.verifier.since import Since, since_prose_of
 
 
@@ -52,6 +54,7 @@ class State:
         """A look caches nothing of MCP servers, and a seal takes nothing from the cache."""
         self.project = project
         self._purpose = purpose
+        self._unasked = is_unasked()
         self.context = context or Context()
         self.history = HandoffHistory(project)
         self.seal = self.history.seal
@@ -74,14 +77,52 @@ class State:
         return Register(self.project.root, handoff=self.project.handoff_name)
 
     @cached_property
+    def withheld(self) -> list[Command]:
+        """The settings' commands that are not run. What they print is taken to be as sealed."""
+        return unseen_commands(self.project) if self._unasked else []
+
+    def withholds(self, setting: str) -> bool:
+        return any(command.setting == setting for command in self.withheld)
+
+    @property
+    def _last_seal(self) -> Seal | None:
+        return self.seal or (self.previous.seal if self.previous else None)
+
+    def _runnable_tools(self) -> dict[str, Tool]:
+        tools = {}
+        for name, tool in self.project.settings.tools.items():
+            if self.withholds(f"tools.{name}.version"):
+                tool = replace(tool, version="")
+            if self.withholds(f"tools.{name}.mcp"):
+                tool = replace(tool, mcp=[])
+            tools[name] = tool
+        return tools
+
+    def _with_sealed_parts(self, read: dict[str, Fingerprint]) -> dict[str, Fingerprint]:
+        """A tool of which nothing was read or sealed is left out."""
+        sealed = self._last_seal.tools if self._last_seal else {}
+        tools = {}
+        for name, tool in read.items():
+            last = sealed.get(name, Fingerprint())
+            if self.withholds(f"tools.{name}.version"):
+                tool = replace(tool, version=last.version)
+            if self.withholds(f"tools.{name}.mcp"):
+                tool = replace(tool, schemas=last.schemas)
+            if name in sealed or tool != Fingerprint():
+                tools[name] = tool
+        return tools
+
+    @cached_property
     def tools(self) -> dict[str, Fingerprint]:
         declared = fingerprint_tools(
-            self.project.settings.tools,
+            self._runnable_tools(),
             self.project.root,
             self.seal.tools if self.seal else {},
             afresh=self.context.strict or self._purpose == "seal",
             remember=self._purpose != "look",
         )
+        if self.withheld:
+            declared = self._with_sealed_parts(declared)
         sealed = self.seal.tools if self.seal else {}
         return (
             {name: sealed[name] for name in self.supplied if name in sealed}
@@ -96,6 +137,8 @@ class State:
         if self.context.revision or not command:
             sealed = self.seal.external if self.seal and "revision" in self.supplied else ""
             return Fingerprint(self.context.revision or sealed)
+        if self.withholds(REVISION):
+            return Fingerprint(self._last_seal.external if self._last_seal else "")
         try:
             return Fingerprint(printed_by(command, self.project.root))
         except PassdownError as error:

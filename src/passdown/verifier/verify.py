@@ -16,6 +16,7 @@ from passdown.store.sparse import how_to_check_out, left_out
 from passdown.tools.fingerprints import compare_tools
 from passdown.verifier.drift import Change, is_among
 from passdown.verifier.pins import check_state_pin, check_tool_pin
+from passdown.verifier.seen_commands import REVISION
 from passdown.verifier.state import State
 
 FILES_NAMED = 200
@@ -30,9 +31,10 @@ def verify(state: State, *, handoff_required: bool = False) -> list[Finding]:
         facts = (listing(names, 3), "passdown's own files", "a sparse checkout without them")
         fix = how_to_check_out(project.root, names)
         return [stop("missing_context", "not_checked_out", *facts, fix)]
+    unseen = [command.finding for command in state.withheld]
     if not state.history.ever_written and not handoff_required:
-        return []
-    findings = [*_context(state), *_tools(state), *_authority(state), *_project(state)]
+        return unseen
+    findings = [*unseen, *_context(state), *_tools(state), *_authority(state), *_project(state)]
     findings += _open_operation(state.project)
     findings += _behind(state)
     memory = state.history.acceptance
@@ -148,7 +150,8 @@ def _tools(state: State) -> Iterator[Finding]:
         # A name without a version says nothing against the same name with one.
         if any(old != new for old, new in zip(before.split(), after.split(), strict=False)):
             yield moved("agent_changed", "agent", before, after)
-    if state.stated.tool_config is not None:
+    unknown = state.withheld and state.project.settings.tools.keys() - state.tools.keys()
+    if state.stated.tool_config is not None and not unknown:
         yield from check_tool_pin(state.stated, state.tools)
 
 
@@ -175,7 +178,8 @@ def _project(state: State) -> Iterator[Finding]:
     if seal and seal.external and (external.version or external.error) not in ("", seal.external):
         facts = ("revision_changed", "revision", seal.external, external.version or external.error)
         yield moved(*facts) if policy == "never" else stop("stale_state", *facts)
-    if state.stated.project_state is not None:
+    unknown = state.withholds(REVISION) and not external.version
+    if state.stated.project_state is not None and not unknown:
         sealed_pin = seal.pinned if seal else ""
         yield from check_state_pin(
             state.project, state.stated, state.snapshot, external.version, sealed_pin
