@@ -245,6 +245,7 @@ def test_a_module_beside_the_script_is_watched_too(repo):
 def test_a_dead_server_stops_nothing_and_keeps_its_schemas(repo, monkeypatch):
     monkeypatch.setenv("MAIL_TOKEN", "hunter2")
     declare(repo, PAGED, 'env = ["MAIL_TOKEN"]')
+    repo.run("accept")
     repo.seal()
     repo.write("servers/mail.py", DEAD)
     reply = Host(repo).send("SessionStart", source="startup")

@@ -28,10 +28,10 @@ from passdown.install.merge_driver import install_merge_driver, remove_merge_dri
 from passdown.project import Project, project_root
 from passdown.records.caller import require_person
 from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
-from passdown.verifier.seen_commands import commands_of, is_unasked, mark_seen, start_list
 from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
 from passdown.system.extras import import_extra
+from passdown.verifier.seen_commands import commands_of, is_unasked, mark_seen, start_list
 from passdown.verifier.state import State
 from passdown.verifier.verify import stops_work
 

@@ -43,7 +43,13 @@ def accept(session: Session, reason: str, *, commands: bool = True) -> Reply:
     record = session.record
     project = Project(session.project.root, record.handoff)
     try:
-        accepted = acceptance.accept(project, scrub(reason), shown_to=record, reseal=False, commands_shown=record.commands_shown if commands else [])
+        accepted = acceptance.accept(
+            project,
+            scrub(reason),
+            shown_to=record,
+            reseal=False,
+            commands_shown=record.commands_shown if commands else [],
+        )
     except PassdownError as error:
         return Reply(
             context=f"passdown: the stop still holds. {error}", notice=f"passdown: {error}"

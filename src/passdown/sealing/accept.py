@@ -25,7 +25,17 @@ from passdown.store.layout import SETTINGS
 from passdown.store.sparse import require_checked_out
 from passdown.system.files import pretty_json
 from passdown.verifier.in_force import permissions_digest
-from passdown.verifier.seen_commands import JUST_SEEN, UNSEEN, Command, among, commands_of, is_unasked, mark_seen, unasked, unseen_commands
+from passdown.verifier.seen_commands import (
+    JUST_SEEN,
+    UNSEEN,
+    Command,
+    among,
+    commands_of,
+    is_unasked,
+    mark_seen,
+    unasked,
+    unseen_commands,
+)
 from passdown.verifier.state import State
 from passdown.verifier.verify import PIN_CODES, acceptance_key, verify
 
@@ -104,7 +114,9 @@ def accept(
             project.store.log("accept", f"{subjects}: {reason}", findings=cleared)
         unseen = [command for command in state.withheld if command not in commands]
         _settle_commands(project, records, latest, commands, unseen)
-        return Accepted(cleared, held.describe(), resealed, list(map(str, commands)), list(map(str, unseen)))
+        return Accepted(
+            cleared, held.describe(), resealed, list(map(str, commands)), list(map(str, unseen))
+        )
 
 
 def _withholds_commands(record: Record) -> bool:

@@ -14,8 +14,9 @@ from passdown.contract.findings import Finding
 from passdown.project import Project
 from passdown.records.record import named_record, recent_records
 from passdown.settings import Settings
-from passdown.store.layout import INSTALL_LEDGER, SEEN_COMMANDS, SETTINGS, clone_store_paths
+from passdown.store.layout import SEEN_COMMANDS, SETTINGS, clone_store_paths
 from passdown.store.store import Store
+from passdown.tasks.files import TASKS
 
 UNSEEN = "command_unseen"
 JUST_SEEN = "command_accepted"  # in a session's record, until that session is verified again
@@ -111,13 +112,23 @@ def _seen(project: Project) -> list[str]:
     stores = _stores(project)
     if stores[0].path(SEEN_COMMANDS).exists():
         return stores[0].read(SEEN_COMMANDS, list[str]) or []
-    return _digests(_run_by_first_release(stores, project.settings))
+    return _digests(_run_by_first_release(stores, project))
 
 
-def _run_by_first_release(stores: list[Store], settings: Settings) -> list[Command]:
+def _run_by_first_release(stores: list[Store], project: Project) -> list[Command]:
     """0.1.0 kept no list. Its sessions' records hold their settings, and say no `scope`."""
     records = [record for store in stores for record in recent_records(store)]
-    if not records and any(store.path(INSTALL_LEDGER).exists() for store in stores):
-        return commands_of(settings)
+    if not records and _was_set_up(project):
+        return commands_of(project.settings)
     earlier = [record.settings for record in records if record.scope is None]
     return [command for each in earlier for command in commands_of(each)]
+
+
+def _was_set_up(project: Project) -> bool:
+    """`init` names the merge driver for the project's tasks, where no commit can."""
+    git = project.git
+    if git is None:
+        return False
+    file = git.folder / git.text("rev-parse", "--git-path", "info/attributes")
+    line = f"/{git.prefix()}{TASKS}/*.json merge=passdown".encode(errors="replace")
+    return file.is_file() and line in file.read_bytes().splitlines()
