@@ -9,17 +9,18 @@ def main() -> None:
     if sys.getfilesystemencoding() == "ascii" and "utf8" not in sys._xoptions:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     arguments = sys.argv[1:]
-    plain = len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--event")
+    options, values = arguments[2::2], arguments[3::2]
+    plain = len(arguments) in (2, 4, 6) and options == ["--event", "--level"][: len(options)]
     if plain and arguments[0] == "hook":
         import gc
 
         gc.disable()  # imports make many objects and no garbage, and the process is soon over
         from passdown.hooks import fast_path
-        from passdown.hosts.table import HOSTS
+        from passdown.hosts.table import HOSTS, LEVELS
 
-        if arguments[1] in HOSTS:
+        if arguments[1] in HOSTS and set(values[1:]) <= set(LEVELS):
             # The reply is flushed, and tearing the interpreter down would only add to the wait.
-            os._exit(fast_path.main(arguments[1], *arguments[3:]))
+            os._exit(fast_path.main(arguments[1], *values))
         gc.enable()
     from passdown.cli.app import run
 

@@ -9,14 +9,20 @@ import click
 
 from passdown.cli.options import directory, directory_option
 from passdown.hooks import fast_path
-from passdown.hosts.table import HOSTS
+from passdown.hosts.table import HOSTS, LEVELS, PROJECT_LEVEL
 
 
 @click.command()
 @click.argument("host", type=click.Choice(list(HOSTS)))
 @click.option("--event", metavar="NAME", default="", help="The event, in case its JSON is cut.")
+@click.option(
+    "--level",
+    type=click.Choice(LEVELS),
+    default=PROJECT_LEVEL,
+    help="Where this hook is installed. All but a project's own skip projects without passdown.",
+)
 @directory_option
-def hook(host: str, event: str) -> None:
+def hook(host: str, event: str, level: str) -> None:
     """Answer one of a host's events, read from stdin. `init` sets this up.
 
     \b
@@ -24,4 +30,4 @@ def hook(host: str, event: str) -> None:
       passdown hook claude < event.json
     """
     with contextlib.chdir(directory()):
-        sys.exit(fast_path.main(host, event))
+        sys.exit(fast_path.main(host, event, level))

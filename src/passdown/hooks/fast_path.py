@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
+from passdown.hooks.copies import Copy
 from passdown.hosts.events import HookEvent, Reply, text_at
-from passdown.hosts.table import HOSTS
+from passdown.hosts.table import HOSTS, PROJECT_LEVEL
 from passdown.records.session_rules import SessionRules
 from passdown.store import fast_json
 from passdown.store.layout import (
@@ -20,6 +21,7 @@ from passdown.store.layout import (
     find_worktree,
     fired_path,
     session_key,
+    store_path,
 )
 
 TYPE_CHECKING = False
@@ -34,13 +36,16 @@ _SNIFFED = 20_000
 _DRAINED_MB = 1024
 
 
-def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, str]:
+def answer(
+    host_name: str, stdin: BinaryIO, name: str = "", level: str = PROJECT_LEVEL
+) -> tuple[int, str, str]:
     """The exit code, stdout and stderr for one event."""
     host: Events = HOSTS[host_name].load("events")
     data = stdin.read(EVENT_LIMIT + 1)
     too_large = len(data) > EVENT_LIMIT
     text = (data[:_SNIFFED] if too_large else data).decode(errors="replace")
     del data
+    copy = Copy(host_name, level, text)
     event = None
     try:
         if too_large:
@@ -55,8 +60,10 @@ def answer(host_name: str, stdin: BinaryIO, name: str = "") -> tuple[int, str, s
         if name not in host.KINDS:
             return 0, "", ""
         event = host.parse(name, payload)
-        reply = _handle(host_name, event)
+        reply = _handle(host_name, event, copy)
     except Exception as error:  # whatever went wrong, a side effect must not slip through
+        if not copy.acts_in(find_root(_sniff(text, "cwd") or ".")):
+            return 0, "", ""
         name = name or _sniff(text, "hook_event_name") or _sniff(text, "hook")
         reply = _failure(host, name, event, text, error)
     output = host.render(name, reply)
@@ -113,19 +120,23 @@ def _reports_only(folder: str) -> bool:
         return False
 
 
-def _locate(event: HookEvent, key: str) -> tuple[str, SessionRules | None]:
-    """The session's project. A tool call's own folder may lie outside it."""
+def _locate(event: HookEvent, key: str, copy: Copy) -> tuple[str, SessionRules | None]:
+    """The session's project, or blank if this copy has none. A call's folder may lie outside it."""
     roots = []
-    for folder in (event.home, event.cwd, "."):
+    # A plugin's hook may be started in the plugin's own folder.
+    started_in = "" if copy.fires_everywhere and (event.home or event.cwd) else "."
+    for folder in (event.home, event.cwd, started_in):
         if folder and os.path.isdir(folder) and (root := find_root(folder)) not in roots:
             roots.append(root)
             if gate := SessionRules.load(root, key):
                 return root, gate
-    if event.kind != "start" or event.source == "compact":
+    if roots and (event.kind != "start" or event.source == "compact"):
         from passdown.hooks.worktrees import find_elsewhere
 
         if gate := find_elsewhere(roots[0], key):
             return gate.root, gate
+    if copy.fires_everywhere:
+        return next(filter(copy.acts_in, roots), ""), None
     marks = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
     marked = [r for r in roots if any(os.path.exists(os.path.join(r, mark)) for mark in marks)]
     return (roots if event.kind == "start" else marked or roots)[0], None
@@ -143,10 +154,12 @@ def _follow(gate: SessionRules, event: HookEvent) -> SessionRules:
     return worktrees.follow(gate, event)
 
 
-def _handle(host: str, event: HookEvent) -> Reply:
+def _handle(host: str, event: HookEvent, copy: Copy) -> Reply:
     key = os.path.basename(os.environ.get(SESSION_VARIABLE, ""))
-    root, gate = _locate(event, key or session_key(host, event.session))
-    if event.kind == "end" and gate is None:
+    root, gate = _locate(event, key or session_key(host, event.session), copy)
+    if gate is None and (not root or event.kind == "end"):
+        return Reply()
+    if not copy.is_first(gate.store if gate else store_path(root), event.kind):
         return Reply()
     reply = None
     if gate:
@@ -232,8 +245,8 @@ def _question(gate: SessionRules, event: HookEvent) -> Reply | None:
     return Reply(question=said)
 
 
-def main(host: str, name: str = "") -> int:
-    code, out, err = answer(host, sys.stdin.buffer, name)
+def main(host: str, name: str = "", level: str = PROJECT_LEVEL) -> int:
+    code, out, err = answer(host, sys.stdin.buffer, name, level)
     for stream, text in ((sys.stdout, out), (sys.stderr, err)):
         stream.buffer.write(text.encode(errors="backslashreplace"))
         stream.flush()

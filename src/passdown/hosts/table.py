@@ -9,6 +9,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# Where a copy of our hooks is installed. The last two fire in every project.
+PROJECT_LEVEL, USER_LEVEL, PLUGIN_LEVEL = LEVELS = ("project", "user", "plugin")
+
 
 class Host:
     def __init__(
