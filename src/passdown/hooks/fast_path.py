@@ -215,7 +215,7 @@ def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
     for action in event.actions:
         decision = gate.ask(action)
         if not decision.allowed:
-            return _question(gate, event) or Reply(refusal=decision.reason)
+            return _question(gate, event) or Reply(refusal=decision.reason + event.hint)
         if decision.reason:
             reply.notice = f"passdown would refuse this, but enforce is off. {decision.reason}"
         touched += decision.reads + decision.writes

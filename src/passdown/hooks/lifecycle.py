@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -19,7 +20,7 @@ from passdown.records.host_process import find_host_process
 from passdown.records.record import Context, Record, load_record, update_record
 from passdown.records.session_rules import SessionRules
 from passdown.records.transcript import is_headless, opening_of
-from passdown.sessions import turns
+from passdown.sessions import turns, unforeseen
 from passdown.sessions.session import Session, briefed_now, stand_up
 from passdown.store import journal
 from passdown.store.layout import (
@@ -82,8 +83,10 @@ def _first_event(host: str, event: HookEvent, root: str) -> tuple[Session, Reply
     if event.kind == "start":
         return session, _opening(session, event)
     if event.kind == "before":
+        _watch(session)
         return session, Reply(context="" if event.subagent else session.briefing)
     if event.kind == "prompt" and not replies.reason_to_accept(event.text):
+        _watch(session)
         return session, _both(_opening(session, event), _request(session, event))
     return session, _HANDLERS[event.kind](session, event)
 
@@ -93,6 +96,12 @@ def _both(first: Reply, second: Reply) -> Reply:
         context="\n".join(filter(None, [first.context, second.context])),
         notice="\n".join(filter(None, [first.notice, second.notice])),
     )
+
+
+def _watch(session: Session) -> Reply:
+    """For a turn that begins with a stand-up or an acceptance."""
+    untold = unforeseen.watch(session.project, session.record, lambda: session.state.snapshot)
+    return Reply(context=untold)
 
 
 def _project_of(root: str, record: Record) -> Project:
@@ -241,18 +250,24 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
         return Reply()
     if reason := replies.reason_to_accept(event.text):
         turns.note_request(session, "")
-        reply = replies.accept(session, reason)
+        reply = _both(_watch(session), replies.accept(session, reason))
         if not unseen_commands.were_just_accepted(record := session.record):
             return reply
         return _both(reply, _news(record, _verify_again(session, event), event))
     # A person may have put it right, or resumed without a start.
     if record.stopped or record.ended or unseen_commands.were_just_accepted(record):
         again = _verify_again(session, event)
-        return _both(_news(record, again, event), _request(again, event))
+        news = _both(_news(record, again, event), _watch(again))
+        return _both(news, _request(again, event))
     # Some hosts send our own request for a handoff back as a prompt.
     echoed = record.sent and record.sent == turns.digest_of_prompt(event.text)
     reply = Reply() if echoed else _request(session, event)
-    turns.begin_turn(session)
+    snapshot = cache(session.project.snapshot)
+    turns.begin_turn(session, snapshot)
+    if not event.actions:  # else it is the call of a skill, in the middle of a turn
+        reply = _both(
+            Reply(context=unforeseen.watch(session.project, session.record, snapshot)), reply
+        )
     if event.source == "compact":
         return _both(Reply(context=session.briefing_on("compaction")), reply)
     return reply

@@ -35,6 +35,7 @@ class HookEvent:
         self.actions: list[Action] = []
         self.call = ""  # ties the events before and after one tool call
         self.failure = ""
+        self.hint = ""  # added to a refusal of this call
         self.text = ""  # the person's prompt, or the agent's last message
         self.subagent = False
         self.headless = False  # the host is known to end with its first answer
@@ -113,6 +114,19 @@ def tool_actions(
     from passdown.hosts.mcp_calls import served_call
 
     return [served_call(tool) or Action.tool(tool or "unnamed")]
+
+
+def as_powershell(actions: list[Action]) -> list[Action]:
+    """The guard reads Bash, which would take the backslashes in a path for escapes."""
+    return [
+        Action.run(action.target.replace("\\", "/"), action.cwd) if action.kind == "run" else action
+        for action in actions
+    ]
+
+
+def may_write_plan(actions: list[Action]) -> bool:
+    """Cheap, so that other calls need not load `plans`."""
+    return any(action.kind == "write" and "plan" in action.target for action in actions)
 
 
 def common_event(

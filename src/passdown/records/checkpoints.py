@@ -46,7 +46,7 @@ def checkpoint(project: Project, record: Record, snapshot: Callable[[], Snapshot
     if not rows.of_kind(journal.EFFECT):
         changed = [path for path in changed if path in written]  # the rest is someone else's
     elif not written.issuperset(changed):
-        theirs = _written_by_others(project, record) - written
+        theirs = written_by_others(project, record) - written
         changed = [path for path in changed if path not in theirs]
     work = (store.load_files(progress.work) or {}) | {path: files.get(path, "") for path in changed}
     start = before if progress.start == progress.turn else store.load_files(progress.start)
@@ -55,7 +55,7 @@ def checkpoint(project: Project, record: Record, snapshot: Callable[[], Snapshot
     progress.turn = store.save_files(files)
 
 
-def _written_by_others(project: Project, record: Record) -> set[str]:
+def written_by_others(project: Project, record: Record) -> set[str]:
     """The files that are just as a session beside this one left them."""
     found = set()
     for other in records_of(project, _SIDE_BY_SIDE):
@@ -116,7 +116,7 @@ def work_of(project: Project, record: Record, snapshot: Callable[[], Snapshot]) 
     likely: set[str] = set()
     before = project.store.load_files(record.progress.turn)
     if before is not None and rows.of_kind(journal.EFFECT):
-        likely = set(differing(before, now.files)) - certain - _written_by_others(project, record)
+        likely = set(differing(before, now.files)) - certain - written_by_others(project, record)
     if project.git:
         return Work(certain & now.uncommitted, likely & now.uncommitted)
     return Work(certain, likely)

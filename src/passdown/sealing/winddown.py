@@ -7,11 +7,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, Refused, Stopped
-from passdown.base.text import now
+from passdown.base.text import now, seconds_of
 from passdown.contract.findings import Finding, stops
 from passdown.handoff.document import Handoff
 from passdown.handoff.run_section import without_run_section
-from passdown.handoff.seal import MOST_DISPLACED, Displaced, Written
+from passdown.handoff.seal import MOST_DISPLACED, Displaced, Seal, Written
 from passdown.project import Project
 from passdown.records.record import (
     Record,
@@ -134,13 +134,23 @@ def _displaced(
         # On another branch than the one that it began on, an older handoff is no news.
         unseen = live.branch in ("", state.project.branch_label) or seal.origin.time > live.started
         reworded = seal.written is None or seal.origin.time > live.started
-        if unseen and reworded:
+        if unseen and reworded and not _sealed_it_unseen(state, live, seal):
             lost += [*seal.displaced, displaced_text(last, kept)]
     others = {r.progress.wrote for r in records_of(state.project) if r.key != live.key}
     for text in history.earlier:
         if text.digest in others and text.digest != draft.digest:
             lost.append(displaced_text(text, history.archive(text.text)))
     return lost[-MOST_DISPLACED:]
+
+
+def _sealed_it_unseen(state: State, live: Record, seal: Seal) -> bool:
+    """Whether the seal is this session's own, made where a sandbox kept it out of the store."""
+    store = state.project.store
+    rows = journal_of(store, live, live.progress.sealed_offset).of_kind(journal.EFFECT)
+    times = [row.time for row in rows if row.target == "winddown"]
+    if len(times) < 2 or seconds_of(seal.origin.time) < int(times[0]):
+        return False
+    return all(event.detail.get("seal") != seal.id for event in store.events())
 
 
 def _replaced_warning(state: State, lost: Displaced) -> Finding:

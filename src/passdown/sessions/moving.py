@@ -20,6 +20,7 @@ from passdown.records.record import (
     update_record,
 )
 from passdown.records.trail import Trail, Turn, load_trail, save_trail
+from passdown.sessions import unforeseen
 from passdown.sessions.session import stand_up, take_entries
 from passdown.store.layout import TRAIL_AWAY
 from passdown.store.store import Store
@@ -73,7 +74,7 @@ def _enter(project: Project, record: Record) -> bool:
         )
         if not save_record(project.store, arriving):
             return False
-        stand_up(
+        session = stand_up(
             project,
             record.host,
             record.id,
@@ -81,6 +82,7 @@ def _enter(project: Project, record: Record) -> bool:
             findings=record.findings,
             process=record.process,
         )
+        unforeseen.watch(project, session.record, lambda: session.state.snapshot)
     return True
 
 

@@ -22,7 +22,7 @@ from passdown.records.record import (
 )
 from passdown.records.tokens import tallied
 from passdown.records.trail import kept_words
-from passdown.sessions import due
+from passdown.sessions import due, unforeseen
 from passdown.sessions.session import Session, take_entries
 from passdown.sessions.trail import record_answer, record_request
 from passdown.store import journal
@@ -51,11 +51,10 @@ def note_request(session: Session, request: str) -> None:
         record_request(session.project, record, request)
 
 
-def begin_turn(session: Session) -> None:
+def begin_turn(session: Session, snapshot: Callable[[], Snapshot]) -> None:
     """What a person changed between turns is not the session's work."""
     project = session.project
     state = session.state
-    snapshot = cache(project.snapshot)
     with session.updating() as record:
         _checkpoint(session, record, snapshot)  # an interrupted turn had none of its own
         record.progress.turn = project.store.save_snapshot(snapshot())
@@ -97,13 +96,14 @@ def end_turn(
     project = session.project
     if not session.record.context.attended:
         return TurnEnd()
+    snapshot = cache(project.snapshot)
     with session.updating() as record:
         # The checkpoint is slow and may fail, so the answer goes first. Only after a wind-down
         # must it wait, to learn whether the work went on.
         if message is not None and not record.wound_down:
             record_answer(project, record, message, background)
         if not record.blocked:
-            _checkpoint(session, record, cache(project.snapshot))
+            _checkpoint(session, record, snapshot)
         if message is not None and record.wound_down:
             record_answer(project, record, message, background)
         if message is not None:
@@ -112,6 +112,32 @@ def end_turn(
             journal.append(session_file(project.store, record), journal.EFFECT, "background")
     if record.blocked:
         return TurnEnd()
+    changed = unforeseen.review(project, record, snapshot)
+    ending = _seal_or_ask(session, record, background, may_ask=may_ask)
+    return _with_warning(session, ending, changed, may_ask=may_ask) if changed else ending
+
+
+def _with_warning(session: Session, ending: TurnEnd, changed: str, *, may_ask: bool) -> TurnEnd:
+    """Even a headless run hears of it, since its answer may be all that the person reads."""
+    notice = f"passdown: {changed}. Nothing was undone.\n{ending.notice}".strip()
+    if not session.record.settings.policy.enforce:
+        return TurnEnd(notice=notice)
+    warning = (
+        f"passdown: {changed}. If a command of yours did it, do not run that again. Do not undo it"
+        " yourself. Tell the person what changed, and whether you caused it."
+    )
+    if not may_ask:
+        unforeseen.tell_later(session.project, session.record, warning)
+        return TurnEnd(notice=notice)
+    request = f"{warning}\n{ending.request or 'Then give your answer again.'}"
+    with session.updating() as record:
+        record.sent = digest_of_prompt(request)
+    return TurnEnd(request, notice)
+
+
+def _seal_or_ask(
+    session: Session, record: Record, background: Sequence[str], *, may_ask: bool
+) -> TurnEnd:
     policy = record.settings.policy
     uninterrupted = record.context.headless and policy.winddown != "session"
     may_ask = may_ask and policy.enforce and not uninterrupted

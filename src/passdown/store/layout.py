@@ -55,6 +55,7 @@ TRAIL_CALLS = "trail-calls.v1.jsonl"
 TRAIL_AWAY = "trail-away.json"  # during a turn, a copy of the trail in another worktree
 BRIEFING = "briefing.json"
 CHECKOUTS = "checkouts.json"
+WATCHED = "watched.json"
 HOOKED = "hooked"
 SHOWN = "shown-"
 ASKED = "asked-"

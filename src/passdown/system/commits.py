@@ -81,6 +81,18 @@ def commits_named(git: Git, names: list[str]) -> list[Commit]:
     return _log(git, *which, stdin="\n".join(names).encode()) or []
 
 
+def commits_made_here(git: Git, since: int) -> list[Commit]:
+    """Those that `git commit` has made in this worktree, and not those that came by a pull."""
+    how = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
+    names = []
+    for line in (git.ask("log", *how, f"-{MOST_COMMITS}", "HEAD") or "").split("\n"):
+        name, _, rest = line.partition(" HEAD@{")
+        when, _, action = rest.partition("} ")
+        if when.isdecimal() and int(when) >= since and action.startswith("commit"):
+            names.append(name)
+    return commits_named(git, names)
+
+
 def _log(git: Git, *which: str, stdin: bytes = b"") -> list[Commit] | None:
     how = (_HEADER, "--no-show-signature", "--encoding=UTF-8", "--raw", "--no-abbrev", *_PLAIN_DIFF)
     for sizes in (["--numstat"], []):  # a partial clone may lack the files to count

@@ -43,7 +43,7 @@ _NETWORK_VERBS = {
 }
 
 
-def git(call: Call) -> str:
+def git(call: Call, root: str) -> str:
     overall = Options(call.args, _GLOBAL_VALUES, leading=True)
     call.enter(overall.values("-C"))
     call.forms.append(" ".join(["git", *overall.operands]))
@@ -54,6 +54,8 @@ def git(call: Call) -> str:
         return OTHER
     if not _only_reads(call, command, verb, args):
         _note_writes(call, command, args)
+        if command in ("clean", "stash"):
+            _note_sweep(call, root, command, args)
         return OTHER
     inert = overall.only(_INERT_GLOBALS) and all(map(_is_inert, overall.values("-c")))
     return READS if inert else OTHER
@@ -112,6 +114,27 @@ def _note_writes(call: Call, command: str, args: list[str]) -> None:
         call.writes(options.operands, INSIDE)
     elif command == "stash":
         call.writes(after_dashes, INSIDE)
+
+
+def _note_sweep(call: Call, root: str, command: str, args: list[str]) -> None:
+    options = Options(args, "-e -m --exclude --message")
+    pathspecs = options.operands
+    if command == "clean":
+        if options.has("-n --dry-run"):
+            return
+        flags = [flag for flag in ("-d", "-x", "-X") if options.has(flag)]
+        flags += [f"--exclude={pattern}" for pattern in options.values("-e --exclude")]
+    else:
+        verb = "push" if not args or args[0].startswith("-") else pathspecs.pop(0)
+        if verb not in ("push", "save") or not options.has("-a -u --all --include-untracked"):
+            return
+        flags = ["-d", "-x"] if options.has("-a --all") else ["-d"]
+        if verb == "save":  # its operands are a message
+            pathspecs = []
+        pathspecs = pathspecs or [":/"]
+    from passdown.guard.shell.sweeps import note_swept
+
+    note_swept(call, root, flags, pathspecs)
 
 
 def _is_filelike(word: str) -> bool:

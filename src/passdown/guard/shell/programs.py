@@ -43,6 +43,9 @@ _WRAPPERS: dict[str, tuple[str, int, str | None]] = {
     **dict.fromkeys(("uv run", "uvx", "uv tool run", "pipx run"), (_UV, 0, None)),
 }
 _LAUNCHERS = ("uv run", "uvx", "uv tool run", "pipx run", "poetry run", "pdm run", "pipenv run")
+# The verbs of its cmdlets, and their aliases.
+_POWERSHELL = """get test resolve select sort measure format out write set add clear tee new remove
+    move copy rename invoke gc gci gi sls ac clc ni ri del erase rd mi cpi rni ren iwr irm"""
 _FIND_OUTPUTS = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_NAMES = ("-name", "-iname", "-path", "-ipath")
@@ -63,19 +66,19 @@ def run(shell: Shell, argv: list[str], cwd: str, outer: tuple[str, ...] = ()) ->
         elif call.program == "find":
             kind = _find(shell, call)
         else:
-            kind = _judge(call)
+            kind = _judge(call, shell.root)
     if call.is_local and call.program != "passdown" and kind is not None:
         kind = OTHER
     if kind is not None:
         shell.effects.commands.append(Command(kind, [*outer, *call.forms]))
 
 
-def _judge(call: Call) -> str:
+def _judge(call: Call, root: str) -> str:
     """The modules load on demand, since most commands need only one of them."""
     if call.program == "git":
         from passdown.guard.shell.git import git
 
-        return git(call)
+        return git(call, root)
     if call.program == "passdown":
         from passdown.guard.shell.passdown_commands import passdown
 
@@ -86,6 +89,11 @@ def _judge(call: Call) -> str:
         from passdown.guard.shell.sed_awk import awk, sed
 
         return sed(call) if call.program.endswith("sed") else awk(call)
+    if call.program.partition("-")[0] in _POWERSHELL.split():
+        from passdown.guard.shell import powershell
+
+        if kind := powershell.judge(call):
+            return kind
     from passdown.guard.shell import writers
 
     return writers.judge(call)
@@ -109,7 +117,7 @@ def _unwrap(shell: Shell, call: Call, wrapper: str, outer: tuple[str, ...]) -> s
         at = next(n for n, arg in enumerate(call.args) if arg[:1] == "-" and "m" in arg)
         attached = call.args[at].partition("m")[2]
         argv = [attached] * bool(attached) + call.args[at + 1 :]
-        inert = argv[:1] in (["passdown"], ["pip"])
+        inert = argv[:1] in (["passdown"], ["pip"], ["json.tool"])
     else:
         valued, skipped, inert_options = _WRAPPERS[wrapper]
         options = Options(call.args[wrapper.count(" ") :], valued, leading=True)

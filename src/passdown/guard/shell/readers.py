@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from passdown.guard.effects import EDITS, OTHER, READS, is_known
-from passdown.guard.shell.call import Call, Options
+from passdown.guard.shell.call import Call, Options, located
 
 # No argument makes these write.
 _PLAIN = """: true false echo pwd ls dir vdir test [ basename dirname realpath readlink which
@@ -49,6 +51,7 @@ _GUARDED = {
     "hostname": ("", "-F -b --file --boot", ""),
     "ss": ("", "-K -D --kill --diag", ""),
     "tokei": ("-e -t", "", ""),
+    "json.tool": ("--indent", "", ""),
 }
 
 # program: the beginnings of its arguments that only report
@@ -60,7 +63,7 @@ _REPORTS = {
     "npm": "ls,list,root,prefix,explain,config get,config list,pkg get",
     "pnpm": "ls,list,why,root",
     "go": "version,env",
-    "docker": "ps,images,version,inspect,logs",
+    "docker": "ps,images,version,inspect,logs,compose ps,compose logs,compose ls",
     "brew": "list",
     "conda": "list,env list",
     "dpkg": "-l,-L,-s",
@@ -84,6 +87,11 @@ def judge(call: Call) -> str | None:
         return READS
     if program == "printf":
         return OTHER if Options(args, leading=True).has("-v") else READS
+    if program == "cloc":  # it has many options that write, and takes them with one dash too
+        return READS if Options(args).only("--exclude-dir --vcs --by-file --json") else OTHER
+    if program == "sqlite3" and args[1:] in ([".schema"], [".tables"]):
+        exists = is_known(call.cwd + args[0]) and os.path.isfile(located(args[0], call.cwd))
+        return READS if exists else OTHER  # it would create the database
     return _guarded(call) if program in _GUARDED else None
 
 
@@ -107,7 +115,7 @@ def _guarded(call: Call) -> str:
     valued, unsafe, output = _GUARDED[call.program]
     options = Options(call.args, valued)
     operands, outputs = options.operands, options.values(output)
-    if call.program in ("uniq", "xxd"):  # the second operand is the output
+    if call.program in ("uniq", "xxd", "json.tool"):  # the second operand is the output
         options.unsure |= any("*" in each or not is_known(each) for each in operands)
         operands, outputs = operands[:1], [each for each in operands[1:] if each != "-"]
     call.writes(outputs)

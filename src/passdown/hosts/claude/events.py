@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 
+from passdown.contract.action import Action
 from passdown.hosts.events import (
     HookEvent,
     Reply,
+    as_powershell,
     common_event,
     common_reply,
+    may_write_plan,
     text_at,
     without_tags,
 )
@@ -33,7 +36,8 @@ READERS = frozenset(
     | {"TodoRead", "TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskOutput"}
     | {"TaskStop", "BashOutput", "KillShell", "ListAgents", "CronList", "ReportFindings"}
     | {"AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "StructuredOutput"}
-    | {"ListMcpResourcesTool", "ReadMcpResourceTool"}
+    | {"ListMcpResourcesTool", "ReadMcpResourceTool", "ReadMcpResourceDirTool", "RefreshMcpTools"}
+    | {"SubagentHandback", "SendMessage", "ReadNotifications"}
 )
 _EFFECTS = {
     **dict.fromkeys(("Write", "Edit", "MultiEdit", "NotebookEdit"), "write"),
@@ -57,10 +61,13 @@ def _in_terminal() -> bool:
     return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
 
 
+def _user_folder() -> str:
+    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+
+
 def _a_hook_may_answer(project: str) -> bool:
     """A PermissionRequest hook can say yes in the person's place, and that must accept nothing."""
-    user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
-    for folder in (user, os.path.join(project, ".claude")):
+    for folder in (_user_folder(), os.path.join(project, ".claude")):
         for name in ("settings.json", "settings.local.json"):
             try:
                 with open(os.path.join(folder, name), "rb") as file:
@@ -76,9 +83,29 @@ def _is_winddown_skill(payload: Payload) -> bool:
     return is_skill and text_at(payload, "tool_input", "skill") == "winddown"
 
 
+def _actions(event: HookEvent, payload: Payload) -> list[Action]:
+    tool = text_at(payload, "tool_name")
+    if tool == "PowerShell":
+        return as_powershell(event.actions)
+    if tool == "Skill" and event.kind == "before":
+        from passdown.hosts.claude.skills import inline_commands
+
+        folders = [os.path.join(folder, ".claude") for folder in (event.home, event.cwd) if folder]
+        commands = inline_commands(
+            text_at(payload, "tool_input", "skill"), [*folders, _user_folder()]
+        )
+        return event.actions + [Action.run(command, event.cwd) for command in commands]
+    if may_write_plan(event.actions):
+        from passdown.hosts.plans import excuse_plans
+
+        return excuse_plans(event.actions, [os.path.join(_user_folder(), "plans")])
+    return event.actions
+
+
 def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.home = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    event.actions = _actions(event, payload)
     event.agent = f"claude {_version()}".strip()
     event.headless = os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
     if name == "UserPromptSubmit":

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at
+from passdown.hosts.events import (
+    HookEvent,
+    Reply,
+    as_powershell,
+    common_event,
+    common_reply,
+    may_write_plan,
+    text_at,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +31,8 @@ READERS = frozenset(
     | {"write_todos", "ask_user", "activate_skill", "get_internal_docs", "update_topic"}
     | {"enter_plan_mode", "exit_plan_mode", "codebase_investigator", "cli_help", "invoke_agent"}
     | {"list_background_processes", "read_background_output", "complete_task"}
+    | {"list_mcp_resources", "read_mcp_resource", "tracker_get_task", "tracker_list_tasks"}
+    | {"tracker_visualize", "tracker_create_task", "tracker_update_task", "tracker_add_dependency"}
 )
 _EFFECTS = {
     "write_file": "write",
@@ -54,10 +64,32 @@ def _compacted_since_briefing(transcript: str) -> bool:
         return False
 
 
+def _allow_plans(event: HookEvent) -> None:
+    """In plan mode a bare name means a plan, but a hook is not told the mode."""
+    chats = os.path.dirname(event.transcript)
+    if os.path.basename(chats) != "chats":
+        return
+    folder = os.path.join(os.path.dirname(chats), event.session, "plans")
+    if may_write_plan(event.actions):
+        from passdown.hosts.plans import excuse_plans
+
+        event.actions = excuse_plans(event.actions, [folder])
+    for action in event.actions:
+        if action.kind == "write" and action.target.endswith(".md") and "/" not in action.target:
+            event.hint = f" If this is your plan in plan mode, give its full path in {folder}."
+
+
 def parse(name: str, payload: Payload) -> HookEvent:
     event = common_event(KINDS[name], payload, _EFFECTS, READERS)
     event.agent, event.notes_after = "gemini", True
-    if name == "BeforeAgent":  # our own briefing comes back in front of the person's words
+    if os.name == "nt":
+        event.actions = as_powershell(event.actions)
+    if event.actions:
+        _allow_plans(event)
+    if name == "SessionStart" and event.source == "clear":
+        # It drops our reply here. With no session opened now, the next prompt opens and briefs one.
+        event.kind = "end"
+    elif name == "BeforeAgent":  # our own briefing comes back in front of the person's words
         event.text = event.text.rpartition("</hook_context>")[2].partition(_ATTACHED)[0]
         event.source = "compact" if _compacted_since_briefing(event.transcript) else ""
     elif name == "AfterAgent":

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from passdown.hosts.events import HookEvent, Reply, text_at, tool_actions
+import os
+
+from passdown.contract.action import Action
+from passdown.hosts.events import HookEvent, Reply, may_write_plan, text_at, tool_actions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,6 +39,21 @@ def _unquoted(prompt: str) -> str:
     return prompt
 
 
+def _actions(tool: str, arguments: object, cwd: str) -> list[Action]:
+    actions = tool_actions(tool, arguments, cwd, _EFFECTS, READERS)
+    if tool == "execute" and "fetch" in text_at(
+        arguments, "code"
+    ):  # which fires no hook of its own
+        actions.append(Action.network())
+    if may_write_plan(actions):
+        from passdown.hosts.plans import excuse_plans
+
+        data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
+        folders = ["~/.opencode/plan", f"{data}/opencode/plans", f"{cwd}/.opencode/plans"]
+        return excuse_plans(actions, folders)
+    return actions
+
+
 def parse(name: str, payload: Payload) -> HookEvent:
     given, output = payload.get("input") or {}, payload.get("output") or {}
     session = text_at(given, "sessionID") or text_at(given, "properties", "sessionID")
@@ -45,9 +63,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
     event.subagent = bool(payload.get("subagent"))
     if event.kind in ("before", "after"):
         arguments = given.get("input") or given.get("args") or output.get("args")
-        event.actions = tool_actions(
-            text_at(given, "tool"), arguments, event.cwd, _EFFECTS, READERS
-        )
+        event.actions = _actions(text_at(given, "tool"), arguments, event.cwd)
         code = (output.get("metadata") or {}).get("exit")
         event.failure = f"exit {code}" if code else ""
     elif event.kind == "prompt":
