@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import types
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
@@ -32,8 +33,14 @@ class Tool(Struct, frozen=True):
     version: str = ""  # a command that prints it
     manifest: str = ""  # a JSON file of tool schemas
     mcp: list[str] = []  # a stdio server's program and arguments
-    env: list[str] = []  # the names of variables that it is passed; values are never held here
+    env: list[str] = []  # NAME or NAME=${OURS} for each variable that it is passed; never a value
     timeout: Annotated[float, Meta(gt=0, le=300)] = 15
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """The server's name for each, to its name in our own environment."""
+        pairs = (entry.partition("=${") for entry in self.env)
+        return {name: ours.removesuffix("}") or name for name, _, ours in pairs}
 
 
 class Policy(Struct, frozen=True):
@@ -116,9 +123,9 @@ def _check_tool(table: str, tool: Tool) -> None:
         )
     if tool.manifest and tool.mcp:
         raise PassdownError(f"{table} has both `manifest` and `mcp`.", "Keep one of them.")
-    if any("=" in name for name in tool.env):
+    if any("=" in entry and not re.fullmatch(r"\w+=\$\{\w+\}", entry) for entry in tool.env):
         raise PassdownError(
-            f"{table} has a value in `env`.", "Give only names; the environment has the values."
+            f"{table} has a value in `env`.", "Give only names, as NAME or NAME=${OTHER}; the environment has the values."
         )
 
 

@@ -11,6 +11,8 @@ from support.host_events import Host
 from support.mcp_peers import DEAD, HANGING, MAIL, PAGED, connect, declare, starts
 from support.repo import DRIFT, READY, STALE, handoff
 
+from passdown.handoff.document import Handoff
+
 NEXT = "Show the fee on the invoice."
 ALL_HOSTS = [f"--host={host}" for host in ("claude", "codex", "gemini", "opencode")]
 
@@ -288,3 +290,34 @@ def test_servers_that_hang_never_end_or_do_not_exist(sealed):
 def test_bad_declarations(repo, table, said):
     repo.write("passdown.toml", f"[tools.x]\n{table}\n")
     assert said in repo.run("standup", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "tools"),
+    [
+        ("str(page + 1)", '"" if page == 1 else "3"', 3),
+        ("if page != PAGES:", 'reply["result"]["nextCursor"] = ""\n        if page != PAGES:', 3),
+        ('"tools": {}}', '"resources": {}}', 0),
+    ],
+    ids=["empty cursor", "empty cursor at the end", "no tools"],
+)
+def test_servers_that_list_in_unusual_ways(repo, old, new, tools):
+    script = PAGED.replace(old, new)
+    if "page == 1" in new:
+        script = script.replace('.get("cursor") or 1', '.get("cursor", 1) or 2')
+    if not tools:
+        script = script.replace('"tools/list"', '"resources/list"')
+    declare(repo, script)
+    assert repo.seal()["findings"] == []
+    assert len(Handoff(repo.read("SESSION.md"), "SESSION.md").seal.tools["mail"].schemas) == tools
+
+
+def test_a_servers_variable_may_have_another_name_than_the_persons(repo, monkeypatch):
+    repo.write("servers/mail.py", PAGED)
+    server = {"command": sys.executable, "args": ["servers/mail.py"]}
+    server["env"] = {"PARAMETER": "${MINE}"}
+    repo.write(".mcp.json", json.dumps({"mcpServers": {"mail": server}}))
+    assert "set MINE in" in repo.run("init", "--host", "claude", "--watch-mcp").stdout
+    monkeypatch.setenv("MINE", "addressee")
+    repo.seal()
+    assert "addressee" in str(Handoff(repo.read("SESSION.md"), "SESSION.md").seal.tools)

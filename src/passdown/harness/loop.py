@@ -48,6 +48,7 @@ def run_tasks(
     """Work through the ready tasks. `cancel` ends the run so that the next can continue."""
     require_person("run")
     options = options or RunOptions()
+    require_git(project).require_supported()
     _require_commits(require_git(project))
     with only_run(project.store), watched(project.store.path(RUN)) as mark:
         held = take_up(

@@ -87,6 +87,7 @@ def _git(root: Path) -> str:
         return "no repository; content hashes are used"
     require_checked_out(root)
     git = Git(root)
+    git.require_supported()
     git.run("ls-files", "--", SETTINGS)  # reads the repository and its index
     return git.text("--version").removeprefix("git ")
 

@@ -25,8 +25,9 @@ class Offer(Struct):
     name: str
     file: str
     command: list[str]  # empty if there is an obstacle
-    env: list[str]  # names only
+    env: list[str]  # names only, as they are in the person's environment
     obstacle: str = ""
+    passed: list[str] = []  # the same, as the settings give them
 
 
 def find_offers(root: Path, settings: Settings) -> list[Offer]:
@@ -46,7 +47,7 @@ def find_offers(root: Path, settings: Settings) -> list[Offer]:
                 continue
             names.add(name)
             commands.append(command)
-            offers.append(_offer(name, file.name, command, server))
+            offers.append(_offer(name, file, command, server))
     return offers
 
 
@@ -54,15 +55,30 @@ def _our_spelling(word: str, file: McpFile) -> str:
     return re.sub(file.variable, r"${\1}", word) if file.variable else word
 
 
-def _offer(name: str, file: str, command: list[str], server: dict[str, Any]) -> Offer:
+def _offer(name: str, file: McpFile, command: list[str], server: dict[str, Any]) -> Offer:
     line = " ".join(command)
     if find_secrets(re.sub(r"\$\{\w+\}", "", line)) or "\0" in line:
-        return Offer(name, file, [], [], "its command may hold a secret; use ${NAME} there")
+        return Offer(name, file.name, [], [], "its command may hold a secret; use ${NAME} there")
     if server.get("cwd") not in (None, ".", "./"):
-        return Offer(name, file, [], [], "it runs in another folder; declare it by hand")
-    given = [server.get(key) for key in ("env", "environment", "env_vars")]
-    env = [v for each in given if isinstance(each, dict | list) for v in each]
-    return Offer(name, file, command, [v for v in env if re.fullmatch(r"\w+", str(v))])
+        return Offer(name, file.name, [], [], "it runs in another folder; declare it by hand")
+    variables = _variables(server, file)
+    passed = [key if key == ours else f"{key}=${{{ours}}}" for key, ours in variables.items()]
+    return Offer(name, file.name, command, list(variables.values()), passed=passed)
+
+
+def _variables(server: dict[str, Any], file: McpFile) -> dict[str, str]:
+    """The server's name for each, to the person's."""
+    variables = {}
+    for key in ("env", "environment", "env_vars"):
+        given = server.get(key)
+        if not isinstance(given, dict | list):
+            continue
+        for name in map(str, given):
+            value = str(given[name]) if isinstance(given, dict) else ""
+            other = re.fullmatch(r"\$\{(\w+)(?::-[^}]*)?\}", _our_spelling(value, file))
+            if re.fullmatch(r"\w+", name):
+                variables[name] = other[1] if other else name
+    return variables
 
 
 def declare(root: Path, offers: list[Offer]) -> None:
@@ -70,7 +86,7 @@ def declare(root: Path, offers: list[Offer]) -> None:
     import tomlkit
 
     tables = {
-        offer.name: {"mcp": offer.command} | ({"env": offer.env} if offer.env else {})
+        offer.name: {"mcp": offer.command} | ({"env": offer.passed} if offer.passed else {})
         for offer in offers
         if not offer.obstacle
     }

@@ -16,6 +16,8 @@ from passdown.base.text import listing, printable
 from passdown.system.files import MEGABYTE
 
 TIMEOUT = 300
+OLDEST_VERSION = (2, 32)  # which brought `git apply --cached --3way`
+_PARTIAL_DEPTH = 5  # revisions of a file to search, where each has to be fetched
 _LOCK_PAUSES = (0.1, 0.3, 0.6, 1.0)  # an editor's `git status` holds index.lock for a moment
 # What `git rev-parse --local-env-vars` lists: these leak in from git hooks and aim git elsewhere.
 LEAKED_VARIABLES = frozenset(
@@ -216,6 +218,13 @@ class Git:
         major, minor = self.text("version").split()[2].split(".")[:2]
         return int(major), int(minor)
 
+    def require_supported(self) -> None:
+        if (version := self.version()) < OLDEST_VERSION:
+            raise PassdownError(
+                "This is git {}.{}, and passdown needs {}.{}.".format(*version, *OLDEST_VERSION),
+                "Install a newer git, and put it first on PATH.",
+            )
+
     def has_file(self, commit: str, path: str) -> bool:
         return self.ask("cat-file", "-e", f"{commit}:./{path}") is not None
 
@@ -241,6 +250,16 @@ class Git:
         pickaxe = [f"-S{holding}"] if holding else []
         found = self.ask("log", f"-{limit}", "--format=%H", *pickaxe, "--", f":(literal){path}")
         return (found or "").split()
+
+    def commit_adding(self, path: str, text: str, after: str) -> str | None:
+        """The commit that put a text in a file, given that it was written on top of `after`."""
+        if not (after and self.commit_id(after)):  # a squash leaves no such commit
+            partial = self.ask("config", "--get-regexp", r"^remote\..*\.promisor$")
+            recent = self.commits_touching(path, limit=_PARTIAL_DEPTH + 1) if partial else []
+            after = "".join(recent[_PARTIAL_DEPTH:])
+        span = ["HEAD", f"^{after}"] if after else []
+        found = self.ask("log", "-20", "--format=%H", f"-S{text}", *span, "--", *_literal([path]))
+        return found.split()[-1] if found else None
 
     def _files_by_commit(self, paths: list[str], *flags: str) -> list[list[str]]:
         """Which of the paths each commit touched, newest commit first."""

@@ -155,6 +155,8 @@ def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
     paths = ("--path-format=absolute", "--git-path", "index", "--git-path", "objects")
     answer = os.fsdecode(git.run("rev-parse", *paths, "--show-prefix"))
     lines = answer.split("\n")[:-1]
+    if lines[0] == paths[0]:  # an old git prints a flag that it does not know
+        git.require_supported()
     if len(lines) > 3:  # a folder's name holds a newline
         asked = [git.text("rev-parse", paths[0], "--git-path", name) for name in paths[2::2]]
         lines = [*asked, git.prefix()]

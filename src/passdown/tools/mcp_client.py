@@ -14,6 +14,7 @@ from typing import Any
 import anyio
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from mcp.types import INVALID_PARAMS, METHOD_NOT_FOUND
 
 MAX_PAGES = 200
 MAX_TOOLS = 2000
@@ -23,12 +24,25 @@ async def _all_pages(client: Client) -> list[dict[str, Any]]:
     tools: list[dict[str, Any]] = []
     cursor = None
     for _ in range(MAX_PAGES):
-        page = await client.list_tools(cursor=cursor)
-        tools += [{"name": tool.name, "inputSchema": tool.input_schema} for tool in page.tools]
+        try:
+            page = await client.list_tools(cursor=cursor)
+        except MCPError as error:
+            offers_none = cursor is None and client.server_capabilities.tools is None
+            if offers_none and error.code == METHOD_NOT_FOUND:
+                return tools
+            if cursor == "" and error.code == INVALID_PARAMS:
+                return tools
+            raise
+        listed = [{"name": tool.name, "inputSchema": tool.input_schema} for tool in page.tools]
+        if cursor == "" and listed == tools[: len(listed)]:
+            return tools  # it began again
+        tools += listed
         if len(tools) > MAX_TOOLS:
             break
-        if not (cursor := page.next_cursor):
+        # An empty cursor is a cursor, though some servers mark their last page with one.
+        if page.next_cursor is None or page.next_cursor == cursor == "":
             return tools
+        cursor = page.next_cursor
     raise ValueError(f"its list goes on past {MAX_PAGES} pages or {MAX_TOOLS} tools")
 
 
@@ -44,8 +58,8 @@ def _why(error: BaseException) -> str:
     return str(error) if type(error) is ValueError else "its answer is not a list of tools"
 
 
-async def _ask(command: list[str], variables: list[str], timeout: float) -> dict[str, Any]:
-    env = {name: os.environ[name] for name in variables if name in os.environ}
+async def _ask(command: list[str], variables: dict[str, str], timeout: float) -> dict[str, Any]:
+    env = {name: os.environ[ours] for name, ours in variables.items() if ours in os.environ}
     server = StdioServerParameters(command=command[0], args=command[1:], env=env)
     answer: dict[str, Any] = {"error": f"it did not answer in {timeout:g} seconds"}
     started = time.monotonic()

@@ -56,8 +56,9 @@ def list_server(
     ]
     sources = sources_of(command, root)
     # Of a variable, only whether it is set: not even a hash of a secret is stored.
-    variables = [*tool.env, *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp)))]
+    variables = [*tool.variables.values(), *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp)))]
     facts = [tool.mcp, tool.timeout, [v for v in variables if v in os.environ], sources.stamps]
+    facts += [entry for entry in tool.env if "=" in entry]
     key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
     store, file = Store(root), f"{SERVERS}/{safe_name(name)}.json"
     known = None if afresh else store.read(file, _Answer)
@@ -86,7 +87,7 @@ def _ask(command: list[str], tool: Tool, root: Path, key: str) -> _Answer:
         root,
         tool.timeout + _OVERHEAD,
         env={MARK_VARIABLE: os.environ.get(MARK_VARIABLE, "mcp")},
-        stdin=json.dumps([command, [*tool.env, MARK_VARIABLE], tool.timeout]),
+        stdin=json.dumps([command, tool.variables | {MARK_VARIABLE: MARK_VARIABLE}, tool.timeout]),
         on_line=lines.append,
     )
     if ran.code != 0 or not lines:

@@ -181,9 +181,9 @@ class _Comparison:
             return files, ""
         if project.git is None:
             return None, "the list of files at the seal is not on this machine"
-        sealing = project.git.commits_touching(project.handoff_target, holding=seal.id)[-1:]
+        sealing = project.git.commit_adding(project.handoff_target, seal.id, seal.base)
         near = None
-        for commit in filter(None, [*sealing, seal.base]):
+        for commit in filter(None, [sealing, seal.base]):
             if (files := project.files_at(commit)) is not None:
                 all_committed = digest(files) == seal.whole
                 for path in self._listed_among(files):

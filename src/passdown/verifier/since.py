@@ -150,7 +150,6 @@ def since_prose_of(project: Project, seal: Seal, snapshot: Snapshot, drift: Drif
     def sealing_commit() -> str:
         if project.git is None or not first.id:
             return ""
-        found = project.git.commits_touching(project.handoff_target, holding=first.id)
-        return found[-1] if found else ""
+        return project.git.commit_adding(project.handoff_target, first.id, first.base) or ""
 
     return Since(project, snapshot, changes, first.base, sealing_commit, drift.doubt)

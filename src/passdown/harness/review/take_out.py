@@ -63,6 +63,7 @@ def _tree_without(git: Git, head: str, commits: list[WorkCommit]) -> str | None:
             try:
                 scratch.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
             except GitError:
+                git.require_supported()
                 return None
         return scratch.text("write-tree")
 

@@ -326,6 +326,7 @@ def _apply(scratch: Git, span: tuple[str, str], paths: list[str]) -> bool:
     try:
         scratch.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
     except GitError:
+        scratch.require_supported()
         if paths:
             scratch.run("reset", "-q", "HEAD", "--", *literal)
         return False
