@@ -125,7 +125,8 @@ def _check_tool(table: str, tool: Tool) -> None:
         raise PassdownError(f"{table} has both `manifest` and `mcp`.", "Keep one of them.")
     if any("=" in entry and not re.fullmatch(r"\w+=\$\{\w+\}", entry) for entry in tool.env):
         raise PassdownError(
-            f"{table} has a value in `env`.", "Give only names, as NAME or NAME=${OTHER}; the environment has the values."
+            f"{table} has a value in `env`.",
+            "Give only names, as NAME or NAME=${OTHER}; the environment has the values.",
         )
 
 

@@ -56,7 +56,10 @@ def list_server(
     ]
     sources = sources_of(command, root)
     # Of a variable, only whether it is set: not even a hash of a secret is stored.
-    variables = [*tool.variables.values(), *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp)))]
+    variables = [
+        *tool.variables.values(),
+        *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp))),
+    ]
     facts = [tool.mcp, tool.timeout, [v for v in variables if v in os.environ], sources.stamps]
     facts += [entry for entry in tool.env if "=" in entry]
     key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
