@@ -274,16 +274,14 @@ def test_compaction_keeps_the_briefing_and_the_latest_step(repo, server, monkeyp
     assert "You called read" in server.requests[-1].text
 
 
-def test_a_request_that_is_too_long_is_compacted_and_sent_again(repo, server, monkeypatch):
-    error = {"error": {"code": "context_length_exceeded", "message": "Over the context length."}}
-    monkeypatch.setattr(
-        "support.model_server._Handler._fail", lambda self, code: self._send(code, error)
-    )
+def test_a_request_that_is_too_long_is_compacted_and_sent_again(repo, server):
+    error = {"code": "context_length_exceeded", "message": "Over the context length."}
+    too_long = Step(status=400, error=error)
     repo.write("long", "text " * 2000)
-    server.play([call("read", path="long"), Step(status=400), Step("Done.")])
+    server.play([call("read", path="long"), too_long, Step("Done.")])
     assert run(bare(repo)).message == "Done."
     assert len(server.requests[2].text) < len(server.requests[1].text) / 4
-    server.play([Step(status=400)])
+    server.play([too_long])
     assert run(bare(repo)).ending == "crashed"
 
 

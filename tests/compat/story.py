@@ -121,7 +121,7 @@ def stage():
 class Story:
     """Leaves in its folder the projects that `KEPT` names. `replies` is by command."""
 
-    KEPT = ("markdown", "json", "claimed", "shared-hooks", "personal-hooks", "transfer")
+    KEPT = ("markdown", "json", "claimed", "shared-hooks", "personal-hooks", "transfer", "night")
 
     def __init__(self, folder):
         self.folder, self.replies = folder, defaultdict(list)
@@ -129,6 +129,7 @@ class Story:
         self.json()
         self.hooks()
         self.transfer()
+        self.night()
         self.the_rest()
 
     def project(self, name, files=None):
@@ -189,6 +190,17 @@ class Story:
         files = {"suite.toml": SUITE, "workspace/terms.txt": "Net 30\n"}
         self.repo = Repo.create(self.folder / "transfer", files, git=False)
         self.ask("eval", "suite.toml", "--agent-command", "agent", "--notes", code=1)
+
+    def night(self):
+        self.project("night")
+        tasks = [{"id": name, "title": name, "check": f"test -f {name}"} for name in ("fee", "tax")]
+        planner = f"echo '{json.dumps(tasks)}'"
+        self.ask("plan", "Show the fee and the tax", "--yes", "--agent-command", planner)
+        self.ask("run", "--agent-command", "touch $PASSDOWN_TASK $PASSDOWN_TASK.log; echo Made it.")
+        self.ask("task diff", "fee")
+        self.ask("task reject", "tax", "--reason", "It is not due")
+        self.ask("run", "--agent-command", "echo 'QUESTION: Which rate?'", code=1)
+        self.ask("review")
 
     def the_rest(self):
         """Commands that would disturb what is to be frozen work on a copy."""

@@ -159,10 +159,10 @@ def test_a_job_cannot_overwrite_an_ignored_file(ignoring):
     add(ignoring, "A")
     agent = Script(
         ignoring,
-        f'write(".gitignore"); {SOLVES}\nwrite(".env") if call == 1 else os.remove(".env")',
+        f'write(".gitignore"); {SOLVES}\n(write if call == 1 else os.remove)("logs/old.log")',
     )
     agent.run("--jobs", "2")
-    assert "overwrite the user's untracked or ignored .env" in agent.prompt("A", 2)
+    assert "overwrite the user's untracked or ignored logs/old.log" in agent.prompt("A", 2)
 
 
 @JOBS

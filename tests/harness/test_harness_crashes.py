@@ -247,6 +247,6 @@ def test_an_own_check_that_cannot_run_after_an_agents_crash_halts_nothing(repo):
     add(repo, "A", check="test -f broken && exit 127; false")
     add(repo, "B")
     body = f'if task == "A": write("broken"); sys.exit(1)\n{SOLVES}'
-    done = Script(repo, body).run(code=1)
-    assert (results(repo, "A"), statuses(repo)) == (["could not run"], {"A": "open", "B": "done"})
-    assert "task edit A --check" in done.stdout
+    done = Script(repo, body).run("--attempts", "1", code=1)
+    assert (results(repo, "A"), statuses(repo)) == (["failed"], {"A": "stuck", "B": "done"})
+    assert "could not run" in done.stdout

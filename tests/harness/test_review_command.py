@@ -210,7 +210,8 @@ def test_a_rejection_causes_no_stop_and_clears_none(night):
 
 def test_a_paused_runs_work_outlives_a_rejection(repo):
     add(repo, "A", "B")
-    agent = Script(repo, f'{WRITES}\nif (task, call) == ("B", 1): sys.exit(127)')
+    silent = WRITES.partition(";")[0]  # an agent that has spoken was not unavailable
+    agent = Script(repo, f'{silent}\nif (task, call) == ("B", 1): sys.exit(127)')
     agent.run(code=1)
     assert "still in the tree" in reject(repo, "B", code=1)
     reject(repo, "A")

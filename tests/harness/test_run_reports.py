@@ -65,9 +65,8 @@ def test_durations(seconds, text):
 def test_the_summary_says_why_and_what_next(repo):
     add(repo, "A", "B", "C")
     add(repo, "D", options=("--after", "B"))
-    agent = Script(
-        repo, f'if task == "A": {SOLVES}\nif task == "C": print("QUESTION: Round up or down?")'
-    )
+    asks = 'if task == "C": print("QUESTION: Round up or down?")'
+    agent = Script(repo, f'if task == "A": {SOLVES}\nif task == "B": write("wrong.txt")\n{asks}')
     done = agent.run("--attempts", "1", code=1)
     question = repo.json("task", "show", "C")["waits_for"]
     for fact in (

@@ -11,6 +11,7 @@ ARGUMENTS = {
     "replay": ["1"],
     "run": ["--agent-command", "true"],
     **{name: ["A"] for name in PERSONS_COMMANDS if name.startswith("task ")},
+    "task reject": ["A", "--reason", "no"],
 }
 
 
@@ -29,8 +30,8 @@ def test_a_note_is_an_agents_only_after_it_ran_that_command(sealed, command, ori
     assert sealed.json("note", "constraint", "Never deploy on Friday")["origin"] == origin
 
 
-# An agent's own hooks run inside its session.
-@pytest.mark.parametrize("command", sorted(PERSONS_COMMANDS.keys() - {"hook"}))
+# An agent's own hooks run inside its session, and for it `review` only lists.
+@pytest.mark.parametrize("command", sorted(PERSONS_COMMANDS.keys() - {"hook", "review"}))
 def test_the_guard_and_the_command_agree_on_what_is_a_persons(sealed, command, monkeypatch):
     sealed.run("task", "add", "One", "--id", "A")
     words = [*command.split(), *ARGUMENTS.get(command, [])]

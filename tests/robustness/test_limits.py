@@ -209,8 +209,8 @@ def test_a_transcript_that_never_ends(sealed, tmp_path, path, name):
 def test_a_flood_from_an_agent_and_from_a_check_is_cut(capped):
     flood = "head -c 700000000 /dev/zero | tr '\\0' x"
     add(capped, "A", check=f"test -f A.txt || ({flood}; echo why; false)")
-    body = f'if call == 1: subprocess.run({flood!r}, shell=True); print("end")\nelse: {SOLVES}'
-    Script(capped, body).run()
+    floods = f'write("x"); subprocess.run({flood!r}, shell=True); print("end")'
+    Script(capped, f"if call == 1: {floods}\nelse: {SOLVES}").run()
     first = capped.json("task", "show", "A")["attempts"][0]
     assert first["notes"] == "[cut] " + "x" * 3997 + "end"
     assert first["why"].endswith("[cut] " + "x" * 1197 + "why")
@@ -218,7 +218,7 @@ def test_a_flood_from_an_agent_and_from_a_check_is_cut(capped):
 
 def test_output_just_under_the_limit_is_whole(capped):
     add(capped, "A", check="printf %01200d 1; false")
-    Script(capped, 'print("x" * 4000)').run("--attempts", "1", code=1)
+    Script(capped, 'write("x"); print("x" * 4000)').run("--attempts", "1", code=1)
     first = capped.json("task", "show", "A")["attempts"][0]
     assert first["notes"] == "x" * 4000
     assert first["why"].endswith("failed:\n" + "1".zfill(1200))
@@ -227,7 +227,7 @@ def test_output_just_under_the_limit_is_whole(capped):
 def test_output_that_never_ends_is_timed_out(capped):
     add(capped, "A", check="yes")
     limits = ("--timeout", "0.5", "--check-timeout", "0.5", "--attempts", "1")
-    capped.run("run", "--agent-command", "yes", *limits, code=1)
+    capped.run("run", "--agent-command", "touch x; yes", *limits, code=1)
     assert capped.json("task", "show", "A")["attempts"][0]["result"] == "timed out"
 
 

@@ -183,7 +183,7 @@ def test_no_command_in_an_agents_text_is_run(repo, tmp_path):
     host.shell(bait)
     host.stop(bait)
     repo.commit()
-    Script(repo, f"print({bait!r}); write({bait!r}); write('done.txt')").run()
+    Script(repo, f"print({bait!r}); write({bait!r}, task); write('done.txt')").run()
     assert sorted(statuses(repo).values()) == ["claimed", "done"]
     assert "canary" in repo.briefing()
     assert not (tmp_path / "canary").exists()

@@ -16,7 +16,7 @@ from passdown.handoff.document import Handoff
 from passdown.project import Project
 from passdown.sealing.write import Sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES, SETTINGS
-from passdown.system.files import MEGABYTE
+from passdown.system.files import MEGABYTE, first_bytes
 from passdown.system.git import Git, split_names
 from passdown.verifier.state import State
 
@@ -122,6 +122,5 @@ def secret_in(git: Git, path: str) -> str:
 
 def start_of(file: Path) -> str:
     """Secrets are ASCII, so the encoding does not matter. A binary file reads as blank."""
-    with file.open("rb") as stream:
-        data = stream.read(MEGABYTE)
+    data = first_bytes(file, MEGABYTE)
     return "" if b"\0" in data else data.decode(errors="replace")

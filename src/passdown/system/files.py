@@ -47,6 +47,15 @@ def open_at_once(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
+def first_bytes(path: Path, limit: int = 16 * MEGABYTE) -> bytes:
+    """Empty for what is no readable file."""
+    try:
+        with open(path, "rb", opener=open_at_once) as file:
+            return file.read(limit) or b""
+    except OSError:
+        return b""
+
+
 def stays_inside(root: Path, name: str) -> bool:
     """Whether a name leads to a place in the project. A link that it ends in is not followed."""
     if os.path.isabs(name) or ".." in name.split("/") or "\0" in name:

@@ -17,6 +17,7 @@ from passdown.project import Project
 from passdown.sealing.commit import commit_until_settled
 from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import DATA_DIR
+from passdown.system.files import first_bytes
 from passdown.system.git import Git, GitError
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
@@ -45,8 +46,7 @@ class _OwnFiles:
 
     def contents(self) -> list[bytes]:
         self._seen.update(self.uncommitted())
-        files = [self._git.folder / path for path in sorted(self._seen)]
-        return [file.read_bytes() for file in files if file.is_file()]
+        return [first_bytes(self._git.folder / path) for path in sorted(self._seen)]
 
 
 def commit_progress(project: Project, git: Git, message: str, seal: Callable[[], None]) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from passdown.base.errors import PassdownError
 from passdown.contract.findings import stops
 from passdown.harness.run import RunContext, Update
@@ -11,6 +9,7 @@ from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.commit import commit_progress
 from passdown.harness.tree.workspace import steady_git
 from passdown.project import Project
+from passdown.system.files import first_bytes
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
@@ -36,21 +35,14 @@ def _commit(run: RunContext, branch: str) -> str:
         return f"git has {operation}."
     if Project(project.root, settings=project.settings).branch != branch:
         return f"{branch} is no longer checked out."
-    sealed = _handoff_bytes(project)
+    sealed = first_bytes(project.handoff_path)
 
     def reseal() -> None:
         """Only after a formatter rewrote the handoff, and never so as to clear a stop."""
         nonlocal sealed
-        if _handoff_bytes(project) != sealed and not stops(verify(State(project))):
+        if first_bytes(project.handoff_path) != sealed and not stops(verify(State(project))):
             hand_over(project, None, [])
-            sealed = _handoff_bytes(project)
+            sealed = first_bytes(project.handoff_path)
 
     refusal = commit_progress(project, git, f"{_SUBJECT}\n\n{_BODY}", reseal)
     return refusal and commit_progress(project, git, f"{_CONVENTIONAL}\n\n{_BODY}", reseal)
-
-
-def _handoff_bytes(project: Project) -> bytes:
-    with contextlib.suppress(OSError):
-        if project.handoff_path.is_file():
-            return project.handoff_path.read_bytes()
-    return b""
