@@ -41,6 +41,7 @@ def line_with(words, briefing):
         ("gemini", "opencode"),
         ("opencode", "claude"),
         ("opencode2", "codex"),
+        ("copilot", "claude"),
     ],
     indirect=["host"],
 )

@@ -10,7 +10,7 @@ from passdown.base.text import age_of, one_line, plural, shortened
 from passdown.briefing.changes import file_list
 from passdown.briefing.room import Page, bullet
 from passdown.handoff.foreign.phrases import FORBIDDING
-from passdown.hosts.table import HOSTS
+from passdown.hosts.table import TITLES
 from passdown.records.checkpoints import Work, work_of
 from passdown.records.record import Record, journal_of, records_of
 from passdown.records.threads import Presence, Thread, thread_of, threads_here
@@ -138,8 +138,8 @@ class Story:
     def _opening_line(self, thread: Thread) -> str:
         if self._is_own(thread):
             return "In this session:"
-        host = HOSTS.get(thread.record.host)
-        where = f" in {host.title}" if host else ""
+        title = TITLES.get(thread.record.host)
+        where = f" in {title}" if title else ""
         still = _STILL.get(thread.presence(self._own), "")
         older = _OLDER if self._predates_handoff(thread) else ""
         return f"A session{where}, {age_of(thread.active)} ago{still}{older}:"

@@ -7,7 +7,7 @@ import sys
 
 from passdown.hooks.copies import Copy
 from passdown.hosts.events import HookEvent, Reply, text_at
-from passdown.hosts.table import HOSTS, PROJECT_LEVEL
+from passdown.hosts.table import PROJECT_LEVEL, SENDER_KEYS, events_of, sender_of
 from passdown.records.session_rules import SessionRules
 from passdown.store import fast_json
 from passdown.store.layout import (
@@ -40,7 +40,6 @@ def answer(
     host_name: str, stdin: BinaryIO, name: str = "", level: str = PROJECT_LEVEL
 ) -> tuple[int, str, str]:
     """The exit code, stdout and stderr for one event."""
-    host: Events = HOSTS[host_name].load("events")
     data = stdin.read(EVENT_LIMIT + 1)
     too_large = len(data) > EVENT_LIMIT
     text = (data[:_SNIFFED] if too_large else data).decode(errors="replace")
@@ -54,16 +53,19 @@ def answer(
                     break
             raise ValueError(f"the event is larger than {EVENT_LIMIT >> 20} MB")
         payload = fast_json.loads(text)
+        sender = sender_of(host_name, payload)
+        host: Events = events_of(sender)
         name = text_at(payload, "hook_event_name") or text_at(payload, "hook") or name
         if not name:
             raise ValueError("the event has no name")
         if name not in host.KINDS:
             return 0, "", ""
         event = host.parse(name, payload)
-        reply = _handle(host_name, event, copy)
+        reply = _handle(sender, event, copy)
     except Exception as error:  # whatever went wrong, a side effect must not slip through
         if not copy.acts_in(find_root(_sniff(text, "cwd") or ".")):
             return 0, "", ""
+        host = events_of(sender_of(host_name, {k: "" for k in SENDER_KEYS if _sniff(text, k)}))
         name = name or _sniff(text, "hook_event_name") or _sniff(text, "hook")
         reply = _failure(host, name, event, text, error)
     output = host.render(name, reply)

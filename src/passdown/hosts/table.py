@@ -1,9 +1,11 @@
 """Every host, with what passdown must know of it even when another is running.
 
-The pre-tool hook loads this, so it imports nothing.
+The pre-tool hook loads this, so it imports nothing that Python has not already loaded.
 """
 
 from __future__ import annotations
+
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -139,3 +141,32 @@ HOST_FILES = [name for host in _ROWS for name in (*host.hook_files, host.skill)]
 # Whoever writes one of these can turn the guard off.
 HOOK_FILES = [name for host in _ROWS for name in (*host.hook_files, *host.switches)]
 AGENT_VARIABLES = [name for host in _ROWS for name in host.variables]
+
+# These run hosts' hooks too. Each has a module here for its events, and nothing else.
+_EDITORS = {"cursor": "Cursor", "vscode": "VS Code"}
+TITLES = {host.name: host.title for host in _ROWS} | _EDITORS
+SENDER_KEYS = ("cursor_version", "timestamp")  # of an event: all that `sender_of` looks at
+
+
+def sender_of(host: str, payload: object) -> str:
+    """The program that sent an event to this host's hooks.
+
+    The environment alone cannot say, since an agent inherits that of the agent that started it.
+    """
+    if host not in ("claude", "copilot") or not isinstance(payload, dict):
+        return host
+    if "cursor_version" in payload:
+        return "cursor"
+    if "timestamp" not in payload:  # Claude Code sends none
+        return host
+    if "COPILOT_CLI" in os.environ or "COPILOT_PROJECT_DIR" in os.environ:
+        return "copilot"
+    if host == "claude" and "CLAUDECODE" in os.environ:
+        return host
+    return "vscode"
+
+
+def events_of(sender: str) -> Any:
+    if sender in _EDITORS:
+        return __import__(f"passdown.hosts.{sender}", fromlist=["__name__"])
+    return HOSTS[sender].load("events")

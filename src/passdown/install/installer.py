@@ -143,7 +143,7 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
         remove_hooks = _remove_plugin if setup.plugin else _remove_hooks
         steps += [(file, remove_hooks) for file in host.hook_files]
         steps.append((host.skill, _remove_skill))
-        if setup.mcp.name not in host.hook_files:
+        if setup.mcp.name not in host.hook_files and not _serves_another(plan, name, hosts):
             steps.append((setup.mcp.name, _forget_edits))
     if not hosts:
         steps.append((texts.AGENTS_FILE, _remove_paragraph))
@@ -162,6 +162,17 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     if not hosts and not kept:
         plan.forget()
     return Removed(files, kept)
+
+
+def _serves_another(plan: FileEdits, name: str, leaving: Sequence[str]) -> bool:
+    """Whether a host that keeps its hooks reads the same MCP file."""
+    staying = [host for host in HOSTS.values() if leaving and host.name not in leaving]
+    for host in staying:
+        if setup_of(host.name).mcp == setup_of(name).mcp:
+            files = [plan.root / file for file in host.hook_files]
+            if any(file.is_file() and b"passdown hook" in file.read_bytes() for file in files):
+                return True
+    return False
 
 
 def _without_mcp(plan: FileEdits, name: str) -> str | None:

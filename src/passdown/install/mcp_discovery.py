@@ -34,8 +34,7 @@ def find_offers(root: Path, settings: Settings) -> list[Offer]:
     offers: list[Offer] = []
     names = {SERVER, *settings.tools}
     commands = [[], *(tool.mcp for tool in settings.tools.values())]
-    for host in HOSTS:
-        file = setup_of(host).mcp
+    for file in dict.fromkeys(setup_of(host).mcp for host in HOSTS):
         try:
             servers = mcpfile.servers(read_exact(root / file.name), file)
         except PassdownError as error:

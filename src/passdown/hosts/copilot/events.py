@@ -48,6 +48,18 @@ def _transcript_of(session: str) -> str:
     return os.path.join(home(), "session-state", os.path.basename(session), "events.jsonl")
 
 
+def _session_of(payload: Payload) -> str:
+    """A subagent has an id of its own, but is part of the session that started it."""
+    parent = text_at(payload, "parent_agent_id")
+    if not parent:
+        return text_at(payload, "session_id")
+    if os.path.exists(_transcript_of(parent)):
+        return parent
+    from passdown.hosts.copilot.transcript import session_with
+
+    return session_with(parent, os.path.join(home(), "session-state")) or parent
+
+
 def _is_headless() -> bool:
     """No event says so, but its command line does."""
     import psutil
@@ -69,14 +81,13 @@ def _exit_of(result: str) -> str:
 
 
 def parse(name: str, payload: Payload) -> HookEvent:
-    # A subagent has a session of its own, and SubagentStart spells the key in another way.
-    ids = (text_at(payload, key) for key in ("parent_agent_id", "session_id", "sessionId"))
-    session = next(filter(None, ids), "")
+    session = _session_of(payload)
     event = common_event(KINDS[name], payload | {"session_id": session}, _EFFECTS, READERS)
     event.agent = f"copilot {os.environ.get('COPILOT_CLI_BINARY_VERSION', '')}".strip()
     event.home = os.environ.get("COPILOT_PROJECT_DIR", "")
     event.transcript = event.transcript or _transcript_of(event.session)
     tool = text_at(payload, "tool_name")
+    skill = text_at(payload, "tool_input", "skill")
     if name == "SessionStart":
         event.headless = _is_headless()
     elif name == "UserPromptSubmit":
@@ -91,11 +102,10 @@ def parse(name: str, payload: Payload) -> HookEvent:
         event.failure = _exit_of(text_at(payload, "tool_result", "text_result_for_llm"))
         if text_at(payload, "tool_input", "mode") == "async":
             event.background = [text_at(payload, "tool_input", "command")]
-    elif name == "PostToolUse" and tool == "skill":
-        if text_at(payload, "tool_input", "skill") == "winddown":
-            # Answered as if the person had typed it, so that no command needs their permission.
-            event.kind = "prompt"
-            event.text = "/winddown"
+    elif name == "PostToolUse" and (tool, skill) == ("skill", "winddown"):
+        # Answered as if the person had typed it, so that no command needs their permission.
+        event.kind = "prompt"
+        event.text = "/winddown"
     return event
 
 

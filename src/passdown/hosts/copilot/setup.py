@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from passdown.hosts.copilot.events import KINDS, home
+from passdown.hosts.events import text_at
 from passdown.hosts.hook_commands import bash, powershell
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
@@ -20,7 +21,7 @@ class CopilotSetup(Setup):
         "Start `copilot` here, and trust the folder for future sessions. "
         "Until then `copilot -p` skips the hooks silently."
     )
-    mcp = McpFile(".github/mcp.json", "mcpServers")
+    mcp = McpFile(".mcp.json", "mcpServers")  # which, where it exists, hides .github/mcp.json
     events = tuple(KINDS)
 
     def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
@@ -40,10 +41,10 @@ class CopilotSetup(Setup):
         if os.environ.get("COPILOT_ALLOW_ALL") == "true":
             return Trust("yes", "COPILOT_ALLOW_ALL trusts every folder")
         config = Path(home(), "config.json")
-        for folder in list_at(read_settings(config), "trustedFolders"):
-            if isinstance(folder, str) and os.path.isabs(folder) and "\0" not in folder:
-                if root.is_relative_to(os.path.realpath(folder)):
-                    return Trust("yes", "the folder is trusted")
+        folders = [text_at(item) for item in list_at(read_settings(config), "trustedFolders")]
+        for folder in filter(os.path.isdir, folders):
+            if root.is_relative_to(os.path.realpath(folder)):
+                return Trust("yes", "the folder is trusted")
         return Trust("no", f"{config} does not trust this folder", self.trust_step)
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
 import os
+from pathlib import Path
 
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import Fact, JsonLines
 from passdown.hosts.values import at, total
 from passdown.system.files import MEGABYTE
+
+_SESSIONS_SEARCHED = 20
 
 
 def read(row: object) -> Fact | None:
@@ -40,3 +44,20 @@ def closing_message(path: str) -> str:
             if fact := read(row):
                 said = fact.text
     return said
+
+
+def session_with(subagent: str, sessions: str) -> str:
+    """The id of the session that has this subagent. An event names only its nearest parent."""
+    mark = f'"agentId":"{subagent}"'.encode(errors="replace")
+    paths = []
+    with contextlib.suppress(OSError):
+        paths = sorted(Path(sessions).glob("*/events.jsonl"), key=os.path.getmtime, reverse=True)
+    for path in filter(Path.is_file, paths[:_SESSIONS_SEARCHED]):
+        with (
+            contextlib.suppress(OSError, ValueError),
+            open(path, "rb") as file,
+            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text,
+        ):
+            if text.rfind(mark) >= 0:
+                return path.parent.name
+    return ""
