@@ -44,6 +44,14 @@ def test_copilot_is_briefed_and_told_why_through_either_hosts_hooks(sealed, copi
     assert "A session in Copilot CLI" in sealed.briefing()
 
 
+def test_a_start_that_comes_after_the_first_prompt_does_not_brief_again(sealed, copilot_home):
+    copilot = Host(sealed, "copilot", timestamp=STAMP)
+    assert (
+        "# passdown briefing" in copilot.reply("UserPromptSubmit", prompt="Go")["additionalContext"]
+    )
+    assert copilot.reply("SessionStart", source="new") == {}
+
+
 def test_a_stopped_copilot_keeps_its_bookkeeping(stale, copilot_home):
     copilot = Host(stale, "claude", timestamp=STAMP)
     tools = ("sql", "skill", "list_bash", "list_agents", "store_memory")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import nullcontext
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +28,7 @@ from passdown.store.layout import (
     BRIEFING,
     HANDOFF_NAMES,
     HANDOFF_VARIABLE,
+    OPENING_LOCK,
     SESSIONS,
     TRAIL_ANNOUNCED,
     find_root,
@@ -47,7 +49,8 @@ _TRAIL_NOTICE = (
 @unasked()
 def handle(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session, Reply]:
     """`joined` is the key of the harness's session that this host runs in, if any."""
-    session, reply = _dispatch(host, event, root, joined)
+    with Store(Path(root)).lock(OPENING_LOCK) if event.races else nullcontext():
+        session, reply = _dispatch(host, event, root, joined)
     reply.notice = "\n".join(filter(None, [reply.notice, unseen_commands.notice(session, event)]))
     return session, reply
 
@@ -199,6 +202,8 @@ def _start(session: Session, event: HookEvent) -> Reply:
         return Reply(context=session.briefing_on("compaction"))
     if not old.context.attended:
         return Reply()  # the harness has verified the state, and its prompt holds the briefing
+    if event.races and event.source != "resume":
+        return Reply()  # its first prompt came sooner, and was answered with the briefing
     again = _verify_again(session, event)
     return _news(old, again, event) if event.source == "resume" else _briefed_again(again, event)
 

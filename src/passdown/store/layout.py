@@ -34,6 +34,7 @@ OLD_LOG = "log.v1.old"
 REPORT_PAGE = "report.html"
 PLAN_ANSWER = "plan-answer.txt"
 LOCK = "lock"
+OPENING_LOCK = "opening-lock"  # keeps a start and a prompt that come together apart
 PROJECTS = "projects"
 RUN = "run"
 RUN_LOCK = "run/lock"

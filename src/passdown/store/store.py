@@ -180,11 +180,11 @@ class Store:
         return [Path(path) for _, path in sorted(stamped, reverse=True)]
 
     @contextlib.contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self, name: str = LOCK) -> Iterator[None]:
         """Hold the project's one lock for writing. The system frees it if the holder dies."""
         from filelock import FileLock, Timeout
 
-        path = self.path(LOCK)
+        path = self.path(name)
         try:
             self._create()
             path.open("ab").close()

@@ -88,9 +88,9 @@ def parse(name: str, payload: Payload) -> HookEvent:
     event.transcript = event.transcript or _transcript_of(event.session)
     tool = text_at(payload, "tool_name")
     skill = text_at(payload, "tool_input", "skill")
-    if name == "SessionStart":
+    if name in ("SessionStart", "UserPromptSubmit") and not event.subagent:
+        event.races = True
         event.headless = _is_headless()
-    elif name == "UserPromptSubmit":
         event.text = without_tags(event.text, _INJECTED)
     elif name == "Stop" and not event.subagent:
         from passdown.hosts.copilot.transcript import closing_message
