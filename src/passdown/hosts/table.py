@@ -145,7 +145,7 @@ AGENT_VARIABLES = [name for host in _ROWS for name in host.variables]
 # These run hosts' hooks too. Each has a module here for its events, and nothing else.
 _EDITORS = {"cursor": "Cursor", "vscode": "VS Code"}
 TITLES = {host.name: host.title for host in _ROWS} | _EDITORS
-SENDER_KEYS = ("cursor_version", "timestamp")  # of an event: all that `sender_of` looks at
+SENDER_KEYS = ("cursor_version", "timestamp", "sessionId")  # what `sender_of` looks for
 
 
 def sender_of(host: str, payload: object) -> str:
@@ -163,7 +163,9 @@ def sender_of(host: str, payload: object) -> str:
         return "copilot"
     if host == "claude" and "CLAUDECODE" in os.environ:
         return host
-    return "vscode"
+    if "sessionId" in payload or any(name.startswith("VSCODE_") for name in os.environ):
+        return "vscode"
+    return host
 
 
 def events_of(sender: str) -> Any:
