@@ -28,6 +28,8 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "CODEX",
         "GEMINI",
         "OPENCODE",
+        "COPILOT",
+        "VSCODE_",
         "XDG_",
         "AI_AGENT",
     )

@@ -56,6 +56,8 @@ def test_a_stopped_copilot_keeps_its_bookkeeping(stale, copilot_home):
     copilot = Host(stale, "claude", timestamp=STAMP)
     tools = ("sql", "skill", "list_bash", "list_agents", "store_memory")
     assert [before(copilot, tool, {}).exit_code for tool in tools] == [0, 0, 0, 0, 2]
+    plan = copilot_home / "session-state/s1/plan.md"
+    assert before(copilot, "Write", {"path": str(plan)}).exit_code == 0
 
 
 def test_claude_code_started_from_copilot_is_still_claude_code(sealed, copilot_home):

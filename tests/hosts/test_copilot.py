@@ -4,19 +4,15 @@ import re
 
 import pytest
 from hosts.rig import HOSTS
+from hosts.test_tools import offered, unclassed
 from support.model_server import Step
 from support.repo import READY, handoff
-
-from passdown.hosts.copilot import events
 
 pytestmark = pytest.mark.hosts
 
 SETTINGS = '[policy]\nwinddown = "session"\n[permissions]\ndeny = ["write:migrations/**"]\n'
 NEXT = "Show the fee on the invoice."
 TASK = {"name": "part", "description": "A part", "prompt": "Do it", "agent_type": "general-purpose"}
-# What hooks are told, where that is not the name that the model is given.
-HOOK_NAMES = {"view": "Read", "grep": "Grep", "rg": "Grep", "glob": "Glob", "task": "Agent"}
-WRITERS = {"bash", "create", "edit", "apply_patch"}
 
 
 def patch(path, text):
@@ -24,12 +20,6 @@ def patch(path, text):
     return Step(
         tool="apply_patch", input=f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n"
     )
-
-
-def unclassed_tools(request):
-    names = {tool.get("function", tool)["name"] for tool in request.body["tools"]}
-    others = {name for name in names - WRITERS if not name.startswith("passdown-")}
-    return {HOOK_NAMES.get(name, name) for name in others} - events.READERS
 
 
 @pytest.mark.parametrize(
@@ -56,7 +46,7 @@ def test_copilot_is_briefed_guarded_and_wound_down_once(sealed, tmp_path, hooks,
             host.say("Handed off."),
         ]
         turns = host.run("Add the fee", script)
-    assert unclassed_tools(turns[0]) == set()
+    assert all(tool.startswith("passdown-") for tool in unclassed("copilot", offered(turns[0])))
     assert [turn.text.count("# passdown briefing") for turn in turns] == [1] * len(script)
     assert not (sealed.path / "migrations/002.sql").exists()
     assert re.search("Denied by .*migrations/002.sql", turns[1].text)

@@ -21,6 +21,8 @@ UNSEEN = {"codex": "exec write_stdin"}
 # Where a hook is told another name than the model is.
 TOLD_AS = {
     "codex": {"exec_command": "Bash", "clock__curr_time": "clockcurr_time"},
+    "copilot": {"bash": "Bash", "view": "Read", "create": "Write", "edit": "Edit", "task": "Agent"}
+    | {"apply_patch": "Edit", "grep": "Grep", "rg": "Grep", "glob": "Glob"},
 }
 
 

@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import HookEvent, Reply, common_event, text_at, without_tags
+from passdown.hosts.events import (
+    HookEvent,
+    Reply,
+    as_powershell,
+    common_event,
+    may_write_plan,
+    text_at,
+    without_tags,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,6 +94,12 @@ def parse(name: str, payload: Payload) -> HookEvent:
     event.agent = f"copilot {os.environ.get('COPILOT_CLI_BINARY_VERSION', '')}".strip()
     event.home = os.environ.get("COPILOT_PROJECT_DIR", "")
     event.transcript = event.transcript or _transcript_of(event.session)
+    if os.name == "nt":  # where its shell is PowerShell
+        event.actions = as_powershell(event.actions)
+    if may_write_plan(event.actions):
+        from passdown.hosts.plans import excuse_plans
+
+        event.actions = excuse_plans(event.actions, [os.path.dirname(_transcript_of(session))])
     tool = text_at(payload, "tool_name")
     skill = text_at(payload, "tool_input", "skill")
     if name in ("SessionStart", "UserPromptSubmit") and not event.subagent:
