@@ -14,7 +14,8 @@ from passdown.cli import output
 from passdown.cli.import_ import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
-from passdown.hosts.table import HOSTS
+from passdown.hosts.setup import setup_of
+from passdown.hosts.table import HOSTS, USER_LEVEL
 from passdown.install import installer, mcp_discovery, texts
 from passdown.install.file_edits import FileEdits
 from passdown.install.first_settings import (
@@ -23,8 +24,10 @@ from passdown.install.first_settings import (
     policy_lines,
     write_first_settings,
 )
+from passdown.install.hook_sets import hooks_everywhere
 from passdown.install.layout import find_hosts
 from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
+from passdown.install.user import find_user_hosts, install_for_user, uninstall_for_user
 from passdown.project import Project, project_root
 from passdown.records.caller import require_person
 from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
@@ -46,6 +49,7 @@ host_option = click.option(
 
 @click.command()
 @host_option
+@click.option("--user", is_flag=True, help="Install hooks in your home, for all your projects.")
 @click.option("--shared", is_flag=True, help="Write hooks to commit, not personal ones.")
 @click.option("--team", is_flag=True, help="Keep a handoff for each branch.")
 @click.option("--agents-md", is_flag=True, help="Add a paragraph to AGENTS.md for other agents.")
@@ -54,7 +58,13 @@ host_option = click.option(
 @directory_option
 @json_option
 def init(
-    hosts: tuple[str, ...], shared: bool, team: bool, agents_md: bool, mcp: bool, watch_mcp: bool
+    hosts: tuple[str, ...],
+    user: bool,
+    shared: bool,
+    team: bool,
+    agents_md: bool,
+    mcp: bool,
+    watch_mcp: bool,
 ) -> None:
     """Write passdown.toml, and install hooks for the agents that you use.
 
@@ -63,11 +73,17 @@ def init(
     \b
     Examples:
       passdown init                         every host found, for you alone
+      passdown init --user                  once, for every project that uses passdown
       passdown init --host codex --shared   hooks to commit for the team
       passdown init --agents-md             also instruct agents that have no hooks
       passdown init --mcp                   also offer passdown's commands as MCP tools
     """
     require_person("init")
+    if user:
+        if shared or team or agents_md or mcp or watch_mcp:
+            raise click.UsageError("--user takes only --host. Use the other options in a project.")
+        _init_user(hosts)
+        return
     project = Project(directory())
     handoff = _handoff_name(project, team=team)
     plan = FileEdits(project.root)
@@ -126,7 +142,37 @@ def init(
         say(styled(f"{verb} the paragraph in {texts.AGENTS_FILE}", "green", bold=True))
     _offer(imports)
     _show_next_steps(project, has_hooks=bool(installed), offer_paragraph=offer_paragraph)
+    if project.git:
+        _warn_of_bare_worktrees(installed)
     _warn_of_a_stop(files)
+
+
+def _init_user(hosts: tuple[str, ...]) -> None:
+    chosen = list(dict.fromkeys(hosts)) or find_user_hosts()
+    if not chosen:
+        raise PassdownError(f"No host was found ({', '.join(HOSTS)}).", "Name one with --host.")
+    installed, files = install_for_user(chosen)
+    if output.as_json({"hosts": installed, "files": files}):
+        return
+    for host in installed:
+        _show(host, changed=host.file in files)
+    output.talk(
+        f"They act only in a project that has {SETTINGS} or a sealed handoff; `passdown init` "
+        "there writes the first. `passdown uninstall --user` removes them."
+    )
+
+
+def _warn_of_bare_worktrees(installed: list[installer.Installed]) -> None:
+    bare = [
+        HOSTS[host.host].title
+        for host in installed
+        if not (host.shared or setup_of(host.host).reaches_worktrees or hooks_everywhere(host.host))
+    ]
+    if bare:
+        output.talk(
+            f"In another worktree, {listing(bare)} will have no hooks. "
+            "`passdown init --user` covers them all."
+        )
 
 
 def _handoff_name(project: Project, *, team: bool) -> str:
@@ -243,9 +289,10 @@ def _show(host: installer.Installed, *, changed: bool) -> None:
 
 @click.command()
 @host_option
+@click.option("--user", is_flag=True, help="Remove what `init --user` added, and nothing else.")
 @directory_option
 @json_option
-def uninstall(hosts: tuple[str, ...]) -> None:
+def uninstall(hosts: tuple[str, ...], user: bool) -> None:
     """Remove the hooks, skills, MCP server, merge driver and AGENTS.md text that init added.
 
     Your handoff, register, tasks and passdown.toml stay. Only a person may run it.
@@ -254,10 +301,20 @@ def uninstall(hosts: tuple[str, ...]) -> None:
     Examples:
       passdown uninstall
       passdown uninstall --host gemini
+      passdown uninstall --user
     """
-    removed = installer.uninstall(project_root(directory()), hosts)
-    if not hosts:
+    if user:
+        removed = uninstall_for_user(hosts)
+    else:
+        removed = installer.uninstall(project_root(directory()), hosts)
+    if not hosts and not user:
         remove_merge_driver(project_root(directory()))
+    removed.left = [
+        f"{each.file} still fires in projects that use passdown. To remove it: {each.removal}"
+        for host in hosts or HOSTS
+        for each in hooks_everywhere(host)
+        if not (user and each.level == USER_LEVEL)
+    ]
     if not output.as_json(removed):
         for name, outcome in removed.files.items():
             say(styled("Removed  " if outcome == "removed" else "Restored ", "green"), name)
@@ -265,7 +322,10 @@ def uninstall(hosts: tuple[str, ...]) -> None:
             say(styled("Kept     ", "warning"), reason)
         if not removed.files and not removed.kept:
             say("Nothing to remove.")
-        _warn_of_a_stop(removed.files)
+        for reason in removed.left:
+            say(styled("Left     ", "warning"), reason)
+        if not user:
+            _warn_of_a_stop(removed.files)
     if removed.kept:
         sys.exit(1)
 

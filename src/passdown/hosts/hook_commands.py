@@ -1,20 +1,39 @@
 """The shell commands that start our hooks, and how ours are told from a user's own.
 
 A host may trust a hash of each definition, so any edit here makes its users approve them again.
-In each command, `first` is the program to try before PATH, and a `gate` can refuse a tool call.
 """
 
 from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Sequence
+from typing import NamedTuple
 
 from passdown.hosts.table import HOSTS
 
 ON_PATH = ("passdown",)
-_CRASHED = "passdown could not check this call. Ask the person to run: passdown doctor"
-_OURS = re.compile(rf"\bpassdown hook (?:{'|'.join(HOSTS)}) --event \w+;? ?[;}}]")
+CRASHED = "passdown could not check this call. Ask the person to run: passdown doctor"
+_OURS = re.compile(rf"\bpassdown hook (?:{'|'.join(HOSTS)}) --event \w+(?: --level \w+)?;? ?[;}}]")
+GONE = (
+    "passdown is no longer where its hooks expect it, nor on PATH, so nothing is briefed or"
+    " guarded. Install it again and run passdown init, or remove its hooks."
+)
+_SAY_GONE = f"""echo '{{"systemMessage": "{GONE}"}}'"""
+
+
+class Call(NamedTuple):
+    """What one hook's command does."""
+
+    first: tuple[str, ...]  # the program to try before PATH, if any
+    arguments: str
+    gate: bool  # it can refuse a tool call
+    interpreter: str = ""  # without which `first` cannot start
+    warns: bool = False  # when neither `first` nor PATH has passdown
+
+    @property
+    def present(self) -> str:
+        paths = filter(None, (self.first[0], self.interpreter))
+        return "test " + " -a ".join(f"-x {shlex.quote(path)}" for path in paths)
 
 
 def is_ours(hook: object) -> bool:
@@ -34,37 +53,41 @@ def named_program(command: str) -> str | None:
     return words[2].removesuffix(";")
 
 
-def any_shell(first: Sequence[str], arguments: str, gate: bool) -> str:
+def any_shell(call: Call) -> str:
     """Only what sh, zsh and fish have in common, for a host that uses the login shell."""
-    start = "exec " if gate else ""
-    fallback = f"command -v passdown >/dev/null && {start}passdown {arguments}; exit 0"
-    if not first:
-        return fallback
-    present = f"test -x {shlex.quote(first[0])}"
-    otherwise = "" if gate else f"! {present} && "
-    return f"{present} && {start}{shlex.join(first)} {arguments}; {otherwise}{fallback}"
+    start = "exec " if call.gate else ""
+    run = f"command -v passdown >/dev/null && {start}passdown {call.arguments}"
+    if call.first:
+        first = f"{call.present} && {start}{shlex.join(call.first)} {call.arguments}"
+        run = f"{first}; {run}" if call.gate else f"{first}; ! {call.present} && {run}"
+    if call.warns:
+        run += f"; {call.present} || command -v passdown >/dev/null || {_SAY_GONE}"
+    return f"{run}; exit 0"
 
 
-def bash(first: Sequence[str], arguments: str, gate: bool) -> str:
+def bash(call: Call) -> str:
     """No variables, since a host may expand those in its settings before the shell sees them."""
-    run = f"if command -v passdown >/dev/null; then passdown {arguments}; fi"
-    if first:
-        run = f"if test -x {shlex.quote(first[0])}; then {shlex.join(first)} {arguments}; el{run}"
-    if not gate:
+    run = f"if command -v passdown >/dev/null; then passdown {call.arguments}; "
+    run += f"else {_SAY_GONE}; fi" if call.warns else "fi"
+    if call.first:
+        run = f"if {call.present}; then {shlex.join(call.first)} {call.arguments}; el{run}"
+    if not call.gate:
         return f"{run}; exit 0"
-    return f"{run}; case $? in 0) ;; 2) exit 2;; *) echo '{_CRASHED}' >&2; exit 2;; esac"
+    return f"{run}; case $? in 0) ;; 2) exit 2;; *) echo '{CRASHED}' >&2; exit 2;; esac"
 
 
-def powershell(first: Sequence[str], arguments: str, gate: bool) -> str:
+def powershell(call: Call) -> str:
     # PowerShell takes curly single quotes for quotes too.
-    words = ["'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'" for word in first]
-    run = f"if (Get-Command passdown -ErrorAction Ignore) {{ passdown {arguments} }}"
-    if first:
-        call = f"& {' '.join(words)} {arguments}"
-        run = f"if (Test-Path -LiteralPath {words[0]}) {{ {call} }} else{run}"
-    if not gate:
+    words = ["'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) + "'" for word in call.first]
+    run = f"if (Get-Command passdown -ErrorAction Ignore) {{ passdown {call.arguments} }}"
+    if call.warns:  # with no double quotes, which a command line may lose
+        run += f" else {{ ConvertTo-Json @{{systemMessage = '{GONE}'}} }}"
+    if call.first:
+        first = f"& {' '.join(words)} {call.arguments}"
+        run = f"if (Test-Path -LiteralPath {words[0]}) {{ {first} }} else{run}"
+    if not call.gate:
         return f"{run}; exit 0"
     return (
         f"{run}; if ($LASTEXITCODE -eq 2) {{ exit 2 }}; "
-        f"if ($LASTEXITCODE) {{ [Console]::Error.WriteLine('{_CRASHED}'); exit 2 }}; exit 0"
+        f"if ($LASTEXITCODE) {{ [Console]::Error.WriteLine('{CRASHED}'); exit 2 }}; exit 0"
     )

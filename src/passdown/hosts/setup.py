@@ -11,8 +11,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from passdown.hosts.hook_commands import ON_PATH
-from passdown.hosts.table import HOSTS
+from passdown.hosts.hook_commands import ON_PATH, Call
+from passdown.hosts.table import HOSTS, PROJECT_LEVEL
 
 HookTable = dict[str, list[dict[str, Any]]]
 HOOK_SECONDS = 600  # any hook may have to stand up, which runs the project's own commands
@@ -42,26 +42,54 @@ class McpFile(NamedTuple):
     variable: str = ""  # a pattern for its way to name one, where that is not ${NAME}
 
 
+class Bundle(NamedTuple):
+    """How a host reads the plugin, or the extension, that is in passdown's repository."""
+
+    folder: str  # under plugins/
+    manifest: str
+    hooks: str
+    root: str  # what stands for the folder in a hook's command
+    removal: str  # the command that takes it out
+
+
 class Setup:
     """A host takes either hooks in JSON settings (`events` and `hook`), or a `plugin`."""
 
     name: str
     trust_step: str  # what a person does after `init`
     mcp: McpFile
+    user_hooks: str  # in its `home`
+    user_skill = "skills/winddown/SKILL.md"
+    user_step = "Start a new session."  # after `init --user`
+    bundle: Bundle | None = None
     events: tuple[str, ...] = ()
     plugin = ""  # a JavaScript file in its folder, with a line `const COMMAND = [...];`
     reads_comments = False  # in its hook files
     reads_bom = False
     uses_main_checkout = False  # in a linked worktree, for its hooks and their trust
+    reaches_worktrees = False  # personal hooks in the main checkout fire in its worktrees too
     skill_comment = "<!-- {} -->"
 
-    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
-        """One definition. It tries the program `first`, if there is one, and then PATH."""
+    def home(self) -> Path:
+        """The folder of the user's own settings."""
+        variable, (folder, *_) = next(iter(HOSTS[self.name].state.items()))
+        return Path(os.environ.get(variable) or Path.home() / folder).absolute()
+
+    def bundle_folders(self) -> list[Path]:
+        """Where it has installed our plugin, unless that is turned off."""
+        return []
+
+    def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
+        """One definition."""
         raise NotImplementedError
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         """Whether it will run our hooks, as far as its own files say. They are only ever read."""
         raise NotImplementedError
+
+    def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
+        """As `trust`, for the user's hooks or the plugin's."""
+        return self.trust(root, hooks)
 
     def is_on_path(self) -> bool:
         return shutil.which(self.name) is not None
@@ -73,16 +101,45 @@ class Setup:
         return {"command": command[0], "args": list(command[1:])}
 
     def hook_table(
-        self, program: Sequence[str] = ON_PATH, *, windows: bool = os.name == "nt"
+        self,
+        program: Sequence[str] = ON_PATH,
+        *,
+        windows: bool = os.name == "nt",
+        level: str = PROJECT_LEVEL,
     ) -> HookTable:
         """The value of "hooks" in its settings."""
         first = () if tuple(program) == ON_PATH else tuple(program)
-        return {event: [{"hooks": [self.hook(event, first, windows)]}] for event in self.events}
+        interpreter = _interpreter_of(first[0]) if len(first) == 1 else ""
+        kinds = HOSTS[self.name].load("events").KINDS
+        # The user's hooks fire in every project, where a warning at each prompt would be too much.
+        warning_kinds = ("start", "prompt") if level == PROJECT_LEVEL else ("start",)
+        table = {}
+        for event in self.events:
+            arguments = f"hook {self.name} --event {event}"
+            if level != PROJECT_LEVEL:
+                arguments += f" --level {level}"
+            warns = bool(first) and kinds[event] in warning_kinds
+            call = Call(first, arguments, kinds[event] == "before", interpreter, warns)
+            table[event] = [{"hooks": [self.hook(event, call, windows)]}]
+        return table
 
-    def plugin_source(self, program: Sequence[str]) -> str:
+    def plugin_source(self, program: Sequence[str], level: str = PROJECT_LEVEL) -> str:
         file = files(f"passdown.hosts.{self.name}").joinpath(self.plugin)
         line = f"const COMMAND = {json.dumps(list(program))};"
-        return _PLUGIN_COMMAND.sub(lambda _: line, file.read_text(encoding="utf-8"), count=1)
+        source = _PLUGIN_COMMAND.sub(lambda _: line, file.read_text(encoding="utf-8"), count=1)
+        return source.replace(f'const LEVEL = "{PROJECT_LEVEL}";', f'const LEVEL = "{level}";')
+
+
+def _interpreter_of(script: str) -> str:
+    """The Python that a script names, which may be removed while the script stays."""
+    try:
+        with open(script, "rb") as file:
+            opening = os.fsdecode(file.read(4096))
+    except OSError:
+        return ""
+    # Installers put a long path, or one with a space, on a second line that sh runs.
+    found = re.match(r"""#!(?:(/\S*python\S*)|/bin/sh\n'''exec' ['"]?(/.+?)['"]? "\$0")""", opening)
+    return found[1] or found[2] if found else ""
 
 
 def setup_of(host: str) -> Setup:

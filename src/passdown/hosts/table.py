@@ -109,6 +109,7 @@ _ROWS = (
             ".github/copilot/settings.json",
             ".copilot/settings.json",
             ".copilot/config.json",
+            ".copilot/hooks/passdown.json",
         ),
         variables=("COPILOT_CLI",),
         tool_prefix="passdown-",

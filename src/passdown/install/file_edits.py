@@ -11,12 +11,10 @@ from msgspec import Struct
 from passdown.base.errors import PassdownError
 from passdown.install import texts
 from passdown.install.hookfile import Vacant
-from passdown.store.layout import find_worktree
+from passdown.store.layout import INSTALL_LEDGER, find_worktree
 from passdown.store.store import Store
 from passdown.system.files import MEGABYTE, read_text, write_atomic
 from passdown.system.git import Git
-
-_LEDGER = "install.json"
 
 
 class Ledger(Struct):
@@ -40,11 +38,13 @@ def _write(path: Path, text: str) -> None:
 
 
 class FileEdits:
-    def __init__(self, root: Path) -> None:
+    _ledger_name = INSTALL_LEDGER
+
+    def __init__(self, root: Path, ledger_folder: Path | None = None) -> None:
         self.root = root
-        self._store = Store(root)
-        self.ledger = self._store.read(_LEDGER, Ledger) or Ledger()
-        self.git = Git(root) if find_worktree(str(root)) else None
+        self._store = Store(root, ledger_folder)
+        self.ledger = self._store.read(self._ledger_name, Ledger) or Ledger()
+        self.git = Git(root) if not ledger_folder and find_worktree(str(root)) else None
         self._changes: dict[str, str | None] = {}
         self._patterns: set[str] = set()
         if self.git:
@@ -98,7 +98,7 @@ class FileEdits:
             pattern = "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + self._git_name(name))
             (self._patterns.add if hidden else self._patterns.discard)(pattern)
 
-    def apply(self) -> dict[str, str]:
+    def apply(self, *, remember: bool = True) -> dict[str, str]:
         """Write it all. Returns what became of each file that changed."""
         self._note_empty_paths()
         if self._patterns:
@@ -115,7 +115,8 @@ class FileEdits:
                 outcome[name] = "updated" if path.exists() else "created"
                 _write(path, text)
         self._write_exclude()
-        self._save_ledger()
+        if remember:
+            self._save_ledger()
         return outcome
 
     def _note_empty_paths(self) -> None:
@@ -129,6 +130,8 @@ class FileEdits:
     def _prune(self, path: Path) -> None:
         for folder in path.relative_to(self.root).parents[:-1]:
             if folder.as_posix() in self.ledger.paths or any((self.root / folder).iterdir()):
+                return
+            if self.root / folder == Path.home().resolve():
                 return
             (self.root / folder).rmdir()
 
@@ -147,10 +150,19 @@ class FileEdits:
     def _save_ledger(self) -> None:
         self.ledger.containers = {name: v for name, v in self.ledger.containers.items() if v}
         if self.ledger != Ledger():
-            self._store.write(_LEDGER, self.ledger)
+            self._store.write(self._ledger_name, self.ledger)
         else:
             self.forget()
 
     def forget(self) -> None:
-        if (self._store.folder / _LEDGER).is_file():
-            (self._store.folder / _LEDGER).unlink()
+        if (self._store.folder / self._ledger_name).is_file():
+            (self._store.folder / self._ledger_name).unlink()
+
+
+class UserEdits(FileEdits):
+    """Files are named by their full paths. Links are followed, as into a folder of dotfiles."""
+
+    _ledger_name = "passdown-install.json"
+
+    def __init__(self, host_folder: Path) -> None:
+        super().__init__(Path(host_folder.resolve().anchor), host_folder)

@@ -30,14 +30,19 @@ def parse(text: str | None, name: str) -> dict[str, Any]:
 
 
 def our_hooks(text: str | None, name: str) -> list[Placed]:
+    hooks = all_hooks(parse(text, name).get("hooks", {}))
+    return [placed for placed in hooks if is_ours(placed.hook)]
+
+
+def all_hooks(table: dict[str, Any]) -> list[Placed]:
     return [
         Placed(event, number, position, hook, group.get("matcher"))
-        for event, groups in parse(text, name).get("hooks", {}).items()
+        for event, groups in table.items()
         if isinstance(groups, list)
         for number, group in enumerate(groups)
         if isinstance(group, dict) and isinstance(group.get("hooks"), list)
         for position, hook in enumerate(group["hooks"])
-        if is_ours(hook)
+        if isinstance(hook, dict)
     ]
 
 

@@ -10,13 +10,15 @@ from msgspec import Struct
 
 from passdown.base.errors import PassdownError
 from passdown.hosts.hook_commands import ON_PATH
-from passdown.hosts.setup import setup_of
-from passdown.hosts.table import HOSTS, Host
+from passdown.hosts.setup import Setup, setup_of
+from passdown.hosts.table import HOSTS, PROJECT_LEVEL, Host
 from passdown.install import hookfile, mcpfile, texts
 from passdown.install.file_edits import FileEdits
 from passdown.install.layout import hooks_root
-from passdown.install.program import installed_program
+from passdown.install.program import cache_notes, installed_program
 from passdown.records.caller import require_person
+
+_Step = tuple[str, Callable[[FileEdits, str], None]]
 
 
 class Installed(Struct):
@@ -32,6 +34,7 @@ class Installed(Struct):
 class Removed(Struct):
     files: dict[str, str]
     kept: list[str]  # what still holds something of ours, and why
+    left: list[str] = []  # hooks at other levels, and how each is removed
 
 
 def plan_host(plan: FileEdits, name: str, handoff: str, *, shared: bool) -> Installed:
@@ -56,24 +59,27 @@ def plan_host(plan: FileEdits, name: str, handoff: str, *, shared: bool) -> Inst
 
 def _plan_hooks(plan: FileEdits, host: Host, file: str, *, private: bool) -> None:
     """Put them in this file, and in no other of the host's."""
-    setup = setup_of(host.name)
     program = installed_program() if private else ON_PATH
-    if not setup.plugin:
-        table = setup.hook_table(program)
-        plan.put(file, hookfile.add(plan.read(file), file, table, plan.vacant(file)))
-    elif not _put_whole(plan, file, texts.plugin(setup, program)):
-        raise PassdownError(
-            f"{file} was edited, or is not passdown's.", "Move it away and try again."
-        )
+    put_hooks(plan, setup_of(host.name), file, program, PROJECT_LEVEL)
     plan.hide(file, private)
     for other in host.hook_files:
         if other != file and plan.within_project(other):
             _remove_hooks(plan, other)
 
 
+def put_hooks(plan: FileEdits, setup: Setup, file: str, program: Sequence[str], level: str) -> None:
+    if not setup.plugin:
+        table = setup.hook_table(program, level=level)
+        plan.put(file, hookfile.add(plan.read(file), file, table, plan.vacant(file)))
+    elif not put_whole(plan, file, texts.plugin(setup, program, level)):
+        raise PassdownError(
+            f"{file} was edited, or is not passdown's.", "Move it away and try again."
+        )
+
+
 def _obstacles(plan: FileEdits, host: Host, file: str, *, private: bool) -> list[str]:
     """What will keep the new hooks from running."""
-    notes = []
+    notes = cache_notes() if private else []
     if not private and not shutil.which("passdown"):
         notes.append("passdown is not on PATH, and these hooks do nothing until it is.")
     if fault := hookfile.unloadable(plan.read(file) or "", file):
@@ -87,7 +93,7 @@ def _obstacles(plan: FileEdits, host: Host, file: str, *, private: bool) -> list
 
 def _plan_skill(plan: FileEdits, host: Host, handoff: str, *, shared: bool) -> str | None:
     """The skill's file, or None if that is the user's own."""
-    if not _put_whole(plan, host.skill, texts.skill(setup_of(host.name), handoff)):
+    if not put_whole(plan, host.skill, texts.skill(setup_of(host.name), handoff)):
         return None
     plan.hide(host.skill, not shared and not plan.tracked(host.skill))
     return host.skill
@@ -136,17 +142,29 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
     """With no hosts named, all of them and the AGENTS.md paragraph."""
     require_person("uninstall")
     plan = FileEdits(root)
-    steps: list[tuple[str, Callable[[FileEdits, str], None]]] = []
+    steps: list[_Step] = []
     for name in hosts or HOSTS:
         host = HOSTS[name]
         setup = setup_of(name)
-        remove_hooks = _remove_plugin if setup.plugin else _remove_hooks
-        steps += [(file, remove_hooks) for file in host.hook_files]
-        steps.append((host.skill, _remove_skill))
+        steps += removal_steps(setup, host.hook_files, host.skill)
         if setup.mcp.name not in host.hook_files and not _serves_another(plan, name, hosts):
             steps.append((setup.mcp.name, _forget_edits))
     if not hosts:
         steps.append((texts.AGENTS_FILE, _remove_paragraph))
+    kept = take_out(plan, steps)
+    files = plan.apply()
+    if not hosts and not kept:
+        plan.forget()
+    return Removed(files, kept)
+
+
+def removal_steps(setup: Setup, hook_files: Sequence[str], skill: str) -> list[_Step]:
+    remove_hooks = _remove_plugin if setup.plugin else _remove_hooks
+    return [*((file, remove_hooks) for file in hook_files), (skill, _remove_skill)]
+
+
+def take_out(plan: FileEdits, steps: list[_Step]) -> list[str]:
+    """Returns what has to stay, and why."""
     kept = []
     for file, remove in dict(steps).items():
         if not plan.within_project(file):
@@ -156,12 +174,10 @@ def uninstall(root: Path, hosts: Sequence[str] = ()) -> Removed:
             remove(plan, file)
         except PassdownError as error:
             # One broken file must not keep the other hosts' hooks in place.
-            if (root / file).is_file() and b"passdown" in (root / file).read_bytes():
+            path = plan.root / file
+            if path.is_file() and b"passdown" in path.read_bytes():
                 kept.append(str(error))
-    files = plan.apply()
-    if not hosts and not kept:
-        plan.forget()
-    return Removed(files, kept)
+    return kept
 
 
 def _serves_another(plan: FileEdits, name: str, leaving: Sequence[str]) -> bool:
@@ -224,7 +240,7 @@ def _require_within(plan: FileEdits, name: str) -> None:
         )
 
 
-def _put_whole(plan: FileEdits, name: str, text: str) -> bool:
+def put_whole(plan: FileEdits, name: str, text: str) -> bool:
     """Write a file that is wholly ours. Returns False if it is the user's."""
     if not plan.within_project(name):
         return False

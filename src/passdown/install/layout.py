@@ -16,7 +16,11 @@ def find_hosts(root: Path) -> list[str]:
 
 
 def reader_of(hook_file: str) -> Setup:
-    return next(setup_of(name) for name, host in HOSTS.items() if hook_file in host.hook_files)
+    """The file is one of a project's, or the user's own by its full path."""
+    for setup in map(setup_of, HOSTS):
+        if hook_file in (*HOSTS[setup.name].hook_files, str(setup.home() / setup.user_hooks)):
+            return setup
+    raise LookupError(hook_file)
 
 
 def hooks_root(host: str, root: Path) -> Path:

@@ -21,3 +21,14 @@ def installed_program() -> list[str]:
             if script.is_file() and os.access(script, os.X_OK):
                 return [script.as_posix()]
     return [Path(sys.executable).as_posix(), "-P", "-m", "passdown"]
+
+
+def cache_notes() -> list[str]:
+    """A warning, if this installation is a throwaway one such as `uvx` and `pipx run` make."""
+    for folder in Path(sys.prefix).parents:
+        if (folder / "CACHEDIR.TAG").is_file():
+            return [
+                f"This passdown is in a cache, {folder}, and the hooks stop when that is cleaned. "
+                "Install it to stay, as with `uv tool install`, and run init again."
+            ]
+    return []

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from passdown.base.jsonc import newline_of
 from passdown.handoff.instructions import rewrite_request
 from passdown.hosts.setup import Setup
+from passdown.hosts.table import PROJECT_LEVEL
 from passdown.project import Project
+from passdown.store.layout import HANDOFF_NAMES
 
 AGENTS_FILE = "AGENTS.md"
 AGENTS_MARKERS = ("<!-- passdown:begin -->", "<!-- passdown:end -->")
@@ -58,8 +60,17 @@ def skill(setup: Setup, handoff: str) -> str:
     return _signed(setup.skill(_DESCRIPTION, body), setup.skill_comment)
 
 
-def plugin(setup: Setup, program: Sequence[str]) -> str:
-    return _signed(setup.plugin_source(program), "// {}")
+def skill_for_any_project(setup: Setup) -> str:
+    description = f"{_DESCRIPTION.removesuffix('.')} in a project that uses passdown."
+    return setup.skill(description, _WINDDOWN.format(handoff=HANDOFF_NAMES[0]))
+
+
+def user_skill(setup: Setup) -> str:
+    return _signed(skill_for_any_project(setup), setup.skill_comment)
+
+
+def plugin(setup: Setup, program: Sequence[str], level: str = PROJECT_LEVEL) -> str:
+    return _signed(setup.plugin_source(program, level), "// {}")
 
 
 def _find_block(text: str, markers: tuple[str, str]) -> re.Match[str] | None:

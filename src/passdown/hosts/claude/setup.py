@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from passdown.hosts.hook_commands import any_shell
-from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.hook_commands import Call, any_shell
+from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
-from passdown.hosts.values import read_settings
+from passdown.hosts.values import at, list_at, read_settings, table_at
 
 
 class ClaudeSetup(Setup):
     name = "claude"
     trust_step = "Start `claude` here, and trust the folder if it asks."
     mcp = McpFile(".mcp.json", "mcpServers")
+    user_hooks = "settings.json"
+    bundle = Bundle(
+        "passdown",
+        ".claude-plugin/plugin.json",
+        "hooks/claude.json",
+        "${CLAUDE_PLUGIN_ROOT}",
+        "claude plugin uninstall passdown@passdown",
+    )
     events = (
         "SessionStart",
         "UserPromptSubmit",
@@ -28,21 +34,32 @@ class ClaudeSetup(Setup):
         "SessionEnd",
     )
     reads_bom = True
+    reaches_worktrees = True
 
-    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
+    def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
         """One command serves every system, since it uses Git Bash on Windows."""
-        gate = event == "PreToolUse"
-        command = any_shell(first, f"hook {self.name} --event {event}", gate)
+        command = any_shell(call)
         hook = {"type": "command", "command": command, "timeout": seconds_for(event)}
-        if gate:
+        if call.gate:
             hook["onFailure"] = "block"
         return hook
 
+    def bundle_folders(self) -> list[Path]:
+        enabled = table_at(read_settings(self.home() / self.user_hooks), "enabledPlugins")
+        installed = table_at(
+            read_settings(self.home() / "plugins/installed_plugins.json"), "plugins"
+        )
+        return [
+            Path(str(at(entry, "installPath")))
+            for name in enabled
+            if name.startswith("passdown@") and enabled[name]
+            for entry in list_at(installed, name)[:1]
+        ]
+
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
-        home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
         for path in (
             *(root / name for name in HOSTS[self.name].hook_files),
-            home / "settings.json",
+            self.home() / self.user_hooks,
         ):
             disabled = read_settings(path).get("disableAllHooks")
             if disabled is True:

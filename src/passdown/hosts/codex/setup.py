@@ -6,13 +6,12 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from passdown.hosts.hook_commands import any_shell, powershell
-from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
-from passdown.hosts.table import HOSTS
+from passdown.hosts.hook_commands import Call, any_shell, powershell
+from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.table import HOSTS, USER_LEVEL
 from passdown.hosts.values import read_settings, table_at
 
 
@@ -23,6 +22,15 @@ class CodexSetup(Setup):
         "Until then Codex skips them silently."
     )
     mcp = McpFile(".codex/config.toml", "mcp_servers")
+    user_hooks = "hooks.json"
+    user_step = "Start `codex`, and trust passdown's hooks in /hooks. Until then it skips them."
+    bundle = Bundle(
+        "passdown",
+        ".codex-plugin/plugin.json",
+        "hooks/codex.json",
+        "${PLUGIN_ROOT}",
+        "codex plugin remove passdown@passdown",
+    )
     events = (
         "SessionStart",
         "UserPromptSubmit",
@@ -33,20 +41,19 @@ class CodexSetup(Setup):
         "SessionEnd",
     )
     uses_main_checkout = True
+    reaches_worktrees = True
 
-    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
-        gate = event == "PreToolUse"
-        arguments = f"hook {self.name} --event {event}"
-        hook: dict[str, Any] = {"type": "command", "command": any_shell(first, arguments, gate)}
-        if windows or not first:  # a shared file must serve every system
-            hook["commandWindows"] = powershell(first, arguments, gate)
+    def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
+        hook: dict[str, Any] = {"type": "command", "command": any_shell(call)}
+        if windows or not call.first:  # a shared file must serve every system
+            hook["commandWindows"] = powershell(call)
         hook["timeout"] = seconds_for(event)
-        if gate:
+        if call.gate:
             hook["onFailure"] = "block"  # on Stop this would make it loop
         return hook
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
-        path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "config.toml"
+        path = self.home() / "config.toml"
         config = read_settings(path)
         for settings in (read_settings(root / ".codex" / "config.toml"), config):
             if table_at(settings, "features").get("hooks") is False:
@@ -59,7 +66,7 @@ class CodexSetup(Setup):
         }
         if levels.get(root) == "untrusted" or "trusted" not in levels.values():
             return Trust("no", f"{path} does not trust this project", self.trust_step)
-        if objection := self._unapproved(root, config, hooks):
+        if objection := self._unapproved(root / HOSTS[self.name].shared, config, hooks):
             return objection
         if levels.get(root) != "trusted":
             return Trust(
@@ -69,11 +76,29 @@ class CodexSetup(Setup):
             )
         return Trust("yes", "the project and every hook are approved")
 
-    def _unapproved(self, root: Path, config: object, hooks: list[Placed]) -> Trust | None:
+    def bundle_folders(self) -> list[Path]:
+        plugins = table_at(read_settings(self.home() / "config.toml"), "plugins")
+        folders = []
+        for name in plugins:
+            if name.startswith("passdown@") and table_at(plugins, name).get("enabled"):
+                cache = self.home() / "plugins/cache" / name.partition("@")[2] / "passdown"
+                folders += sorted(cache.glob("*"))[-1:]
+        return folders
+
+    def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
+        config = read_settings(self.home() / "config.toml")
+        if table_at(config, "features").get("hooks") is False:
+            return Trust("no", "config.toml sets features.hooks = false", "Remove that setting.")
+        if level != USER_LEVEL:
+            return Trust("unknown", "a plugin's hooks must be approved", "Look at /hooks in Codex.")
+        objection = self._unapproved(self.home() / self.user_hooks, config, hooks)
+        return objection or Trust("yes", "every hook is approved")
+
+    def _unapproved(self, file: Path, config: object, hooks: list[Placed]) -> Trust | None:
         changed = []
         for placed in hooks:
             event = event_key(placed.event)
-            key = f"{root / HOSTS[self.name].shared}:{event}:{placed.group}:{placed.position}"
+            key = f"{file}:{event}:{placed.group}:{placed.position}"
             state = table_at(config, "hooks", "state", key)
             if state.get("enabled") is False:
                 why = f"the {placed.event} hook is turned off"

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from passdown.hosts.copilot.events import KINDS, home
 from passdown.hosts.events import text_at
-from passdown.hosts.hook_commands import bash, powershell
-from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.hook_commands import Call, bash, powershell
+from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
 from passdown.hosts.values import list_at, read_settings
 
@@ -22,16 +21,31 @@ class CopilotSetup(Setup):
         "Until then `copilot -p` skips the hooks silently."
     )
     mcp = McpFile(".mcp.json", "mcpServers")  # which, where it exists, hides .github/mcp.json
+    user_hooks = "hooks/passdown.json"
+    bundle = Bundle(
+        "passdown",
+        ".plugin/plugin.json",
+        "hooks/copilot.json",
+        "${PLUGIN_ROOT}",
+        "copilot plugin uninstall passdown@passdown",
+    )
     events = tuple(KINDS)
 
-    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
-        gate = event == "PreToolUse"
-        arguments = f"hook {self.name} --event {event}"
-        hook: dict[str, Any] = {"type": "command", "command": bash(first, arguments, gate)}
-        if windows or not first:  # a shared file must serve every system
-            hook["powershell"] = powershell(first, arguments, gate)
+    def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
+        hook: dict[str, Any] = {"type": "command", "command": bash(call)}
+        if windows or not call.first:  # a shared file must serve every system
+            hook["powershell"] = powershell(call)
         hook["timeout"] = seconds_for(event)
         return hook
+
+    def bundle_folders(self) -> list[Path]:
+        return sorted(self.home().glob("installed-plugins/*/passdown"))
+
+    def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
+        trust = self.trust(root, hooks)
+        return (
+            Trust("yes", "they need no trusted folder") if trust.fix == self.trust_step else trust
+        )
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         project = [root / name for name in HOSTS[self.name].switches if name.startswith(".github")]

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from passdown.hosts.hook_commands import bash, powershell
-from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.hook_commands import Call, bash, powershell
+from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
 from passdown.hosts.values import read_settings, table_at
 
@@ -20,6 +19,15 @@ class GeminiSetup(Setup):
         "--skip-trust drops the hooks silently."
     )
     mcp = McpFile(".gemini/settings.json", "mcpServers", variable=r"\$(\w+)")
+    user_hooks = "settings.json"
+    user_skill = "commands/winddown.toml"
+    bundle = Bundle(
+        "gemini",
+        "gemini-extension.json",
+        "hooks/hooks.json",
+        "${extensionPath}",
+        "gemini extensions uninstall passdown",
+    )
     events = (
         "SessionStart",
         "BeforeAgent",
@@ -31,9 +39,15 @@ class GeminiSetup(Setup):
     reads_comments = True
     skill_comment = "# {}"
 
-    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
-        spell = powershell if windows and first else bash
-        command = spell(first, f"hook {self.name} --event {event}", event == "BeforeTool")
+    def home(self) -> Path:
+        return super().home() / ".gemini"
+
+    def bundle_folders(self) -> list[Path]:
+        return [self.home() / "extensions" / "passdown"]
+
+    def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
+        spell = powershell if windows and call.first else bash
+        command = spell(call)
         return {"type": "command", "command": command, "timeout": seconds_for(event) * 1000}
 
     def skill(self, description: str, body: str) -> str:
@@ -43,7 +57,7 @@ class GeminiSetup(Setup):
         return tomlkit.dumps({"description": description, "prompt": prompt})
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
-        home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini"
+        home = self.home()
         user = read_settings(home / "settings.json")
         project = read_settings(root / HOSTS[self.name].shared)
         switches = table_at(user, "hooksConfig") | table_at(project, "hooksConfig")

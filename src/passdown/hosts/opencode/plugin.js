@@ -3,6 +3,9 @@
 import { spawn } from "node:child_process";
 
 const COMMAND = ["passdown"];
+const LEVEL = "project";
+const OPTIONS = LEVEL === "project" ? [] : ["--level", LEVEL];
+const GONE = "passdown is no longer where this file expects it, nor on PATH, so nothing is briefed or guarded.";
 const TIMEOUT_MS = 60_000;
 // These go on working when passdown itself fails.
 const READERS = new Set(["read", "grep", "glob", "list", "lsp", "skill", "question", "todoread", "todowrite"]);
@@ -17,7 +20,7 @@ async function run(cwd, event) {
 
 function start(command, cwd, event) {
   return new Promise((resolve) => {
-    const [program, ...rest] = [...command, "hook", "opencode", "--event", event.hook];
+    const [program, ...rest] = [...command, "hook", "opencode", "--event", event.hook, ...OPTIONS];
     const child = spawn(program, rest, { cwd, windowsHide: true });
     const result = { stdout: "", stderr: "" };
     const finish = (more) => {
@@ -57,7 +60,7 @@ function connect(cwd, parentOf) {
       const sessionID = await rootOf(input.sessionID);
       const subagent = sessionID !== input.sessionID;
       const result = await run(cwd, { hook, input: { ...input, sessionID }, output, subagent });
-      if (result.missing) return {};
+      if (result.missing) return COMMAND[0] === "passdown" ? {} : { notice: GONE };
       return result.code === 0 ? JSON.parse(result.stdout.trim() || "{}") : { ...result, failed: true };
     } catch (error) {
       return { failed: true, stderr: String(error) };

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,7 +13,14 @@ class OpenCodeSetup(Setup):
     name = "opencode"
     trust_step = "Restart `opencode`. It loads the plugin without asking."
     mcp = McpFile("opencode.json", "mcp", variable=r"\{env:(\w+)\}")
+    user_hooks = "plugins/passdown.js"
+    user_skill = "commands/winddown.md"
+    user_step = trust_step
     plugin = "plugin.js"
+
+    def home(self) -> Path:
+        config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        return Path(config, self.name).absolute()
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         return Trust("yes", "plugins need no approval")

@@ -3,15 +3,18 @@
 import { spawn } from "node:child_process";
 
 const COMMAND = ["passdown"];
+const LEVEL = "project";
+const OPTIONS = LEVEL === "project" ? [] : ["--level", LEVEL];
+const GONE = "passdown is no longer where this file expects it, nor on PATH, so nothing is briefed or guarded.";
 const TIMEOUT_MS = 600_000; // any event may have to stand up, which runs the project's own commands
 // These go on working when passdown itself fails.
 const READERS = new Set(["read", "grep", "find", "ls"]);
-// A project's copy of this file, a user's and a run's may all be loaded. One acts for each session.
-const owners = (globalThis[Symbol.for("passdown.owners")] ??= new Map());
+// A project's copy of this file and a run's may both be loaded. One acts for each session.
+const owners = (globalThis[Symbol.for(`passdown.owners.${LEVEL}`)] ??= new Map());
 
 function start(command, cwd, payload) {
   return new Promise((resolve) => {
-    const [program, ...rest] = [...command, "hook", "pi", "--event", payload.event.type];
+    const [program, ...rest] = [...command, "hook", "pi", "--event", payload.event.type, ...OPTIONS];
     const child = spawn(program, rest, { cwd, windowsHide: true });
     const result = { stdout: "", stderr: "" };
     const finish = (more) => {
@@ -40,6 +43,7 @@ async function send(event, ctx) {
     let result = await start(COMMAND, cwd, payload);
     // The installation that wrote this file may have been replaced by one on PATH.
     if (result.missing && COMMAND[0] !== "passdown") result = await start(["passdown"], cwd, payload);
+    if (result.missing && COMMAND[0] !== "passdown" && event.type === "session_start" && hasUI) ctx.ui.notify(GONE, "warning");
     if (result.missing) return {};
     if (result.code !== 0) return { ...result, failed: true };
     const reply = JSON.parse(result.stdout.trim() || "{}");

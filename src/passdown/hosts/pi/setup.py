@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust
 from passdown.hosts.values import read_settings
-
-
-def _agent_folder() -> Path:
-    return Path(os.environ.get("PI_CODING_AGENT_DIR") or Path.home() / ".pi" / "agent")
 
 
 class PiSetup(Setup):
@@ -21,14 +16,16 @@ class PiSetup(Setup):
         "Until then, `pi -p` skips the extension silently."
     )
     mcp = McpFile(".pi/mcp.json", "mcpServers")
+    user_hooks = "extensions/passdown.js"
+    user_skill = "prompts/winddown.md"
     plugin = "extension.js"
 
     def is_on_path(self) -> bool:
         """Other programs are called `pi` too, so this one must have left its folder."""
-        return super().is_on_path() and _agent_folder().is_dir()
+        return super().is_on_path() and self.home().is_dir()
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
-        path = _agent_folder() / "trust.json"
+        path = self.home() / "trust.json"
         decisions = read_settings(path)
         for folder in (root, *root.parents):  # the nearest decision wins
             if decisions.get(str(folder)) is True:
@@ -38,6 +35,9 @@ class PiSetup(Setup):
         if read_settings(path.with_name("settings.json")).get("defaultProjectTrust") == "always":
             return Trust("yes", "defaultProjectTrust is always")
         return Trust("no", f"{path} does not trust this folder", self.trust_step)
+
+    def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
+        return Trust("yes", "your own extensions need no trusted folder")
 
     def skill(self, description: str, body: str) -> str:
         return f"---\ndescription: {description}\n---\n\n{body}\n"

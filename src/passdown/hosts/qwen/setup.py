@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from passdown.hosts.hook_commands import bash, powershell
+from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.qwen.events import KINDS
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
@@ -18,17 +17,18 @@ class QwenSetup(Setup):
     name = "qwen"
     trust_step = "Start `qwen` in this folder, not below it, and trust the folder if it asks."
     mcp = McpFile(".qwen/settings.json", "mcpServers", variable=r"\$(\w+)")
+    user_hooks = "settings.json"
     events = tuple(KINDS)
     reads_comments = True
 
-    def hook(self, event: str, first: Sequence[str], windows: bool) -> dict[str, Any]:
-        shell, spell = ("powershell", powershell) if windows and first else ("bash", bash)
-        command = spell(first, f"hook {self.name} --event {event}", event == "PreToolUse")
+    def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
+        shell, spell = ("powershell", powershell) if windows and call.first else ("bash", bash)
+        command = spell(call)
         timeout = seconds_for(event)
         return {"type": "command", "command": command, "shell": shell, "timeout": timeout}
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
-        home = Path(os.environ.get("QWEN_HOME") or Path.home() / ".qwen")
+        home = self.home()
         user = home / "settings.json"
         for path in (root / HOSTS[self.name].shared, user):
             disabled = read_settings(path).get("disableAllHooks")
