@@ -36,6 +36,7 @@ real-model: $(INSTALLED)
 reference: $(INSTALLED)
 	PYTHONPATH=tests $(PY) -m compat.surface
 	$(PY) tools/command_reference.py
+	$(PY) tools/plugin_files.py
 	$(PY) -m passdown schema > docs/contract.schema.json
 
 # Keep a sample of every file that this version writes.

@@ -291,20 +291,29 @@ def test_only_the_gate_can_fail(tmp_path, bin_folder, host, status):
         done, hook = fire(table, event), table[event][0]["hooks"][0]
         assert done.stdout == f"{{}} hook {host} --event {event}\n"
         assert named_program(hook["command"]) == str(program)
-        assert (hook.get("onFailure") == "block") == (event == "PreToolUse")
-        gates = {"PreToolUse": status, "BeforeTool": 2 if status else 0}
-        assert done.returncode == gates.get(event, 0)
-        assert ("passdown doctor" in done.stderr) == (event == "BeforeTool" and status == 1)
+        gate, host_blocks = event in ("PreToolUse", "BeforeTool"), host in ("claude", "codex")
+        assert (hook.get("onFailure") == "block") == (gate and host_blocks)
+        assert done.returncode == ((status if host_blocks else 2) if gate and status else 0)
+        assert ("passdown doctor" in done.stderr) == (gate and not host_blocks and status == 1)
 
 
 @posix
 @pytest.mark.parametrize("host", list(EVENTS))
-@pytest.mark.parametrize("program", [["passdown"], ["/gone/python", "-P", "-m", "passdown"]])
-def test_a_missing_program_falls_back_to_path_then_to_silence(bin_folder, host, program):
-    table = setup_of(host).hook_table(program)
+@pytest.mark.parametrize("lost", ["nothing named", "program", "interpreter", "far interpreter"])
+def test_a_lost_program_falls_back_to_path_or_says_so(tmp_path, bin_folder, host, lost):
+    left = script(tmp_path / "venv" / "passdown", "'''exec' '/go ne/python' \"$0\" \"$@\"")
+    if lost == "interpreter":
+        left.write_text("#!/gone/python3\n")
+    named = {"nothing named": ["passdown"], "program": ["/gone/python", "-P", "-m", "passdown"]}
+    table = setup_of(host).hook_table(named.get(lost, [str(left)]))
+    assert len(hookfile.our_hooks(json.dumps({"hooks": table}), CODEX)) == len(table)
     for event in EVENTS[host]:
         done = fire(table, event)
-        assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+        assert (done.returncode, done.stderr) == (0, "")
+        if lost != "nothing named" and event in ("SessionStart", "UserPromptSubmit", "BeforeAgent"):
+            assert "nothing is briefed or guarded" in json.loads(done.stdout)["systemMessage"]
+        else:
+            assert done.stdout == ""
     script(bin_folder / "passdown", 'echo "$*"')
     assert all(fire(table, e).stdout == f"hook {host} --event {e}\n" for e in EVENTS[host])
 

@@ -17,7 +17,7 @@ from passdown.store.layout import SETTINGS
 
 _QUOTES = r"[\s`\"']*"
 _ACCEPT = rf"(?i){_QUOTES}passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
-_WINDDOWN = rf"(?i){_QUOTES}(?:passdown\s+|[/$])wind[ -]?down[\s`\"'.!]*"
+_WINDDOWN = rf"(?i){_QUOTES}(?:passdown\s+|[/$](?:passdown:)?)wind[ -]?down[\s`\"'.!]*"
 _REMEMBER = r'(?i)(")?remember[:：][ \t]*(\S[^\n]*)(?(1)")'
 
 

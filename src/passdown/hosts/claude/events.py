@@ -80,7 +80,7 @@ def _a_hook_may_answer(project: str) -> bool:
 
 def _is_winddown_skill(payload: Payload) -> bool:
     is_skill = text_at(payload, "tool_name") == "Skill"
-    return is_skill and text_at(payload, "tool_input", "skill") == "winddown"
+    return is_skill and text_at(payload, "tool_input", "skill") in ("winddown", "passdown:winddown")
 
 
 def _actions(event: HookEvent, payload: Payload) -> list[Action]:
