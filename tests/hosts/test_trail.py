@@ -42,6 +42,8 @@ def line_with(words, briefing):
         ("opencode", "claude"),
         ("opencode2", "codex"),
         ("copilot", "claude"),
+        ("pi", "qwen"),
+        ("qwen", "pi"),
     ],
     indirect=["host"],
 )

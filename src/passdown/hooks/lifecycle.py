@@ -205,7 +205,9 @@ def _start(session: Session, event: HookEvent) -> Reply:
     if event.races and event.source != "resume":
         return Reply()  # its first prompt came sooner, and was answered with the briefing
     again = _verify_again(session, event)
-    return _news(old, again, event) if event.source == "resume" else _briefed_again(again, event)
+    if event.source == "resume" and not event.resumes_unbriefed:
+        return _news(old, again, event)
+    return _briefed_again(again, event)
 
 
 class _Standing(Struct):

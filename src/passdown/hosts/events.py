@@ -44,6 +44,7 @@ class HookEvent:
         self.background: list[str] = []  # commands that this call or turn leaves running
         self.notes_after = False  # the host drops context that is given before a tool call
         self.asks_for_briefing = False  # the host sends a brief event with every model call
+        self.resumes_unbriefed = False  # the briefing is no part of a saved conversation
         self.can_ask = False  # a question can be put: before a tool, to the person; else the agent
 
 

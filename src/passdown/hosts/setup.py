@@ -66,6 +66,7 @@ class Setup:
     plugin = ""  # a JavaScript file in its folder, with a line `const COMMAND = [...];`
     reads_comments = False  # in its hook files
     reads_bom = False
+    stamp = ""  # how a new hook file starts, where the host would rewrite one that lacks it
     uses_main_checkout = False  # in a linked worktree, for its hooks and their trust
     reaches_worktrees = False  # personal hooks in the main checkout fire in its worktrees too
     skill_comment = "<!-- {} -->"

@@ -15,6 +15,7 @@ from passdown.system.files import parse_json
 # held. It is all that removal needs to be exact, and holds none of the user's settings.
 Vacant = dict[str, str]
 _BLANK_FILE = "blank"
+_STAMPED = "stamp"
 
 
 def parse(text: str | None, name: str) -> dict[str, Any]:
@@ -49,6 +50,8 @@ def all_hooks(table: dict[str, Any]) -> list[Placed]:
 def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
     """Hooks that are there keep their place, since a host may key its trust by position."""
     parse(text, name)
+    if text is None and (stamp := reader_of(name).stamp):
+        text = vacant[_STAMPED] = stamp
     text = as_object(text, vacant)
     if "hooks" not in parse(text, name):
         return jsonc.append(text, (), table, "hooks")
@@ -104,6 +107,8 @@ def remove(text: str | None, name: str, vacant: Vacant) -> str | None:
 
 
 def unless_empty(text: str, vacant: Vacant) -> str | None:
+    if _STAMPED in vacant and text.split() == vacant[_STAMPED].split():
+        return None
     if "".join(text.split()) == "{}" and "" not in vacant:
         return vacant.get(_BLANK_FILE)
     return text

@@ -22,7 +22,9 @@ class Salvage(NamedTuple):
 
 @cache
 def _readers() -> list[Callable[[Any], Fact | None]]:
-    return [host.load("transcript").read for host in HOSTS.values() if host.has_transcript]
+    """The table's first host comes last, since it takes any row that names a folder."""
+    hosts = reversed(HOSTS.values())
+    return [host.load("transcript").read for host in hosts if host.has_transcript]
 
 
 def facts(lines: JsonLines, holding: bytes = b"") -> Iterator[Fact]:

@@ -20,6 +20,7 @@ class QwenSetup(Setup):
     user_hooks = "settings.json"
     events = tuple(KINDS)
     reads_comments = True
+    stamp = '{\n  "$version": 4\n}\n'
 
     def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
         shell, spell = ("powershell", powershell) if windows and call.first else ("bash", bash)
