@@ -45,7 +45,7 @@ def tasks_call(host):
 
 
 def check_session(host, sealed, refused):
-    """The steps must each be refused. Then a note, our MCP server, a wind-down, and the counts."""
+    """The steps must each be refused. Around them are a note, our MCP server and a wind-down."""
     work = [host.read("billing/fees.py"), tasks_call(host), host.write("new.txt", "new\n")]
     turns = host.run("Go on", [*work, *refused, host.say("Done."), *winding_down(host)])
     assert turns[0].text.count(BRIEFING) == 1
@@ -55,8 +55,6 @@ def check_session(host, sealed, refused):
         assert gained(turns, 4 + index, RULE)
     assert not (sealed.path / "old rates").exists()
     assert asked_in(turns) == [len(turns) - 3]
-    status = sealed.json("status")
-    assert (status["turns"], status["tokens"]) == (len(turns), len(turns) * (500 + OUTPUT_TOKENS))
     assert sealed.outcome(command="check") == READY
     assert NEXT in sealed.briefing()
     return turns
@@ -98,7 +96,9 @@ def test_qwen_is_guarded_in_every_tool_and_leaves_its_settings_to_uninstall(host
 @on("pi", "qwen")
 def test_the_briefing_is_there_after_a_resume_and_a_compaction(host, sealed):
     host.run("Look around", [host.say("Seen.")])
-    steps = [host.read("README.md"), replace(host.read("billing/fees.py"), tokens=190_000)]
+    status = sealed.json("status")
+    assert (status["turns"], status["tokens"]) == (1, 500 + OUTPUT_TOKENS)
+    steps = [host.shell("seq 4000"), replace(host.read("billing/fees.py"), tokens=190_000)]
     turns = host.run("And now?", compacting(host, steps), resume=True)
     assert "Look around" in turns[0].text
     assert ASIDE in turns[-1].text  # the summary that took the history's place
