@@ -30,6 +30,8 @@ def scratch_home(tmp_path_factory, monkeypatch):
         "OPENCODE",
         "COPILOT",
         "VSCODE_",
+        "PI_",
+        "QWEN",
         "XDG_",
         "AI_AGENT",
     )

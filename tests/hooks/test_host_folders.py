@@ -12,6 +12,7 @@ from passdown.hosts.table import HOSTS
 SOURCE = Path(passdown.__file__).parent
 # These know a name for another reason than that we run in that host.
 OTHER_REASONS = {
+    "base/secrets/nearby.py": "the prefix of a payment's id, pi_",
     "handoff/foreign/discover.py": "other tools' handoff files, such as claude-progress.txt",
     "tools/schema.py": "the schema dialect of Google's model API",
 }
@@ -30,6 +31,8 @@ def hosts_named(text):
 def test_a_name_is_found_however_it_is_spelt():
     text = "CLAUDECODE; _codex_hash; class GeminiStream; # OpenCode"
     assert hosts_named(text) == {"claude", "codex", "gemini", "opencode"}
+    assert hosts_named("class PiStream") == hosts_named("PI_OFFLINE") == {"pi"}
+    assert hosts_named("pip, api, Pipe and pid") == set()
 
 
 def test_no_host_is_named_outside_its_folder_and_the_table():

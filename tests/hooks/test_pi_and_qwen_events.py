@@ -56,7 +56,7 @@ def test_a_stopped_pi_still_reads(stale):
         assert send(stale, "pi", name).exit_code == 0
 
 
-def test_an_interrupted_turn_of_pis_is_told_without_the_attached_file(sealed):
+def test_an_interrupted_turn_in_pi_is_told_without_the_attached_file(sealed):
     sealed.run("init", "--host", "pi")
     attached = '<file name="/notes.txt">\nPrivate notes\n</file>\n'
     send(sealed, "pi", "input", text=f"{attached}Add the fee")
@@ -96,7 +96,7 @@ PI_ROWS = [
         "message": {
             "role": "assistant",
             "content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Done."}],
-            "usage": {"input": 100, "cacheRead": 200, "output": 7},
+            "usage": {"input": 100, "cacheRead": 200, "output": 7, "totalTokens": 307},
         },
     },
     {"type": "message", "message": {"role": "assistant", "stopReason": "error"}},

@@ -26,7 +26,7 @@ class TokenCount(Struct, frozen=True, omit_defaults=True):
 def tallied(path: str, so_far: TokenCount) -> TokenCount:
     count = so_far
     lines = JsonLines(path, so_far.offset)
-    for fact in facts(lines, holding=b"token"):
+    for fact in facts(lines, holding=b"oken"):  # "token" or "Token"
         if fact.tokens:
             count = _with_answer(count, fact)
         if fact.limit_used is not None:

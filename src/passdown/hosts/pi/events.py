@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import HookEvent, Reply, text_at, tool_actions
+from passdown.hosts.events import HookEvent, Reply, as_powershell, text_at, tool_actions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _failure(result: Payload) -> str:
     return f"exit {code}" if code else "failed"
 
 
-def persons_words(prompt: str) -> str:
+def _persons_words(prompt: str) -> str:
     """Without the files that `pi @FILE` puts in front."""
     while prompt.startswith('<file name="') and "</file>\n" in prompt:
         prompt = prompt.partition("</file>\n")[2]
@@ -65,13 +65,16 @@ def parse(name: str, payload: Payload) -> HookEvent:
     if event.kind == "start":
         event.source = "resume" if said.get("resumed") else "startup"
     elif event.kind == "prompt":
-        event.text = persons_words(text_at(said, "text"))
+        event.text = _persons_words(text_at(said, "text"))
     elif event.kind in ("before", "after"):
         given = {
             "path": _path_meant(text_at(said, "input", "path")),
             "command": text_at(said, "input", "command"),
         }
-        event.actions = tool_actions(text_at(said, "toolName"), given, event.cwd, _EFFECTS, READERS)
+        tool = text_at(said, "toolName")
+        event.actions = tool_actions(tool, given, event.cwd, _EFFECTS, READERS)
+        if tool == "powershell":
+            event.actions = as_powershell(event.actions)
         event.call = text_at(said, "toolCallId")
         event.failure = _failure(said)
     elif event.kind == "turn":

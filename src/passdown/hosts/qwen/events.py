@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import os
 
-from passdown.hosts.events import HookEvent, Reply, common_event, common_reply, text_at, tool_actions
+from passdown.hosts.events import (
+    HookEvent,
+    Reply,
+    as_powershell,
+    common_event,
+    common_reply,
+    text_at,
+    tool_actions,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +46,7 @@ _EFFECTS = {
 _ESCAPED = " \t()[]{};|*?$`'\"#&<>!~,"
 
 
-def exit_of(error: str) -> str:
+def _exit_of(error: str) -> str:
     """As "exit 2", from a command's result. Blank if it gives no code."""
     _, found, rest = error.rpartition("\nExit Code: ")
     code = rest.partition("\n")[0]
@@ -63,7 +71,8 @@ def _actions(payload: Payload, cwd: str) -> list[Action]:
         "command": text_at(given, "command"),
         "url": text_at(given, "url"),
     }
-    return tool_actions(tool, meant, cwd, _EFFECTS, READERS)
+    actions = tool_actions(tool, meant, cwd, _EFFECTS, READERS)
+    return as_powershell(actions) if os.name == "nt" else actions
 
 
 def _awaits_subagent(payload: Payload) -> bool:
@@ -89,7 +98,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
         event.background = []
         event.can_ask = event.can_ask and not _awaits_subagent(payload)
     if name == "PostToolUseFailure":
-        event.failure = exit_of(text_at(payload, "error")) or "failed"
+        event.failure = _exit_of(text_at(payload, "error")) or "failed"
     return event
 
 
