@@ -296,7 +296,7 @@ class OpenCode2(OpenCode):
 
 
 HOSTS = {host.__name__.lower(): host for host in (Claude, Codex, Gemini, OpenCode, OpenCode2)}
-_BY_DEFAULT = list(HOSTS)
+BY_DEFAULT = list(HOSTS)
 # These have files of their own, which need `Host` from above.
 for _name in ("copilot", "pi", "qwen"):
     HOSTS[_name] = getattr(importlib.import_module(f"hosts.{_name}"), _name.title())
@@ -308,4 +308,4 @@ def on(*names):
     With no names, it is those of this file. To keep CI short, the others run only where named:
     `on(*HOSTS)` is all of them.
     """
-    return pytest.mark.parametrize("host", names or _BY_DEFAULT, indirect=True)
+    return pytest.mark.parametrize("host", names or BY_DEFAULT, indirect=True)

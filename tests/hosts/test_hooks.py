@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from hosts.rig import Claude, Codex, on, wait_until
+from hosts.rig import BY_DEFAULT, Claude, Codex, on, wait_until
 from support.model_server import ASIDE, OUTPUT_TOKENS, Request, Step
 from support.repo import READY, STALE, handoff
 
@@ -72,7 +72,7 @@ def test_a_stop_holds_until_a_person_accepts_and_the_work_is_then_handed_off(hos
     assert NEXT in stale.briefing()
 
 
-@on()
+@on(*BY_DEFAULT, "pi", "qwen")
 def test_a_person_accepts_in_the_chat_and_an_ignored_request_is_not_repeated(host, stale):
     turns = host.run("Go on", [host.write("early.txt", "new\n"), host.say("passdown accept")])
     assert len(turns) == 2  # a stopped session is not asked to wind down

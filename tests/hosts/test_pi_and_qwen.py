@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hosts.rig import on
 from hosts.test_hooks import BRIEFING, CONSTRAINT, NEXT, asked_in, compacting, gained, winding_down
+from hosts.test_tools import offered, unclassed
 from support.model_server import ASIDE, OUTPUT_TOKENS, Step
 from support.repo import READY
 
@@ -17,8 +18,6 @@ pytestmark = pytest.mark.hosts
 SETTINGS = '[policy]\nwinddown = "session"\n[permissions]\ndeny = ["write:old rates/**"]\n'
 RULE = "write:old rates/**"
 NOTE = "The rate is set by the regulator."
-# These may change something that no path or command tells, so a `tool:NAME` rule judges them.
-HELD_BY_NAME = {"cron_create", "cron_delete", "loop_wakeup", "enter_worktree", "exit_worktree"}
 
 
 def set_rules(host, sealed):
@@ -27,15 +26,6 @@ def set_rules(host, sealed):
     sealed.run("note", "risk", NOTE, "--path", "billing/fees.py")
     sealed.commit()
     host.passdown("accept")
-
-
-def unclassed(host, request):
-    events = HOSTS[host.name].load("events")
-    tools = {tool["function"]["name"] for tool in request.body["tools"]}
-    tools.update(re.findall(r'(?m)^- "(\w+)": ', request.text))  # Qwen Code's deferred ones
-    assert len(tools) >= 10
-    ours = {tool for tool in tools if tool.startswith(HOSTS[host.name].tool_prefix)}
-    return tools - ours - {*events.READERS, *events._EFFECTS}
 
 
 def tasks_call(host):
@@ -74,7 +64,9 @@ def test_pi_is_guarded_in_every_tool_and_briefed_once_by_two_extensions(host, se
         Step(tool="codemode", input={"code": script}),
     ]
     turns = check_session(host, sealed, refused)
-    assert unclassed(host, turns[0]) == set()
+    tools = offered(turns[0])
+    assert {"grep", "codemode", "tool_search"} <= tools
+    assert unclassed("pi", {tool for tool in tools if "passdown" not in tool}) == set()
 
 
 @on("qwen")
@@ -86,8 +78,7 @@ def test_qwen_is_guarded_in_every_tool_and_leaves_its_settings_to_uninstall(host
         host.write("old\\ rates/a.txt", "a"),
         Step(tool="tool_call", input={"name": "monitor", "arguments": monitor}),
     ]
-    turns = check_session(host, sealed, refused)
-    assert unclassed(host, turns[0]) == {*HELD_BY_NAME, "tool_call"}
+    check_session(host, sealed, refused)
     assert sealed.read(HOSTS["qwen"].shared) == settings
     host.passdown("uninstall")
     assert not (sealed.path / ".qwen").exists()

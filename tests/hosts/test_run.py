@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hosts.rig import HOSTS, TIMEOUT, on
+from hosts.rig import BY_DEFAULT, HOSTS, TIMEOUT, on
 from support.model_server import Step
 from support.scripted_agents import add, results, statuses
 
@@ -52,7 +52,7 @@ def settings(host):
     return {name: (host.home / name).read_text() for name in names if (host.home / name).exists()}
 
 
-@on()
+@on(*BY_DEFAULT, "pi")
 def test_the_second_attempt_gets_the_notes_of_the_first(host, sealed):
     add(sealed, "T1", options=["--protect", PROTECTED])
     before, test = settings(host), sealed.read(PROTECTED)
@@ -74,7 +74,7 @@ def test_the_second_attempt_gets_the_notes_of_the_first(host, sealed):
     assert settings(host) == before
 
 
-@on()
+@on(*BY_DEFAULT, "pi")
 def test_a_turn_limit_is_followed_by_a_short_resume_for_notes(host, sealed):
     host.init()  # so that two sets of hooks are there
     sealed.commit("Set up")
@@ -94,7 +94,7 @@ def test_a_turn_limit_is_followed_by_a_short_resume_for_notes(host, sealed):
     assert (attempt["turns"], attempt["tokens"]) == (3, 1560)
 
 
-@on()
+@on(*BY_DEFAULT, "pi")
 def test_a_rate_limit_is_resumed_without_spending_an_attempt(host, sealed):
     add(sealed, "T1")
     steps = [host.shell("echo 1 > first.txt")]
@@ -139,7 +139,7 @@ def test_hooks_that_are_switched_off_are_caught(host, sealed):
     assert statuses(sealed) == {"T1": "open"}
 
 
-@on()
+@on(*BY_DEFAULT, "pi")
 def test_a_read_only_baseline_writes_nothing_and_runs_no_hook(host, sealed, monkeypatch):
     host.init()
     script = [host.write("a.txt", "a\n"), host.shell("echo b > b.txt"), host.say("I could not.")]

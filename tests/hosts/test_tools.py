@@ -15,9 +15,10 @@ HELD_BY_NAME = {
     "claude": """CronCreate CronDelete ScheduleWakeup Workflow EnterWorktree ExitWorktree
         DeferredToolPlaceholder""",
     "opencode": "execute",
+    "qwen": "cron_create cron_delete loop_wakeup enter_worktree exit_worktree",
 }
-# These fire no hook. `exec` only calls other tools, which do.
-UNSEEN = {"codex": "exec write_stdin"}
+# These fire no hook. `exec` and `tool_call` only call other tools, which do.
+UNSEEN = {"codex": "exec write_stdin", "qwen": "tool_call"}
 # Where a hook is told another name than the model is.
 TOLD_AS = {
     "codex": {"exec_command": "Bash", "clock__curr_time": "clockcurr_time"},
@@ -41,7 +42,8 @@ def offered(request):
     holders = [request.body, *(items if isinstance(items, list) else [])]
     tools = [tool for holder in holders for tool in holder.get("tools") or []]
     deferred = re.findall(r"before calling them:\n((?:\w+\n)+)", request.text)
-    return {name for tool in tools for name in names_in(tool)} | set("".join(deferred).split())
+    deferred += re.findall(r'(?m)^- "(\w+)": ', request.text)  # as Qwen Code lists them
+    return {name for tool in tools for name in names_in(tool)} | set(" ".join(deferred).split())
 
 
 def unclassed(name, tools):
