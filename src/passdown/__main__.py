@@ -22,6 +22,10 @@ def main() -> None:
             # The reply is flushed, and tearing the interpreter down would only add to the wait.
             os._exit(fast_path.main(arguments[1], *values))
         gc.enable()
+    if arguments == ["status", "--line"]:  # a host asks for it at every change of its screen
+        from passdown.cli.status_line import print_line
+
+        return print_line(".")
     from passdown.cli.app import run
 
     run()

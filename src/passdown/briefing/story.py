@@ -46,7 +46,7 @@ _OWNERS = {
 def told_size(turns: list[Turn]) -> int:
     """The bytes that these take in a briefing, with the agent's messages shortened."""
     lines = [_request_line(turn.request, REQUEST_BYTES) for turn in turns if turn.request]
-    lines += [_answer_line(turn.answer, _SHORT_MESSAGE) for turn in turns if turn.answer]
+    lines += [_answer_line(turn, _SHORT_MESSAGE) for turn in turns if turn.answer]
     return sum(len(line.encode()) + 1 for line in lines)
 
 
@@ -54,8 +54,9 @@ def _request_line(request: str, limit: int) -> str:
     return bullet(f'The person asked: "{shortened(request, limit)}"', 2 * REQUEST_BYTES)
 
 
-def _answer_line(answer: str, limit: int) -> str:
-    return bullet(f'The agent said: "{shortened(" ".join(answer.split()), limit)}"', 2 * limit)
+def _answer_line(turn: Turn, limit: int) -> str:
+    lead = "The agent said" if turn.finished else "Its last words"
+    return bullet(f'{lead}: "{shortened(" ".join(turn.answer.split()), limit)}"', 2 * limit)
 
 
 class _Step(NamedTuple):
@@ -130,10 +131,15 @@ class Story:
     @property
     def left_unanswered(self) -> Thread | None:
         """The last session, if its last request has no answer and is not being worked on."""
-        last = self.threads[-1] if self.threads else None
-        if last is None or self._is_own(last) or not last.unanswered:
-            return None
-        return last if last.unanswered.request and self._presence(last) != "open" else None
+        for thread in reversed(self.threads):
+            if self._is_own(thread) or not thread.unanswered or self._presence(thread) == "open":
+                return None
+            if thread.unanswered.request:
+                return thread
+            if len(thread.turns) > 1:
+                return None
+            # It took over the session before it, and was cut off in its turn.
+        return None
 
     def _opening_line(self, thread: Thread) -> str:
         if self._is_own(thread):
@@ -189,7 +195,7 @@ class Story:
         for session, thread in reversed(list(enumerate(self.threads))):
             for number, turn in reversed(list(enumerate(thread.turns))):
                 if turn.request in asked:
-                    turn = Turn(turn.time, turn.branch, answer=turn.answer)
+                    turn = Turn(turn.time, turn.branch, "", turn.answer, turn.finished)
                 asked.add(turn.request)
                 steps.append(_Step((session, number), turn))
         return steps
@@ -265,8 +271,8 @@ class _StoryPage(Page):
 
     def answer(self, step: _Step, limit: int, *, or_less: bool = False) -> None:
         place = (*step.place, 1)
-        if not self._add(place, _answer_line(step.turn.answer, limit)) and or_less:
-            self._add(place, _answer_line(step.turn.answer, self._most(place, limit)))
+        if not self._add(place, _answer_line(step.turn, limit)) and or_less:
+            self._add(place, _answer_line(step.turn, self._most(place, limit)))
 
     def closings(self, session: int, lines: list[str]) -> None:
         for number, line in enumerate(lines):

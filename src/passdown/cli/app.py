@@ -19,6 +19,7 @@ from passdown.cli.options import directory_option
 COMMANDS: dict[str, dict[str, str]] = {
     "Every session": {
         "standup": "session:standup",
+        "continue": "continue_:continue_",
         "winddown": "session:winddown",
         "check": "session:check",
         "accept": "session:accept",

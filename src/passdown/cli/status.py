@@ -12,6 +12,7 @@ from passdown.briefing.tasks import next_step
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
 from passdown.cli.output import say, styled
+from passdown.cli.status_line import print_line
 from passdown.cli.task_display import flags_in_brief, task_line
 from passdown.contract.entries import Entry
 from passdown.contract.fields import texts
@@ -153,10 +154,11 @@ def _entry_rows(entries: list[Entry], *, every: bool) -> None:
 
 @click.command()
 @click.option("--entries", is_flag=True, help="List every entry, history too, with its id.")
+@click.option("--line", is_flag=True, help="Print one quick line, for a host's status line.")
 @handoff_option
 @directory_option
 @json_option
-def status(entries: bool, handoff: str | None) -> None:
+def status(entries: bool, line: bool, handoff: str | None) -> None:
     """Show how far behind the handoff is, its verdict, the entries, tasks and sessions.
 
     \b
@@ -164,6 +166,9 @@ def status(entries: bool, handoff: str | None) -> None:
       passdown status
       passdown status --entries
     """
+    if line:
+        print_line(str(directory()))
+        return
     state = State(Project(directory(), handoff))
     report = Report(verify(state), state)
     book = TaskBook(state.project.root)

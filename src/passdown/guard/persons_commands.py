@@ -4,6 +4,7 @@
 PERSONS_COMMANDS = {
     "accept": "accept",
     "answer": "answer a question",
+    "continue": "continue in another agent",
     "eval": "run the transfer test",
     "hook": "stand in for a host",
     "import": "import",

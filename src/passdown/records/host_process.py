@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import platform
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
+if TYPE_CHECKING:
+    from psutil import Process
 
 _ANCESTORS = 3  # the hook's shell, a version manager's shim, the host
 
@@ -27,6 +33,23 @@ def this_process() -> HostProcess:
     return HostProcess(os.getpid(), psutil.Process().create_time(), _machine())
 
 
+def _is_program(process: Process, program: str) -> bool:
+    # An interpreter is followed by its script.
+    names = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
+    return program in (name.lstrip(".").partition(".")[0].lower() for name in names)
+
+
+def may_run_in(program: str, root: Path) -> bool:
+    """Whether that program is at work in the project, for a session whose process is not known."""
+    import psutil
+
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if Path(process.cwd()).is_relative_to(root) and _is_program(process, program):
+                return True
+    return False
+
+
 def find_host_process(program: str) -> HostProcess | None:
     """None unless a near ancestor of this hook is plainly that program."""
     import psutil
@@ -36,9 +59,7 @@ def find_host_process(program: str) -> HostProcess | None:
         for _ in range(_ANCESTORS):
             if process is None:
                 break
-            # An interpreter is followed by its script.
-            names = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
-            if program in (name.lstrip(".").partition(".")[0].lower() for name in names):
+            if _is_program(process, program):
                 return HostProcess(process.pid, process.create_time(), _machine())
             process = process.parent()
     except (psutil.Error, OSError):

@@ -21,11 +21,14 @@ from passdown.system.files import encode_json
 
 REQUEST_BYTES = 4000
 MESSAGE_BYTES = 1500
+COMMAND_BYTES = 300
 SESSION_BYTES = 32_000
 SESSIONS_KEPT = 30
 _OLDER_MESSAGE_BYTES = 300
 _COMMANDS_KEPT = 5
 _SCRUBBED = 40_000  # characters at each end of a huge text, well past what is kept of it
+# `passdown continue` begins a session with this. It arrives as a prompt, and is not the person's.
+OPENING = "Continue the work that passdown's briefing describes."
 
 
 class Turn(Struct, omit_defaults=True):
@@ -51,6 +54,8 @@ class Trail(Struct, omit_defaults=True):
         return self.turns[-1] if self.turns and not self.turns[-1].finished else None
 
     def begin(self, request: str, branch: str) -> Turn:
+        if request.lstrip().startswith(OPENING):
+            request = ""
         turn = Turn(now(), branch, kept_words(request, REQUEST_BYTES))
         for earlier in self.turns:
             if (earlier.request, earlier.branch) == (turn.request, branch):
@@ -87,9 +92,9 @@ def load_trail(store: Store, record: Record) -> Trail:
     return trail
 
 
-def save_trail(store: Store, record: Record, trail: Trail) -> None:
+def save_trail(store: Store, record: Record, trail: Trail, as_of: str = "") -> None:
     """Hold the lock around this and the load before it."""
-    trail.saved = now()
+    trail.saved = as_of or now()
     _write(store, record, trail)
 
 

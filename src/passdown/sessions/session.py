@@ -188,7 +188,7 @@ def briefed_now(project: Project, record: Record) -> dict[str, str]:
     return {t.record.key: t.active for t in threads_here(project, record.context.owner)}
 
 
-def _new_record(state: State, host: str, session_id: str) -> Record:
+def new_record(state: State, host: str, session_id: str) -> Record:
     return Record(
         host=host,
         id=session_id,
@@ -207,7 +207,7 @@ def preview(project: Project, context: Context) -> Session:
     """A session as it would be opened, with nothing stored."""
     state = State(project, context)
     return Session(
-        project, replace(_new_record(state, "preview", ""), findings=verify(state)), state
+        project, replace(new_record(state, "preview", ""), findings=verify(state)), state
     )
 
 
@@ -239,7 +239,7 @@ def stand_up(
         state = State(project, context, purpose="stand up")
         if findings is None:
             findings = ranked([*verify(state), *filter(None, [also])])
-        record = _verified(known or _new_record(state, host, session_id), state, findings)
+        record = _verified(known or new_record(state, host, session_id), state, findings)
         record.process = process
         if known is None or not record.context.hooked:  # hooks may tell a known one only the news
             record.briefed_on = briefed_now(project, record)

@@ -11,10 +11,9 @@ from passdown.base.errors import PassdownError
 from passdown.project import Project
 from passdown.records.record import Record
 from passdown.records.threads import follow_branch, thread_of
-from passdown.records.trail import MESSAGE_BYTES, Trail, Turn, kept_words, load_trail, save_trail
+from passdown.records.trail import COMMAND_BYTES, MESSAGE_BYTES, Trail, Turn, kept_words, load_trail, save_trail
 from passdown.records.transcript import salvage
 
-_COMMAND_BYTES = 300
 
 
 def _obey_trail_setting(project: Project, record: Record) -> None:
@@ -57,7 +56,7 @@ def record_answer(
     _note_running(trail, turn, background)
     # Some hosts tell a hook no exit code.
     for command, how in salvage(record.context.transcript, record.tally.offset).commands.items():
-        kept = kept_words(command, _COMMAND_BYTES)
+        kept = kept_words(command, COMMAND_BYTES)
         for earlier in trail.turns:
             earlier.failed.pop(kept, None)
         if how:
@@ -67,7 +66,7 @@ def record_answer(
 
 def _note_running(trail: Trail, turn: Turn, background: Sequence[str]) -> None:
     """An empty list means that all have ended only from a host that is known to send one."""
-    running = [kept_words(command, _COMMAND_BYTES) for command in background if command]
+    running = [kept_words(command, COMMAND_BYTES) for command in background if command]
     if running or any(earlier.lists_running for earlier in trail.turns):
         for earlier in trail.turns:
             earlier.background = []
