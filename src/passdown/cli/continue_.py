@@ -15,6 +15,7 @@ import click
 
 from passdown.base.errors import PassdownError, Refused, Stopped
 from passdown.base.text import age_of, listing, plural, timestamp
+from passdown.briefing.compose import compose
 from passdown.cli import output
 from passdown.cli.continue_agents import choose_agent, has_hooks, program_of
 from passdown.cli.options import directory, directory_option, handoff_option
@@ -33,7 +34,7 @@ from passdown.records.trail import OPENING
 from passdown.sealing.accept import accept
 from passdown.sessions.read_back import read_back
 from passdown.sessions.session import Session, stand_up
-from passdown.store.layout import HANDOFF_VARIABLE, TRAIL_ANNOUNCED
+from passdown.store.layout import HANDOFF_VARIABLE, SETTINGS, TRAIL_ANNOUNCED
 from passdown.store.store import Store
 
 _ENDINGS = {
@@ -113,7 +114,11 @@ def _scratch_folder() -> Iterator[Path]:
 
 
 def _stand_up(project: Project) -> Session:
-    return stand_up(project, TERMINAL, short_hash(project.handoff_name))
+    session = stand_up(project, TERMINAL, short_hash(project.handoff_name))
+    if session.state.seal is None and not (project.root / SETTINGS).exists():
+        # The project does not use passdown, so the agent is not asked to write a handoff.
+        session.briefing = compose(session.state, session.record)
+    return session
 
 
 def _tell_sources(session: Session, past: list[PastSession]) -> None:

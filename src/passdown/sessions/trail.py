@@ -11,9 +11,16 @@ from passdown.base.errors import PassdownError
 from passdown.project import Project
 from passdown.records.record import Record
 from passdown.records.threads import follow_branch, thread_of
-from passdown.records.trail import COMMAND_BYTES, MESSAGE_BYTES, Trail, Turn, kept_words, load_trail, save_trail
+from passdown.records.trail import (
+    COMMAND_BYTES,
+    MESSAGE_BYTES,
+    Trail,
+    Turn,
+    kept_words,
+    load_trail,
+    save_trail,
+)
 from passdown.records.transcript import salvage
-
 
 
 def _obey_trail_setting(project: Project, record: Record) -> None:

@@ -57,14 +57,18 @@ def find(root: Path) -> Iterator[Conversation]:
         )
         for name, updated, folder in _select(query, FILES_SEARCHED):
             if is_in_project(str(folder), root):
-                found.append(Conversation(str(name), updated / 1000, folder, partial(remarks, name)))
+                found.append(
+                    Conversation(str(name), updated / 1000, folder, partial(remarks, name))
+                )
     yield from sorted(found, key=lambda conversation: conversation.modified, reverse=True)
 
 
 def _version_1(session: str) -> Iterator[Remark]:
     newest = "FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC LIMIT ?"
     parts: dict[str, list[object]] = {}
-    query = f"SELECT message_id, data FROM part WHERE message_id IN (SELECT id {newest}) ORDER BY id"
+    query = (
+        f"SELECT message_id, data FROM part WHERE message_id IN (SELECT id {newest}) ORDER BY id"
+    )
     for name, data in _select(query, session, _MESSAGES_READ):
         parts.setdefault(name, []).append(decode(str(data)))
     for name, data in reversed(_select(f"SELECT id, data {newest}", session, _MESSAGES_READ)):
