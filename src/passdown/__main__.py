@@ -25,7 +25,8 @@ def main() -> None:
     if arguments == ["status", "--line"]:  # a host asks for it at every change of its screen
         from passdown.cli.status_line import print_line
 
-        return print_line(".")
+        print_line(".")
+        return
     from passdown.cli.app import run
 
     run()

@@ -1,8 +1,9 @@
 """A host's own record of its conversations, in our terms, and how to start a new one.
 
 A host's `conversation` module has `find(root) -> Iterator[Conversation]`, newest first, and
-`launch(prompt, briefing, attach) -> Launch`. The records are the hosts' internals, so whatever
-does not fit is skipped.
+`launch(prompt, briefing, attach) -> Launch`. `find` may also give other projects' conversations,
+which the caller leaves unread. The records are the hosts' internals, so whatever does not fit
+is skipped.
 """
 
 from __future__ import annotations
@@ -16,7 +17,6 @@ from typing import Literal, NamedTuple
 
 from passdown.hosts.events import patch_actions, text_at
 from passdown.hosts.transcript import JsonLines
-from passdown.store.layout import find_root
 from passdown.system.files import MEGABYTE
 
 READ_BYTES = 50 * MEGABYTE  # of a longer record, only the end is read
@@ -51,11 +51,6 @@ class Launch(NamedTuple):
 
 def state_folder(variable: str, usual: str) -> Path:
     return Path(os.environ.get(variable) or Path.home() / usual)
-
-
-def is_in_project(folder: str, root: Path) -> bool:
-    """A repository or worktree that lies inside the project is another project."""
-    return os.path.isabs(folder) and os.path.isdir(folder) and find_root(folder) == str(root)
 
 
 def folders_for(parent: Path, root: Path) -> list[Path]:

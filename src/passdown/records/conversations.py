@@ -13,6 +13,7 @@ from pathlib import Path
 from passdown.hosts.conversation import Conversation, Kind, Remark
 from passdown.hosts.table import HOSTS
 from passdown.hosts.values import storable
+from passdown.store.layout import find_root
 
 
 @dataclass
@@ -72,7 +73,13 @@ def conversations_in(root: Path) -> Iterator[tuple[str, Conversation]]:
 def _of_host(host: str, root: Path) -> Iterator[tuple[str, Conversation]]:
     with contextlib.suppress(OSError):  # one host's trouble must not hide the others
         for conversation in HOSTS[host].load("conversation").find(root):
-            yield host, conversation._replace(id=storable(conversation.id))
+            if _is_in_project(conversation.folder, root):
+                yield host, conversation._replace(id=storable(conversation.id))
+
+
+def _is_in_project(folder: str, root: Path) -> bool:
+    """A repository or worktree that lies inside the project is another project."""
+    return os.path.isabs(folder) and os.path.isdir(folder) and find_root(folder) == str(root)
 
 
 def read_session(host: str, conversation: Conversation) -> PastSession:

@@ -102,7 +102,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
     limit_met: bool = False  # it has been asked for a handoff because a usage limit is near
     wound_down: bool = False  # in the present turn
     sent: str = ""  # the digest of our last request, which some hosts send back as a prompt
-    read_back: str = ""  # when it was last made from the host's transcript, for want of hooks
+    read_back: str = ""  # made from the host's transcript, for want of hooks: how far that went
     tally: TokenCount = TokenCount()  # so that it outlives the host's transcript
     progress: Progress
 

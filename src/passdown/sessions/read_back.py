@@ -10,7 +10,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from passdown.base.text import now, seconds_of, timestamp
+from passdown.base.text import seconds_of, timestamp
 from passdown.project import Project
 from passdown.records.conversations import Exchange, PastSession, conversations_in, read_session
 from passdown.records.host_process import may_run_in
@@ -21,6 +21,7 @@ from passdown.records.trail import (
     SESSIONS_KEPT,
     Trail,
     kept_words,
+    load_trail,
     save_trail,
 )
 from passdown.sessions.session import new_record
@@ -95,17 +96,23 @@ def _is_on_branch(project: Project, session: PastSession) -> bool:
 
 def _keep(state: State, session: PastSession) -> None:
     project = state.project
-    exchanges = [e for e in session.exchanges if _is_after_handoff(state, e)]
-    if not exchanges:
-        return
     # Under an id of its own, so that it never stands in for the session if hooks later see that.
     record = new_record(state, session.host, f"read-{session.conversation.id}")
+    # What is in the trail stays there: a handoff that was pulled since then does not cover it.
+    kept = {turn.time for turn in load_trail(project.store, record).turns}
+    exchanges = [
+        exchange
+        for exchange in session.exchanges
+        if timestamp(exchange.began) in kept or _is_after_handoff(state, exchange)
+    ]
+    if not exchanges:
+        return
     record = replace(
         record,
         started=timestamp(exchanges[0].began),
         context=Context(agent=session.host),
         basis=state.seal.id if state.seal else "",
-        read_back=now(),
+        read_back=timestamp(session.ended),
     )
     stopped = session.ending in ("failed", "interrupted")
     if stopped or not may_run_in(session.host, project.root):

@@ -15,7 +15,6 @@ from passdown.hosts.conversation import (
     Remark,
     exit_failure,
     folders_for,
-    is_in_project,
     last_rows,
     newest_first,
     opening_row,
@@ -35,15 +34,15 @@ _FOR_THE_PROGRAM = ("<command-name>", "<local-command-", "<bash-")
 def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
     if attach:
         prompt += f' @"{briefing}"'
-    return Launch([prompt, "--add-dir", str(briefing.parent)])
+    # With `--add-dir` it would first ask whether the person trusts that folder.
+    return Launch([prompt, "--allowedTools", f"Read(/{briefing.as_posix()})"])
 
 
 def find(root: Path) -> Iterator[Conversation]:
     folders = folders_for(state_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects", root)
     for modified, file in newest_first(f for folder in folders for f in folder.glob("*.jsonl")):
         folder = text_at(opening_row(file, "cwd"), "cwd")
-        if is_in_project(folder, root):
-            yield Conversation(file.stem, modified, folder, partial(_remarks, file), str(file))
+        yield Conversation(file.stem, modified, folder, partial(_remarks, file), str(file))
 
 
 def _remarks(file: Path) -> Iterator[Remark]:

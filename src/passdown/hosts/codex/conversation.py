@@ -12,7 +12,6 @@ from passdown.hosts.conversation import (
     Conversation,
     Launch,
     Remark,
-    is_in_project,
     last_rows,
     newest_first,
     opening_row,
@@ -35,7 +34,7 @@ def find(root: Path) -> Iterator[Conversation]:
     for modified, file in newest_first(sessions.glob("*/*/*/*.jsonl")):
         about = at(opening_row(file, "payload", "cwd"), "payload")
         folder = text_at(about, "cwd")
-        if is_in_project(folder, root) and not at(about, "source", "subagent"):
+        if not at(about, "source", "subagent"):
             remarks = partial(_remarks, file, text_at(about, "git", "branch"))
             name = text_at(about, "id") or file.stem
             yield Conversation(name, modified, folder, remarks, str(file))

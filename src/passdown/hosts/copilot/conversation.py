@@ -11,7 +11,6 @@ from passdown.hosts.conversation import (
     Conversation,
     Launch,
     Remark,
-    is_in_project,
     last_rows,
     newest_first,
     opening_row,
@@ -34,9 +33,8 @@ def find(root: Path) -> Iterator[Conversation]:
     for modified, file in newest_first(files):
         context = at(opening_row(file, "data", "context", "cwd"), "data", "context")
         folder = text_at(context, "cwd")
-        if is_in_project(folder, root):
-            remarks = partial(_remarks, file, text_at(context, "branch"))
-            yield Conversation(file.parent.name, modified, folder, remarks, str(file))
+        remarks = partial(_remarks, file, text_at(context, "branch"))
+        yield Conversation(file.parent.name, modified, folder, remarks, str(file))
 
 
 def _remarks(file: Path, branch: str) -> Iterator[Remark]:

@@ -13,7 +13,6 @@ from passdown.hosts.conversation import (
     Launch,
     Remark,
     exit_failure,
-    is_in_project,
     last_rows,
     newest_first,
     opening_row,
@@ -36,10 +35,10 @@ def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
 
 
 def find(root: Path) -> Iterator[Conversation]:
-    folders = {}
+    folders: dict[Path, str] = {}
     for mark in state_folder("GEMINI_CLI_HOME", "").glob(".gemini/tmp/*/.project_root"):
         folder = os.fsdecode(mark.read_bytes()).strip() if mark.is_file() else ""
-        if is_in_project(folder, root):
+        if Path(folder).is_relative_to(root):
             folders |= dict.fromkeys(mark.parent.glob("chats/*.jsonl"), folder)
     for modified, file in newest_first(folders):
         about = opening_row(file, "sessionId")

@@ -16,7 +16,6 @@ from passdown.hosts.conversation import (
     Conversation,
     Launch,
     Remark,
-    is_in_project,
     state_folder,
     tool_remarks,
 )
@@ -56,10 +55,9 @@ def find(root: Path) -> Iterator[Conversation]:
             " WHERE parent_id IS NULL AND time_updated > 0 ORDER BY time_updated DESC LIMIT ?"
         )
         for name, updated, folder in _select(query, FILES_SEARCHED):
-            if is_in_project(str(folder), root):
-                found.append(
-                    Conversation(str(name), updated / 1000, folder, partial(remarks, name))
-                )
+            found.append(
+                Conversation(str(name), updated / 1000, str(folder), partial(remarks, name))
+            )
     yield from sorted(found, key=lambda conversation: conversation.modified, reverse=True)
 
 

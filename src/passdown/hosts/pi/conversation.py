@@ -14,7 +14,6 @@ from passdown.hosts.conversation import (
     Remark,
     exit_failure,
     folders_for,
-    is_in_project,
     last_rows,
     newest_first,
     opening_row,
@@ -38,9 +37,8 @@ def find(root: Path) -> Iterator[Conversation]:
     for modified, file in newest_first(f for folder in folders for f in folder.glob("*.jsonl")):
         about = opening_row(file, "cwd")
         folder = text_at(about, "cwd")
-        if is_in_project(folder, root):
-            name = text_at(about, "id") or file.stem
-            yield Conversation(name, modified, folder, partial(_remarks, file), str(file))
+        name = text_at(about, "id") or file.stem
+        yield Conversation(name, modified, folder, partial(_remarks, file), str(file))
 
 
 def _remarks(file: Path) -> Iterator[Remark]:

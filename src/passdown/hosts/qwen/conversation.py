@@ -13,7 +13,6 @@ from passdown.hosts.conversation import (
     Remark,
     exit_failure,
     folders_for,
-    is_in_project,
     last_rows,
     newest_first,
     opening_row,
@@ -39,8 +38,7 @@ def find(root: Path) -> Iterator[Conversation]:
     files = (file for folder in folders for file in folder.glob("chats/*.jsonl"))
     for modified, file in newest_first(files):
         folder = text_at(opening_row(file, "cwd"), "cwd")
-        if is_in_project(folder, root):
-            yield Conversation(file.stem, modified, folder, partial(_remarks, file), str(file))
+        yield Conversation(file.stem, modified, folder, partial(_remarks, file), str(file))
 
 
 def _remarks(file: Path) -> Iterator[Remark]:
