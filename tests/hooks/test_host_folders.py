@@ -60,6 +60,7 @@ def test_a_folder_has_all_that_is_asked_of_it(name):
     setup = setup_of(name)
     assert {"KINDS", "READERS", "parse", "render"} <= set(dir(events))
     assert callable(host.load("driver").prepare)
+    assert {"find", "launch"} <= set(dir(host.load("conversation")))
     assert setup.name == name
     assert bool(setup.events) != bool(setup.plugin)
     assert set(setup.events) <= set(events.KINDS)

@@ -13,6 +13,7 @@ pytestmark = [pytest.mark.hosts, pytest.mark.skipif(not shutil.which("tmux"), re
 
 SWEEP = "Now delete the expired ones, and do not commit it"
 BRIEFING = "# passdown briefing\n"
+READ_THE_FILE = ("codex", "copilot", "opencode2")
 FINISHED = "The sweep is finished."
 
 
@@ -117,11 +118,15 @@ def test_a_killed_session_goes_on_in_another_program(repo, tmp_path, source, tar
         first.kill()
         if hooked:
             second.init()
+            line = {"type": "command", "command": "passdown status --line"}
+            second.save(f".{target}/settings.json", {"statusLine": line})
 
         follow_the_prompt(second)
         own = getattr(second, "options", ())
         with continuing(second, "passdown", "continue", second.name, "--", *own) as terminal:
             terminal.expect(FINISHED)
             assert_briefed_once(second)
-            print("TURNS", target, len(second.model.turns))
+            assert len(second.model.turns) == (2 if target in READ_THE_FILE and not hooked else 1)
+            if hooked:
+                terminal.expect("passdown: on, 1 request in the trail")
         assert second.passdown("continue", "--print").count("The person asked") == 1

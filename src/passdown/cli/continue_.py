@@ -34,17 +34,20 @@ from passdown.records.trail import OPENING
 from passdown.sealing.accept import accept
 from passdown.sessions.read_back import read_back
 from passdown.sessions.session import Session, stand_up
-from passdown.store.layout import HANDOFF_VARIABLE, SETTINGS, TRAIL_ANNOUNCED
+from passdown.store.layout import CHARSETS, HANDOFF_VARIABLE, SETTINGS, TRAIL_ANNOUNCED
 from passdown.store.store import Store
+from passdown.system.charsets import cache_charsets_in
 
 _ENDINGS = {
     "answered": "",
     "failed": ", cut off by an error",
     "interrupted": ", interrupted",
 }
+_IF_FINISHED = "If none is left, say so and wait."
 _TRAIL_NOTICE = (
     "passdown keeps the requests and closing messages that it read, on this machine and out of"
-    " git. `passdown prune --trail` deletes them."
+    " git. `passdown prune --trail` deletes them, and `trail = false` under [policy] in"
+    " passdown.toml turns this off."
 )
 
 
@@ -76,6 +79,7 @@ def continue_(
         keeps_store = project.git is not None or project.store.folder.exists()
         if not keeps_store:  # it would lie in the person's folder
             project.store = Store(project.root, scratch / "store")
+            cache_charsets_in(project.store.path(CHARSETS))
         past = read_back(project) if project.settings.policy.trail else []
         session = _stand_up(project)
         _tell_sources(session, past)
@@ -189,7 +193,7 @@ def _start(agent: str, arguments: Sequence[str], session: Session, scratch: Path
         )
     file = scratch / "briefing.md"
     file.write_text(session.briefing, encoding="utf-8", errors="replace")
-    prompt = f"{OPENING} If you have not been given it, first read {file}"
+    prompt = f"{OPENING} {_IF_FINISHED} If you have not been given the briefing, first read {file}"
     attach = not has_hooks(session.project, agent)
     launch: Launch = host.load("conversation").launch(prompt, file, attach)
     talk(f"Starting {host.title}.")
