@@ -283,6 +283,18 @@ def test_it_leaves_the_agent_that_was_cut_off_and_keeps_words_off_the_command_li
 
 
 @needs_pty
+def test_the_briefing_is_attached_only_where_no_hook_will_give_it(repo, cut_off, agents):
+    def is_attached():
+        assert at_terminal(repo, "claude").returncode == 7
+        return ' @"' in (agents / "started").read_text()
+
+    repo.run("init", "--user", "--host", "claude")
+    assert is_attached()  # the user's hooks do nothing in this project
+    repo.write("passdown.toml", "")
+    assert not is_attached()
+
+
+@needs_pty
 def test_a_stop_is_put_to_the_person_before_any_agent_starts(stale, agents):
     assert "passdown accept" in stale.run("continue", "--print", code=3).stderr
     refused = at_terminal(stale, "claude", typed=b"n\n")

@@ -45,6 +45,8 @@ def test_a_stop_is_shown_until_it_is_accepted(stale):
 def test_it_runs_no_command_of_the_settings(repo, tmp_path):
     repo.write("passdown.toml", 'revision = "git init -q ran"\n')
     command = [*PASSDOWN, "status", "--line"]
-    done = subprocess.run(command, input=payload(repo), cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        command, input=payload(repo), cwd=tmp_path, capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout) == (0, "passdown: no hook has run yet\n")
     assert not (repo.path / "ran").exists()

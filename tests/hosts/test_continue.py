@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.hosts, pytest.mark.skipif(not shutil.which("tmux"), re
 
 SWEEP = "Now delete the expired ones, and do not commit it"
 BRIEFING = "# passdown briefing\n"
-READ_THE_FILE = ("codex", "copilot", "opencode2")
+READ_THE_FILE = ("codex", "copilot")
 FINISHED = "The sweep is finished."
 
 
@@ -114,8 +114,9 @@ def test_a_killed_session_goes_on_in_another_program(repo, tmp_path, source, tar
         work_until(first, Step(hang=True))
         first.start(first.command(SWEEP))
         wait_until(lambda: len(first.model.turns) == 3)
-        wait_until(lambda: "sweep.py" in second.passdown("continue", "--print").split("work (")[-1])
         first.kill()
+        # A program may have a server, which takes a moment to follow it.
+        wait_until(lambda: "Cut off before" in second.passdown("continue", "--print"))
         if hooked:
             second.init()
             line = {"type": "command", "command": "passdown status --line"}

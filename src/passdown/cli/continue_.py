@@ -22,10 +22,11 @@ from passdown.cli.options import directory, directory_option, handoff_option
 from passdown.cli.output import say, talk
 from passdown.contract.findings import stops
 from passdown.handoff.seal import short_hash
+from passdown.hooks.copies import uses_passdown
 from passdown.hosts.conversation import READ_BYTES, Launch
-from passdown.hosts.table import AGENT_VARIABLES, HOSTS
+from passdown.hosts.table import HOSTS
 from passdown.project import Project
-from passdown.records.caller import require_person
+from passdown.records.caller import inside_agent, require_person
 from passdown.records.checkpoints import work_of
 from passdown.records.conversations import PastSession
 from passdown.records.record import TERMINAL
@@ -34,7 +35,7 @@ from passdown.records.trail import OPENING
 from passdown.sealing.accept import accept
 from passdown.sessions.read_back import read_back
 from passdown.sessions.session import Session, stand_up
-from passdown.store.layout import CHARSETS, HANDOFF_VARIABLE, SETTINGS, TRAIL_ANNOUNCED
+from passdown.store.layout import CHARSETS, HANDOFF_VARIABLE, TRAIL_ANNOUNCED
 from passdown.store.store import Store
 from passdown.system.charsets import cache_charsets_in
 
@@ -103,9 +104,9 @@ def continue_(
 def _require_own_terminal() -> None:
     """Without hooks there is no guard to keep an agent from reading the person's transcripts."""
     require_person("continue")
-    if variable := next(filter(os.environ.get, AGENT_VARIABLES), None):
+    if inside_agent():
         raise Refused(
-            f"Only a person may continue in another agent, and {variable} says that this is one.",
+            "Only a person may continue in another agent, and an agent started this shell.",
             "Leave the agent, or open another terminal, and run it there.",
         )
 
@@ -119,7 +120,7 @@ def _scratch_folder() -> Iterator[Path]:
 
 def _stand_up(project: Project) -> Session:
     session = stand_up(project, TERMINAL, short_hash(project.handoff_name))
-    if session.state.seal is None and not (project.root / SETTINGS).exists():
+    if session.state.seal is None and not uses_passdown(str(project.root)):
         # The project does not use passdown, so the agent is not asked to write a handoff.
         session.briefing = compose(session.state, session.record)
     return session

@@ -7,14 +7,11 @@ import shutil
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing
-from passdown.hosts.setup import plugin_program, setup_of
-from passdown.hosts.table import HOSTS
-from passdown.install.file_edits import read_exact
-from passdown.install.hookfile import our_hooks
-from passdown.install.layout import hooks_root
+from passdown.hooks.copies import uses_passdown
+from passdown.hosts.table import HOSTS, PROJECT_LEVEL
+from passdown.install.hook_sets import installed_hooks
 from passdown.project import Project
 from passdown.records.conversations import PastSession, conversations_in
-from passdown.store.layout import fired_path
 
 _BY_CHOICE = ("answered", "interrupted")
 
@@ -55,14 +52,11 @@ def choose_agent(project: Project, past: list[PastSession]) -> tuple[str, str]:
 
 def has_hooks(project: Project, agent: str) -> bool:
     """A wrong yes loses nothing: the prompt also says where the briefing's file is."""
-    if os.path.exists(fired_path(str(project.store.folder), agent)):
-        return True  # they may be the user's, or a plugin's
-    root = hooks_root(agent, project.root)
-    for name in HOSTS[agent].hook_files:
-        try:
-            text = read_exact(root / name)
-            if plugin_program(text or "") if setup_of(agent).plugin else our_hooks(text, name):
+    try:
+        for hooks in installed_hooks(project.root, agent):
+            acts_here = hooks.level == PROJECT_LEVEL or uses_passdown(str(project.root))
+            if acts_here and hooks.trust(project.root).state != "no":
                 return True
-        except PassdownError:
-            continue
+    except PassdownError:  # the host cannot read those settings either
+        pass
     return False

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from passdown.base.text import one_line, plural
+from passdown.hooks.copies import uses_passdown
 from passdown.hosts.events import text_at
 from passdown.hosts.table import HOSTS
 from passdown.store import fast_json
@@ -17,7 +18,6 @@ from passdown.store.layout import (
     RECORD,
     RULES,
     SESSIONS,
-    SETTINGS,
     TRAIL,
     find_root,
     session_key,
@@ -62,16 +62,18 @@ def _line(payload: object, folder: str) -> str:
     for root in roots:
         if session := _session_in(Path(store_path(root), SESSIONS), text_at(payload, "session_id")):
             return f"passdown: {_standing(session)}"
-    if any(os.path.exists(os.path.join(root, SETTINGS)) for root in roots):
+    if any(map(uses_passdown, roots)):
         return "passdown: no hook has run yet"
     return ""
 
 
 def _session_in(sessions: Path, name: str) -> Path | None:
-    """With no name, the last to be active."""
+    """With no name, the last that hooks saw."""
     if not name:
-        gates = [gate for host in HOSTS for gate in sessions.glob(f"{host}-*/{RULES}")]
-        return max((g.parent for g in gates), key=os.path.getmtime, default=None)
+        for file in sorted(sessions.glob(f"*/{RECORD}"), key=os.path.getmtime, reverse=True):
+            if _stored(file).get("context", {}).get("hooked"):
+                return file.parent
+        return None
     folders = [sessions / session_key(host, name) for host in HOSTS]
     return next((folder for folder in folders if (folder / RULES).is_file()), None)
 
