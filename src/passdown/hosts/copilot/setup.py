@@ -11,7 +11,7 @@ from passdown.hosts.events import text_at
 from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
-from passdown.hosts.values import list_at, read_settings
+from passdown.hosts.values import list_at, read_settings, table_at
 
 
 class CopilotSetup(Setup):
@@ -39,7 +39,13 @@ class CopilotSetup(Setup):
         return hook
 
     def bundle_folders(self) -> list[Path]:
-        return sorted(self.home().glob("installed-plugins/*/passdown"))
+        """From a marketplace that is a local folder, it runs the plugin in place."""
+        settings = read_settings(self.home() / "settings.json")
+        if not table_at(settings, "enabledPlugins").get("passdown@passdown"):
+            return []
+        if local := text_at(settings, "extraKnownMarketplaces", "passdown", "source", "path"):
+            return [Path(local, "plugins", "passdown")]
+        return [self.home() / "installed-plugins" / "passdown" / "passdown"]
 
     def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
         trust = self.trust(root, hooks)
