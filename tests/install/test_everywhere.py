@@ -63,7 +63,7 @@ def test_each_uninstall_leaves_the_other_level_and_a_plain_one_says_so(repo):
 def test_broken_settings_or_a_projects_option_change_nothing(repo, scratch_home):
     Repo(scratch_home).write(".gemini/settings.json", '{"theme": ')
     before = contents(scratch_home)
-    assert "settings.json" in repo.run("init", "--user", *ALL, code=1).stderr
+    assert "settings.json" in repo.run("init", "--user", *ALL, code=2).stderr
     assert "--user takes only --host" in repo.run("init", "--user", "--shared", code=2).stderr
     assert contents(scratch_home) == before
 
