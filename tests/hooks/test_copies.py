@@ -49,6 +49,11 @@ def test_settings_or_a_seal_wake_them_and_a_projects_own_hooks_need_neither(repo
     assert BRIEFING in Copy(repo, "user", session="s4", cwd=str(repo.path / "billing")).start()
 
 
+def test_they_do_not_brief_an_evals_baseline(sealed, monkeypatch):
+    monkeypatch.setenv("PASSDOWN_BASELINE", "1")
+    assert Copy(sealed, "plugin").start() == ""
+
+
 @pytest.mark.parametrize("levels", [("user", "project"), ("project", "plugin", "user")])
 def test_each_event_is_acted_on_once_even_when_it_repeats(sealed, levels):
     copies = [Copy(sealed, level, timestamp=f"12:00:0{n}") for n, level in enumerate(levels)]

@@ -1,12 +1,15 @@
 """The plugin, and `init --user`, in the real programs."""
 
 import json
+import re
 import shutil
 
 import pytest
 from hosts import programs
 from hosts.rig import HOSTS, on
 from support.repo import Repo
+
+from passdown.hosts.codex.setup import event_key, trusted_hash
 
 pytestmark = pytest.mark.hosts
 
@@ -87,8 +90,25 @@ def test_the_plugin_alone_serves_a_project_once_passdown_is_installed(host, seal
     assert "uv tool install" in host.run("Go on", [host.say("Done.")])[0].text
     host.env["PATH"] = path
     turns = check_briefed_and_guarded_once(host, sealed)
-    if host.name in ("claude", "copilot"):  # which list their skills for the model
-        assert "in a project that uses passdown" in turns[0].text
+    if host.name != "gemini":  # where it is a command, which the model is not told of
+        assert re.search("passdown:winddown|<name>winddown", turns[0].text)
+
+
+@on("codex")
+def test_the_one_copy_that_is_approved_acts(host, sealed):
+    install_plugin(host)
+    host.init()
+    host.init("--user")
+    file = host.home / ".codex" / "hooks.json"
+    with (host.home / ".codex" / "config.toml").open("a") as config:
+        for event, (group,) in json.loads(file.read_text())["hooks"].items():
+            key = event_key(event)
+            config.write(f'\n[hooks.state."{file}:{key}:0:0"]\n')
+            config.write(f'trusted_hash = "{trusted_hash(key, group["hooks"][0])}"\n')
+    unasked = "--dangerously-bypass-approvals-and-sandbox"
+    host.command = lambda prompt, resume: ["codex", "exec", unasked, prompt]
+    check_briefed_and_guarded_once(host, sealed)
+    assert copies_that_fired(sealed) == {"user"}
 
 
 @on("gemini", "opencode", "pi", "qwen")

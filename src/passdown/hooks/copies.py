@@ -12,7 +12,13 @@ from io import FileIO
 from zlib import crc32
 
 from passdown.hosts.table import PROJECT_LEVEL
-from passdown.store.layout import HANDOFF_NAMES, HANDOFF_VARIABLE, HOOK_ARRIVALS, SETTINGS
+from passdown.store.layout import (
+    BASELINE_VARIABLE,
+    HANDOFF_NAMES,
+    HANDOFF_VARIABLE,
+    HOOK_ARRIVALS,
+    SETTINGS,
+)
 
 _SEAL_MARKS = (b"<!-- passdown seal v", b'"passdownSeal"')
 _HANDOFF_BYTES = 16 * 1024 * 1024
@@ -52,7 +58,9 @@ class Copy:
         self._event_text = event_text
 
     def acts_in(self, root: str) -> bool:
-        return not self.fires_everywhere or uses_passdown(root)
+        if not self.fires_everywhere:
+            return True
+        return not os.environ.get(BASELINE_VARIABLE) and uses_passdown(root)
 
     def is_first(self, store: str, kind: str) -> bool:
         """False if another copy has brought this event. Any doubt means that this one acts."""

@@ -21,7 +21,7 @@ from passdown.records.record import Context
 from passdown.sessions.session import Session, stand_up
 from passdown.settings import Policy
 from passdown.store import journal
-from passdown.store.layout import DATA_DIR, HOOKED, SESSION_VARIABLE
+from passdown.store.layout import BASELINE_VARIABLE, DATA_DIR, HOOKED, SESSION_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Cancelled
 from passdown.tasks.checks import Checked, Checker
 from passdown.transfer.job import Job
@@ -88,6 +88,7 @@ class Arms:
         folder = session.gate.folder if session else ""
         env = place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
         env |= {MARK_VARIABLE: self.mark, SESSION_VARIABLE: session.record.key if session else ""}
+        env[BASELINE_VARIABLE] = "" if session else "1"
         arm = Arm(outcome="pass", prompt=scrub(prompt))
 
         def on_usage(usage: Usage) -> None:
