@@ -25,10 +25,15 @@ class Copilot(Host):
         self.env |= {"COPILOT_MODEL": "gpt-5.4", "COPILOT_PROVIDER_WIRE_API": "responses"}
 
     def command(self, prompt, resume=False):
-        return ["copilot", "-p", prompt, "--allow-all-tools", *(["--continue"] if resume else [])]
+        allow = ["--allow-all-tools", "--allow-all-paths"]
+        return ["copilot", "-p", prompt, *allow, *(["--continue"] if resume else [])]
 
     def write(self, path, text):
-        return Step(tool="create", input={"path": self._absolute(path), "file_text": text})
+        file = self.project / path
+        if not file.exists():
+            return Step(tool="create", input={"path": str(file), "file_text": text})
+        whole = {"path": str(file), "old_str": file.read_text(), "new_str": text}
+        return Step(tool="edit", input=whole)  # `create` refuses a file that exists
 
     def read(self, path):
         return Step(tool="view", input={"path": self._absolute(path)})

@@ -1,11 +1,12 @@
 """Real Copilot CLI, with its own hooks, Claude Code's, or both, against a scripted model."""
 
 import re
+from dataclasses import replace
 
 import pytest
-from hosts.rig import HOSTS
+from hosts.rig import HOSTS, on
 from hosts.test_tools import offered, unclassed
-from support.model_server import Step
+from support.model_server import ASIDE, OUTPUT_TOKENS, Step
 from support.repo import READY, handoff
 
 pytestmark = pytest.mark.hosts
@@ -56,3 +57,24 @@ def test_copilot_is_briefed_guarded_and_wound_down_once(sealed, tmp_path, hooks,
     assert sealed.outcome(command="check") == READY
     assert NEXT in sealed.briefing()
     assert "Round half up." in sealed.briefing()
+
+
+@on("copilot")
+def test_the_briefing_is_there_after_a_compaction_and_a_resume(host, sealed):
+    def model(request):
+        if "The history is being compacted" in request.text:
+            return Step(ASIDE)
+        if ASIDE in request.text:
+            return host.say("Seen.")
+        # It compacts in the background, while the work goes on.
+        first = len(host.model.requests) == 1
+        return replace(host.read("README.md"), tokens=990_000 if first else 500)
+
+    turns = host.run("Look around", model)
+    assert turns[-1].text.count("# passdown briefing") == 1
+    assert 'The agent said: "Seen."' in sealed.briefing()
+    tokens = sealed.json("status")["tokens"]
+
+    [turn] = host.run("And now?", [Step("Nothing.", tokens=3000)], resume=True)
+    assert turn.text.count("# passdown briefing") == 1
+    assert sealed.json("status")["tokens"] == tokens + 3000 + OUTPUT_TOKENS

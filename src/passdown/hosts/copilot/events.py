@@ -104,6 +104,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
     skill = text_at(payload, "tool_input", "skill")
     if name in ("SessionStart", "UserPromptSubmit") and not event.subagent:
         event.races = True
+        event.forgets_briefing = True
         event.headless = _is_headless()
         event.text = without_tags(event.text, _INJECTED)
     elif name == "Stop" and not event.subagent:
