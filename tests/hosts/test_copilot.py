@@ -61,11 +61,13 @@ def test_copilot_is_briefed_guarded_and_wound_down_once(sealed, tmp_path, hooks,
 
 @on("copilot")
 def test_the_briefing_is_there_after_a_compaction_and_a_resume(host, sealed):
+    afterwards = [host.read("README.md")] * 3 + [host.say("Seen.")]
+
     def model(request):
         if "The history is being compacted" in request.text:
             return Step(ASIDE)
         if ASIDE in request.text:
-            return host.say("Seen.")
+            return afterwards.pop(0)
         # It compacts in the background, while the work goes on.
         first = len(host.model.requests) == 1
         return replace(host.read("README.md"), tokens=990_000 if first else 500)
@@ -76,5 +78,5 @@ def test_the_briefing_is_there_after_a_compaction_and_a_resume(host, sealed):
     tokens = sealed.json("status")["tokens"]
 
     [turn] = host.run("And now?", [Step("Nothing.", tokens=3000)], resume=True)
-    assert turn.text.count("# passdown briefing") == 1
+    assert turn.text.count("# passdown briefing") == 2  # the one in a tool's result, and a new one
     assert sealed.json("status")["tokens"] == tokens + 3000 + OUTPUT_TOKENS

@@ -209,6 +209,10 @@ def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
             from passdown.hooks import lifecycle
 
             lifecycle.keep_draft(gate)
+        if event.source == "compact":
+            from passdown.hooks import lifecycle
+
+            return lifecycle.brief_after_compaction(gate)
         return Reply(context=_late_notes(gate, event) if event.notes_after else "")
     if event.kind != "before":
         return None

@@ -71,6 +71,14 @@ def keep_draft(rules: SessionRules) -> None:
         turns.keep_draft(Session(_project_of(rules.root, record), record))
 
 
+def brief_after_compaction(rules: SessionRules) -> Reply:
+    """With a tool's result, for a host that sends no event of a compaction."""
+    record = load_record(Store(Path(rules.root)), rules.key)
+    if record is None:
+        return Reply()
+    return Reply(context=Session(_project_of(rules.root, record), record).briefing_on("compaction"))
+
+
 def _first_event(host: str, event: HookEvent, root: str) -> tuple[Session, Reply]:
     """Not every host says that a session has started."""
     project = Project(root, os.environ.get(HANDOFF_VARIABLE) or None)

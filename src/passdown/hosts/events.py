@@ -29,7 +29,7 @@ class HookEvent:
         self.session = session.encode(errors="backslashreplace").decode()
         self.cwd = cwd
         self.home = ""  # the folder that the host was started in, where it says so
-        self.source = ""  # of a start: startup, resume or compact
+        self.source = ""  # of a start: startup, resume or compact; of a later event, compact
         self.agent = ""
         self.transcript = ""
         self.actions: list[Action] = []
@@ -38,7 +38,6 @@ class HookEvent:
         self.hint = ""  # added to a refusal of this call
         self.text = ""  # the person's prompt, or the agent's last message
         self.subagent = False
-        self.forgets_briefing = False  # the host resumes a conversation without it
         self.races = False  # the host may send a start and the first prompt at the same time
         self.headless = False  # the host is known to end with its first answer
         self.cut_off = False  # the turn ended in an error or an interruption

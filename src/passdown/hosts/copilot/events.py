@@ -46,6 +46,8 @@ _EFFECTS = {
     "WebSearch": "network",
 }
 _INJECTED = ("system_notification", "system_reminder")
+_COMPACTED = b'{"type":"session.compaction_complete","data":{"success":true'
+_TAIL_BYTES = 2 * 1024 * 1024
 
 
 def home() -> str:
@@ -66,6 +68,23 @@ def _session_of(payload: Payload) -> str:
     from passdown.hosts.copilot.transcript import session_with
 
     return session_with(parent, os.path.join(home(), "session-state")) or parent
+
+
+def _lost_its_briefing(transcript: str) -> bool:
+    """A compaction drops the briefing, and no event follows one."""
+    if not os.path.isfile(transcript):  # a pipe would never open
+        return False
+    try:
+        with open(transcript, "rb") as file:
+            start = file.seek(max(0, os.path.getsize(transcript) - _TAIL_BYTES))
+            found = file.read().find(_COMPACTED)
+    except OSError:
+        return False
+    if found < 0:
+        return False
+    from passdown.hosts.copilot.transcript import compacted_since_briefing
+
+    return compacted_since_briefing(transcript, start + found)
 
 
 def _is_headless() -> bool:
@@ -102,9 +121,12 @@ def parse(name: str, payload: Payload) -> HookEvent:
         event.actions = excuse_plans(event.actions, [os.path.dirname(_transcript_of(session))])
     tool = text_at(payload, "tool_name")
     skill = text_at(payload, "tool_input", "skill")
+    takes_briefing = name in ("UserPromptSubmit", "PostToolUse") and not event.subagent
+    if takes_briefing and _lost_its_briefing(event.transcript):
+        event.source = "compact"
     if name in ("SessionStart", "UserPromptSubmit") and not event.subagent:
         event.races = True
-        event.forgets_briefing = True
+        event.resumes_unbriefed = True
         event.headless = _is_headless()
         event.text = without_tags(event.text, _INJECTED)
     elif name == "Stop" and not event.subagent:

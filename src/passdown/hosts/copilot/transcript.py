@@ -46,6 +46,19 @@ def closing_message(path: str) -> str:
     return said
 
 
+def compacted_since_briefing(path: str, offset: int) -> bool:
+    """It records each compaction, and what each hook answered."""
+    compacted = False
+    for row in JsonLines(path, offset).rows():
+        if at(row, "agentId") or text_at(row, "data", "hookType") == "subagentStart":
+            continue
+        if text_at(row, "type") == "session.compaction_complete" and at(row, "data", "success"):
+            compacted = True
+        elif "# passdown briefing" in text_at(row, "data", "output", "additionalContext"):
+            compacted = False
+    return compacted
+
+
 def session_with(subagent: str, sessions: str) -> str:
     """The id of the session that has this subagent. An event names only its nearest parent."""
     mark = f'"agentId":"{subagent}"'.encode(errors="replace")
