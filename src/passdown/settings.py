@@ -55,6 +55,7 @@ class RunSettings(Struct, frozen=True):
 
     agent: str = ""
     agent_command: str = ""
+    agent_acp: str = ""
     model: str = ""
     attempts: Annotated[int, Meta(ge=1)] = 3
     turns: Annotated[int, Meta(ge=0)] = 60

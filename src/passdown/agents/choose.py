@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from itertools import zip_longest
 
+from passdown.agents.acp import AcpAgent
 from passdown.agents.command import CommandAgent
 from passdown.agents.protocol import Agent
 from passdown.agents.relay import Relay
@@ -14,13 +15,17 @@ from passdown.base.text import listing, suggestion
 from passdown.hosts.table import HOSTS
 
 
-def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
+def choose_agent(name: str = "", command: str = "", model: str = "", acp: str = "") -> Agent:
     """Never a default: starting an agent spends the user's money.
 
     Names with commas between them make a relay, whose models are given in the same order.
     """
-    if name and command:
-        raise PassdownError("Both --agent and --agent-command are given.", "Give one of them.")
+    flags = {"--agent": name, "--agent-command": command, "--agent-acp": acp}
+    given = [flag for flag, value in flags.items() if value]
+    if len(given) > 1:
+        raise PassdownError(f"Both {given[0]} and {given[1]} are given.", "Give one of them.")
+    if acp:
+        return AcpAgent(acp, model)
     if command:
         return CommandAgent(command)
     if not name:
@@ -28,7 +33,7 @@ def choose_agent(name: str = "", command: str = "", model: str = "") -> Agent:
         raise PassdownError(
             "No agent is chosen.",
             f"Give --agent NAME (installed: {found}), --agent builtin --model NAME,"
-            " or --agent-command CMD.",
+            " --agent-acp CMD or --agent-command CMD.",
         )
     if "," not in name:
         return _named(name, model)

@@ -32,7 +32,7 @@ _ERRORS = {
         hint=r"credit balance|out of credits"
         r"|spend(ing)?[ _](cap|limit)|credits_depleted|insufficient (credits?|balance|funds)"
         r"|billing_(error|hard_limit)|usage.not.included|with your ChatGPT plan, upgrade"
-        # Gemini says these very words of a rate limit, and then says that it is one.
+        # One provider says these very words of a rate limit, and then says that it is one.
         r"|\A(?![\s\S]*(rate-limits|retry in|RESOURCE_EXHAUSTED))"
         r"[\s\S]*quota, please check your plan",
     ),

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from passdown.agents.permissions import Permissions
 from passdown.agents.protocol import Ending, Outcome, Request
 from passdown.agents.provider_errors import ending_for, retry_after
 from passdown.base.errors import PassdownError
@@ -18,7 +19,9 @@ from passdown.hosts.driver import Launch, Start, Stream, is_id, variable
 from passdown.hosts.table import HOSTS
 from passdown.hosts.values import storable
 from passdown.install.program import installed_program
+from passdown.store.layout import BASELINE_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Ran, run_process
+from passdown.system.shims import past_shim, require_intact
 
 _DETAIL = 600
 
@@ -34,21 +37,24 @@ class HostAgent:
         self._version = ""
 
     def run(self, request: Request) -> Outcome:
-        program = shutil.which(self.name, path=variable(request, "PATH") or None)
-        if program is None:
+        found = shutil.which(self.name, path=variable(request, "PATH") or None)
+        if found is None:
             return Outcome("unavailable", detail=f"`{self.name}` is not on PATH")
-        program = os.path.abspath(program)
         try:
+            program = past_shim(Path(os.path.abspath(found)))
             with tempfile.TemporaryDirectory(
                 prefix="passdown-", ignore_cleanup_errors=True
             ) as scratch:
                 driver = HOSTS[self.name].load("driver")
                 inside = _confined(request, [Path(scratch), *driver.state(request)])
-                version = partial(self._ask_version, request, [*inside, program])
-                start = Start(request, self.model, Path(scratch), installed_program(), version)
+                version = partial(self._ask_version, request, [*inside, *program])
+                passdown, guard = installed_program(), Permissions(request)
+                start = Start(request, self.model, Path(scratch), passdown, version, guard)
                 launch: Launch = driver.prepare(start)
-                launch.stream.model = self.model
-                return _follow(launch.stream, [*inside, program, *launch.arguments], launch.env)
+                launch.stream.model = self.model or launch.stream.model
+                command = [*program, *launch.arguments]
+                require_intact(command)
+                return follow(launch.stream, command, launch.env, inside)
         except (OSError, PassdownError) as error:
             return Outcome("unavailable", detail=str(error))
 
@@ -71,13 +77,20 @@ def _confined(request: Request, state: Sequence[Path]) -> Sequence[str]:
 
 
 def _ending(stream: Stream, ran: Ran) -> tuple[Ending, str]:
-    if stream.ending and (stream.ending != "finished" or not ran.code):
+    if stream.ending in ("unavailable", "crashed"):
+        return stream.ending, stream.error
+    if stream.ending and not (stream.ending == "finished" and ran.code and stream.exit_code_counts):
         return stream.ending, ""
     if stream.cut:
         return stream.cut, ""
+    last_words = ran.stderr.strip()[-_DETAIL:]
+    if stream.unready and not stream.error:
+        how = "it was still running" if ran.code is None else f"exit {ran.code}"
+        said = f"{stream.unready}; {how}: {last_words[-_DETAIL // 2 :]}".rstrip(": ")
+        return "unavailable", said
     if ran.timed_out:
         return "timed out", f"still running after {stream.request.timeout:g} s"
-    said = stream.error or f"exit {ran.code}: {ran.stderr.strip()[-_DETAIL:]}".rstrip(": ")
+    said = stream.error or f"exit {ran.code}: {last_words}".rstrip(": ")
     # Once it is at work, its stderr may be about the user's own code.
     if stream.error or not stream.usage.turns:
         if known := ending_for(said, stream.status):
@@ -89,20 +102,27 @@ def _ending(stream: Stream, ran: Ran) -> tuple[Ending, str]:
     return "crashed", said
 
 
-def _follow(stream: Stream, command: Sequence[str], env: Mapping[str, str]) -> Outcome:
+def follow(
+    stream: Stream, command: str | Sequence[str], env: Mapping[str, str], inside: Sequence[str]
+) -> Outcome:
     request = stream.request
     # Hosts start commands outside their own process group, so only a mark finds them all.
     mark = {MARK_VARIABLE: os.environ.get(MARK_VARIABLE, "agent")}
-    ran = run_process(
-        command,
-        request.workspace,
-        request.timeout,
-        env={**mark, **request.env, **env},
-        stdin=request.prompt,
-        cancel=request.cancel,
-        on_line=stream.on_line,
-        enough=stream.enough,
-    )
+    baseline = "" if request.hooks else os.path.realpath(request.workspace)
+    try:
+        ran = run_process(
+            command,
+            request.workspace,
+            request.timeout,
+            env={**mark, **request.env, **env, BASELINE_VARIABLE: baseline},
+            stdin=stream.stdin(),
+            cancel=request.cancel,
+            on_line=stream.on_line,
+            enough=stream.enough,
+            inside=inside,
+        )
+    finally:
+        stream.close()
     stream.enough()
     stream.exited(ran.code or 0)
     ending, detail = _ending(stream, ran)

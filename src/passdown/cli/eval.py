@@ -94,7 +94,7 @@ def eval_(
         if not output.as_json({"suite": str(path)}):
             output.say(f"Wrote {path}. Try it: passdown eval {path} --agent {SCRIPTED}")
         return
-    if suite is None and not given["agent_command"]:
+    if suite is None and not (given["agent_command"] or given["agent_acp"]):
         given["agent"] = given["agent"] or SCRIPTED
     path, plan = path if suite else FIXTURE, EvalOptions(**given)
     stated = load_suite(path).outside_effects

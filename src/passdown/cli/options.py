@@ -51,6 +51,12 @@ def agent_options(command: Command) -> Command:
             help="Any command: prompt on stdin, final message on stdout.",
         ),
         click.option(
+            "--agent-acp",
+            metavar="CMD",
+            default="",
+            help="A command that speaks the Agent Client Protocol.",
+        ),
+        click.option(
             "--agent",
             metavar="NAME",
             default="",

@@ -109,10 +109,10 @@ def _read_request(given: str) -> str:
 
 def _new_plan(project: Project, request: str, flags: dict[str, Any]) -> tuple[Plan, Usage]:
     usual = project.settings.run
-    name, command = flags["agent"], flags["agent_command"]
-    if not name and not command:
-        name, command = usual.agent, usual.agent_command
-    agent = choose_agent(name, command, flags["model"] or usual.model)
+    name, command, acp = flags["agent"], flags["agent_command"], flags["agent_acp"]
+    if not (name or command or acp):
+        name, command, acp = usual.agent, usual.agent_command, usual.agent_acp
+    agent = choose_agent(name, command, flags["model"] or usual.model, acp)
     limits = {
         key: getattr(usual, key) if flags[key] is None else flags[key]
         for key in ("turns", "timeout", "max_cost")
@@ -179,7 +179,7 @@ def _say_what_follows(project: Project, shown: Plan, approved: bool) -> None:
         )
         return
     usual = project.settings.run
-    flag = "" if usual.agent or usual.agent_command else " --agent NAME"
+    flag = "" if usual.agent or usual.agent_command or usual.agent_acp else " --agent NAME"
     talk(f"Approved {count}. Next: `passdown run{flag}`.")
     if waiting_plan(project):
         talk("An earlier plan still waits. `passdown plan` shows it.")

@@ -24,7 +24,9 @@ from passdown.system.processes import Cancelled
 @click.option("--keep", is_flag=True, help="Keep the worktree, to look at the work.")
 @directory_option
 @json_option
-def replay(session_id: str, agent: str, agent_command: str, model: str, keep: bool) -> None:
+def replay(
+    session_id: str, agent: str, agent_command: str, agent_acp: str, model: str, keep: bool
+) -> None:
     """Run a recorded session again in a scratch worktree, and compare.
 
     It gets the same files, prompt and permissions, and by default the same agent. Your files and
@@ -38,7 +40,7 @@ def replay(session_id: str, agent: str, agent_command: str, model: str, keep: bo
     require_person("replay")
     project = Project(directory())
     original = find_session(project.store, session_id)
-    chosen = agent_for(original, agent, agent_command, model)
+    chosen = agent_for(original, agent, agent_command, model, agent_acp)
     try:
         with cancelled_by_signals() as cancel, Display(cancel) as display:
             again, kept = replay_session(

@@ -15,6 +15,7 @@ from typing import Any
 import click
 import msgspec
 
+from passdown.agents.acp import ACP
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent
 from passdown.base.errors import PassdownError, Refused
@@ -76,7 +77,7 @@ def _is_pilot(report: str, agent: str, command: str) -> bool:
         )
     if gate.scripted or gate.agent not in ("", agent or "command"):
         talk(f"That report tested the {gate.agent} agent, so it says nothing about this one.")
-    elif gate.agent == "command" and command and gate.agent_command != recorded_command(command):
+    elif gate.agent and command and gate.agent_command != recorded_command(command):
         talk(
             f"That report tested the command `{gate.agent_command}`, so it says nothing about"
             " this one."
@@ -168,6 +169,7 @@ def _run_and_tell(
 def run(
     agent: str,
     agent_command: str,
+    agent_acp: str,
     model: str,
     review: bool,
     sandbox: bool,
@@ -195,19 +197,19 @@ def run(
         return
     project = Project(directory(), handoff)
     usual = project.settings.run
-    name, command, usual_model = usual.agent, usual.agent_command, usual.model
     limits = {key: getattr(usual, key) for key in _LIMITS}
     limits |= {key: value for key, value in given.items() if value is not None}
-    if not agent and not agent_command:
-        agent, agent_command = name, command
-    limits["pilot"] = gate is not None and _is_pilot(gate, agent, agent_command)
+    if not (agent or agent_command or agent_acp):
+        agent, agent_command, agent_acp = usual.agent, usual.agent_command, usual.agent_acp
+    name = ACP if agent_acp else agent
+    limits["pilot"] = gate is not None and _is_pilot(gate, name, agent_command or agent_acp)
     if dry_run:
         _say_if_elsewhere(project, limits["branch"])
         prompt = next_prompt(project, RunOptions(**limits))
         if not output.as_json({"briefing": prompt}):
             say(prompt) if prompt else talk("No task is ready.")
         return
-    chosen = choose_agent(agent, agent_command, model or usual_model)
+    chosen = choose_agent(agent, agent_command, model or usual.model, agent_acp)
     _require_programs(agent)
     with (
         open_sandbox(project) if sandbox else contextlib.nullcontext() as confined,

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from passdown.agents.acp import ACP
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent, Usage
 from passdown.base.errors import PassdownError
@@ -40,18 +41,26 @@ def originals(events: list[LogEvent]) -> dict[str, str]:
     return {e.detail["id"]: e.detail["of"] for e in events if e.event == "replay"}
 
 
-def agent_for(original: SessionLog, name: str = "", command: str = "", model: str = "") -> Agent:
+def agent_for(
+    original: SessionLog, name: str = "", command: str = "", model: str = "", acp: str = ""
+) -> Agent:
     """The one asked for, or else the session's own."""
-    if not name and not command:
+    if not (name or command or acp):
+        flag = "--agent-acp" if original.agent == ACP else "--agent-command"
         if "[redacted]" in original.command:
             raise PassdownError(
                 f"The command of session {original.id} held a secret, which was not recorded.",
-                "Give it again with --agent-command.",
+                f"Give it again with {flag}.",
             )
-        name, command = ("", original.command) if original.command else (original.agent, "")
-    if name == original.agent and original.outcome:
+        if original.agent == ACP:
+            acp = original.command
+        elif original.command:
+            command = original.command
+        else:
+            name = original.agent
+    if original.outcome and (name == original.agent or (acp and acp == original.command)):
         model = model or original.outcome.model
-    return choose_agent(name, command, model)
+    return choose_agent(name, command, model, acp)
 
 
 def replay_session(

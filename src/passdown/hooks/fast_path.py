@@ -11,6 +11,7 @@ from passdown.hosts.table import PROJECT_LEVEL, SENDER_KEYS, events_of, sender_o
 from passdown.records.session_rules import SessionRules
 from passdown.store import fast_json
 from passdown.store.layout import (
+    BASELINE_VARIABLE,
     CHECKOUTS,
     DATA_DIR,
     HANDOFF_NAMES,
@@ -61,6 +62,8 @@ def answer(
         if name not in host.KINDS:
             return 0, "", ""
         event = host.parse(name, payload)
+        if _in_baseline(event):
+            return 0, "", ""
         reply = _handle(sender, event, copy)
     except Exception as error:  # whatever went wrong, a side effect must not slip through
         if not copy.acts_in(find_root(_sniff(text, "cwd") or ".")):
@@ -71,6 +74,12 @@ def answer(
     output = host.render(name, reply)
     said = fast_json.dumps(output) + "\n" if output else ""
     return (REFUSE, said, reply.refusal + "\n") if reply.refusal else (0, said, "")
+
+
+def _in_baseline(event: HookEvent) -> bool:
+    """The transfer test's baseline runs without us, and not every agent can turn hooks off."""
+    folder = os.environ.get(BASELINE_VARIABLE)
+    return bool(folder) and folder == os.path.realpath(event.home or event.cwd)
 
 
 def _sniff(text: str, key: str) -> str:

@@ -9,13 +9,14 @@ from __future__ import annotations
 import os
 import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from passdown.contract.action import Action
 from passdown.hosts.values import at, decode
 
 Ending: TypeAlias = Literal[
@@ -65,8 +66,22 @@ class Request:
         return self.sandbox(state) if self.sandbox else ()
 
 
+class Guard(Protocol):
+    """The session's guard, for a program that asks its driver and not a hook."""
+
+    def stands(self) -> None:
+        """The program is about to work."""
+
+    def refusal(self, actions: Sequence[Action]) -> str:
+        """Blank if they may go ahead."""
+
+    def finished(self, actions: Sequence[Action], *, failed: bool, asked: bool) -> None: ...
+
+
 class Stream:
     """One launch so far. A host's subclass fills it in from that host's events."""
+
+    exit_code_counts = True  # a failing one overrules its word that it has finished
 
     def __init__(self, request: Request) -> None:
         self.request = request
@@ -78,7 +93,14 @@ class Stream:
         self.ending: Ending | None = None  # as the host reported it
         self.gave_up = False  # on the host's own retries
         self.cut: Ending | None = None  # a limit that we enforce
+        self.unready = ""  # what it has yet to do before it can be given the prompt
         self._lock = threading.Lock()  # lines come on one thread, and `enough` on another
+
+    def stdin(self) -> Iterable[str]:
+        return [self.request.prompt]
+
+    def close(self) -> None:
+        """The program is gone, so `stdin` must end."""
 
     def read(self, event: object) -> None:
         raise NotImplementedError
@@ -133,6 +155,7 @@ class Start(NamedTuple):
     scratch: Path  # a private folder that lasts for this launch
     passdown: Sequence[str]  # the command for the hooks to start
     version: Callable[[], str]  # asks the program, for a host whose events do not say
+    guard: Guard
 
 
 class Launch(NamedTuple):

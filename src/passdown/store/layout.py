@@ -13,6 +13,7 @@ HANDOFF_NAMES = ("SESSION.md", "SESSION_HANDOFF.md")
 HANDOFF_VARIABLE = "PASSDOWN_HANDOFF"
 SESSION_VARIABLE = "PASSDOWN_SESSION"
 BASELINE_VARIABLE = "PASSDOWN_BASELINE"  # set for an agent that must go without a briefing
+BASELINE_VARIABLE = "PASSDOWN_BASELINE"  # a folder where the transfer test wants no hook to act
 _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
 
 SESSIONS = "sessions"

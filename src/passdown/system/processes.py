@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -115,10 +115,12 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-def _feed(process: subprocess.Popen[bytes], text: str, exited: threading.Event) -> None:
+def _feed(process: subprocess.Popen[bytes], text: Iterable[str], exited: threading.Event) -> None:
     assert process.stdin is not None
     with contextlib.suppress(OSError), process.stdin:
-        process.stdin.write(text.encode(errors="replace"))
+        for piece in [text] if isinstance(text, str) else text:
+            process.stdin.write(piece.encode(errors="replace"))
+            process.stdin.flush()
     process.wait()
     exited.set()
 
@@ -129,7 +131,7 @@ def run_process(
     timeout: float,
     *,
     env: Mapping[str, str] | None = None,
-    stdin: str = "",
+    stdin: str | Iterable[str] = "",
     cancel: threading.Event | None = None,
     on_line: Callable[[str], None] | None = None,
     enough: Callable[[], bool] = lambda: False,
@@ -138,7 +140,7 @@ def run_process(
     """Run a shell command, or a program with its arguments. `env` adds to our own environment.
 
     It is ended at the timeout, or once `enough()` is true. `cancel` ends it and raises Cancelled.
-    `inside` is a program that starts it, such as a sandbox.
+    `inside` is a program that starts it, such as a sandbox. `stdin` may come in pieces, over time.
     """
     if inside:
         command = [*inside, *(["/bin/sh", "-c", command] if isinstance(command, str) else command)]

@@ -25,12 +25,13 @@ class EvalOptions:
     ablate: bool = False
     inject: bool = True
     enforce: bool = True
+    agent_acp: str = ""
 
     def make_agent(self) -> Agent:
         if "," in self.agent:
             raise PassdownError("The transfer test measures one agent.", "Run it once for each.")
         if self.agent != SCRIPTED:
-            return choose_agent(self.agent, self.agent_command, self.model)
+            return choose_agent(self.agent, self.agent_command, self.model, self.agent_acp)
         from passdown.transfer.scripted import ScriptedAgent
 
         return ScriptedAgent()

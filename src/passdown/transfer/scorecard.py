@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
+from passdown.agents.acp import ACP
 from passdown.agents.protocol import Usage
 from passdown.base.redact import scrub
 from passdown.base.text import listing, now, one_line, plural
@@ -236,8 +237,8 @@ def summarise(suite: Suite, plan: EvalOptions, trials: list[Trial]) -> Results:
         suite=suite.name,
         date=now(),
         passdown=__version__,
-        agent=plan.agent or "command",
-        agent_command=recorded_command(plan.agent_command),
+        agent=plan.agent or (ACP if plan.agent_acp else "command"),
+        agent_command=recorded_command(plan.agent_command or plan.agent_acp),
         agent_version=listing(sorted({arm.version for arm in every} - {""})),
         model=listing(sorted({arm.model for arm in every} - {""})) or plan.model,
         scripted=scripted,

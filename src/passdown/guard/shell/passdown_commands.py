@@ -7,7 +7,8 @@ from passdown.guard.persons_commands import PERSONS_COMMANDS
 from passdown.guard.shell.call import Call, Options
 
 _VALUED = """-C --reason --deny --path --from --handoff --id --check --after --protect --out
-    --host --agent --agent-command --task --branch --gate --model --tag --as --details"""
+    --host --agent --agent-command --agent-acp --task --branch --gate --model
+    --tag --as --details"""
 _DRY_RUNS = ("run", "import", "prune")
 _READS = ("standup", "check", "status", "log", "export", "schema", "doctor", "ask", "report")
 

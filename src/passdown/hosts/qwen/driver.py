@@ -1,0 +1,48 @@
+"""Qwen Code, over ACP. Its tools' names and its tokens are in each update's `_meta`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from passdown.contract.action import Action
+from passdown.hosts.acp import AcpStream
+from passdown.hosts.driver import Launch, Request, Start, Usage, option, state_folder
+from passdown.hosts.events import text_at
+from passdown.hosts.qwen.events import parse
+from passdown.hosts.values import at, total
+
+_READING = ["--exclude-tools", "write_file,edit,notebook_edit"]
+
+
+class QwenStream(AcpStream):
+    def model_named(self, model_id: str) -> str:
+        """From `$runtime|openai|NAME(openai)`, the name that `--model` takes."""
+        return model_id.rpartition("|")[2].partition("(")[0]
+
+    def actions(self, call: object) -> list[Action]:
+        tool, given = text_at(call, "_meta", "toolName"), at(call, "rawInput")
+        if not (tool and given):
+            return super().actions(call)
+        payload = {"tool_name": tool, "tool_input": given, "cwd": str(self.request.workspace)}
+        return parse("PreToolUse", payload).actions
+
+    def update(self, kind: str, update: dict[str, Any]) -> None:
+        self.usage += Usage(tokens=total(at(update, "_meta", "usage"), "totalTokens"))
+        super().update(kind, update)
+
+    def count_tokens(self, tokens: int) -> None:
+        """They are counted already."""
+
+
+def state(request: Request) -> list[Path]:
+    return [state_folder(request, "QWEN_HOME", ".qwen")]
+
+
+def prepare(start: Start) -> Launch:
+    arguments = [
+        *("--acp", "--approval-mode", "default"),
+        *option("--model", start.model),
+        *(_READING if start.request.read_only else []),
+    ]
+    return Launch(arguments, {}, QwenStream(start.request, start.guard))
