@@ -115,7 +115,7 @@ FAILED = {
     "gemini": lambda text: {"type": "result", "status": "error", "error": {"message": text}},
     "opencode": lambda text: {"type": "error", "error": {"data": {"message": text}}},
 }
-each_host = pytest.mark.parametrize("name", HOSTS)
+each_host = pytest.mark.parametrize("name", FINISHED)
 
 
 @each_host
@@ -312,7 +312,7 @@ def damaged(value):
     return st.fixed_dictionaries({key: damaged(part) for key, part in value.items()}) | junk
 
 
-EVENTS = [event for name in HOSTS for event in (*FINISHED[name], FAILED[name]("No."))]
+EVENTS = [event for name in FINISHED for event in (*FINISHED[name], FAILED[name]("No."))]
 
 
 @given(st.lists(st.sampled_from(EVENTS).flatmap(damaged), max_size=30))

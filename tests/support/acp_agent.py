@@ -26,7 +26,7 @@ def hear():
     return json.loads(line)
 
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     params = {"sessionId": "s1", "update": {"sessionUpdate": kind, **fields}}
     send(method="session/update", params=params)
 

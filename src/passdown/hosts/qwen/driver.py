@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+import json
+import sys
 from pathlib import Path
 from typing import Any
 
 from passdown.contract.action import Action
 from passdown.hosts.acp import AcpStream
-from passdown.hosts.driver import Launch, Request, Start, Usage, option, state_folder
+from passdown.hosts.driver import Launch, Request, Start, Usage, option, state_folder, variable
 from passdown.hosts.events import text_at
 from passdown.hosts.qwen.events import parse
-from passdown.hosts.values import at, total
+from passdown.hosts.values import at, merged, read_settings, total
 
 _READING = ["--exclude-tools", "write_file,edit,notebook_edit"]
+_DEFAULTS_VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+_SYSTEM_FOLDERS = {
+    "darwin": "/Library/Application Support/QwenCode",
+    "win32": "C:/ProgramData/qwen-code",
+}
+# Besides a minute of quick retries, it would sit out a limit for 40 minutes, and say nothing.
+_NO_LONG_RETRIES = {"model": {"generationConfig": {"maxRetries": 0}}}
 
 
 class QwenStream(AcpStream):
@@ -39,10 +48,20 @@ def state(request: Request) -> list[Path]:
     return [state_folder(request, "QWEN_HOME", ".qwen")]
 
 
+def _system_defaults(request: Request) -> Path:
+    """The settings that all others override."""
+    folder = Path(_SYSTEM_FOLDERS.get(sys.platform, "/etc/qwen-code"))
+    if moved := variable(request, "QWEN_CODE_SYSTEM_SETTINGS_PATH"):
+        folder = Path(moved).parent
+    return Path(variable(request, _DEFAULTS_VARIABLE) or folder / "system-defaults.json")
+
+
 def prepare(start: Start) -> Launch:
+    theirs, defaults = read_settings(_system_defaults(start.request)), start.scratch / "defaults.json"
+    defaults.write_text(json.dumps(merged(_NO_LONG_RETRIES, theirs)))
     arguments = [
         *("--acp", "--approval-mode", "default"),
         *option("--model", start.model),
         *(_READING if start.request.read_only else []),
     ]
-    return Launch(arguments, {}, QwenStream(start.request, start.guard))
+    return Launch(arguments, {_DEFAULTS_VARIABLE: str(defaults)}, QwenStream(start.request, start.guard))
