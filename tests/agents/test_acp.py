@@ -191,7 +191,10 @@ def test_a_providers_error_is_classed(fake, error, ending, wait):
 @pytest.mark.parametrize(
     ("answers", "said"),
     [
-        ({"session/new": {"error": {"code": -32000, "message": "No"}}}, "in (No). Run `fake login`"),
+        (
+            {"session/new": {"error": {"code": -32000, "message": "No"}}},
+            "in (No). Run `fake login`",
+        ),
         ({"session/new": {"result": None}}, "opened no session"),
         ({"initialize": {"result": {"protocolVersion": 9}}}, "version 9"),
     ],

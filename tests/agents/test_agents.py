@@ -18,7 +18,6 @@ from passdown.hosts.claude.driver import ClaudeStream
 from passdown.hosts.codex.driver import CodexStream
 from passdown.hosts.gemini.driver import GeminiStream
 from passdown.hosts.opencode.driver import OpenCodeStream
-from passdown.hosts.table import HOSTS
 from passdown.system.processes import Cancelled
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the fake programs are scripts")
