@@ -12,8 +12,7 @@ DATA_DIR = ".passdown"
 HANDOFF_NAMES = ("SESSION.md", "SESSION_HANDOFF.md")
 HANDOFF_VARIABLE = "PASSDOWN_HANDOFF"
 SESSION_VARIABLE = "PASSDOWN_SESSION"
-BASELINE_VARIABLE = "PASSDOWN_BASELINE"  # set for an agent that must go without a briefing
-BASELINE_VARIABLE = "PASSDOWN_BASELINE"  # a folder where the transfer test wants no hook to act
+BASELINE_VARIABLE = "PASSDOWN_BASELINE"  # the folder of an agent that must go without hooks
 _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
 
 SESSIONS = "sessions"

@@ -88,7 +88,7 @@ class Arms:
         folder = session.gate.folder if session else ""
         env = place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
         env |= {MARK_VARIABLE: self.mark, SESSION_VARIABLE: session.record.key if session else ""}
-        env[BASELINE_VARIABLE] = "" if session else "1"
+        env[BASELINE_VARIABLE] = "" if session else str(place.root.resolve())
         arm = Arm(outcome="pass", prompt=scrub(prompt))
 
         def on_usage(usage: Usage) -> None:
