@@ -361,7 +361,7 @@ CODEX_HASHES = {
 
 @posix
 def test_doctor_reads_codexs_trust(repo, scratch_home, bin_folder):
-    script(bin_folder / "passdown", "")
+    script(bin_folder / "passdown", """echo '{"passdown": "1.0", "fault": ""}'""")
     repo.run("init", "--host", "codex", "--shared")
     assert "does not trust this project" in doctor(repo, "codex", 1)[1]
     home, root = Repo(scratch_home), repo.path.resolve()

@@ -20,8 +20,8 @@ from passdown.project import project_root
 def doctor() -> None:
     """Show whether each host's hooks are installed, trusted and firing.
 
-    It also looks at git, the settings and the store, and changes nothing.
-    Exits 1 if something is wrong. Advice on an older setup is no failure.
+    It runs each hook with a sample event, and looks at git, the settings and the store.
+    It changes nothing, and exits 1 if something is wrong. Advice is no failure.
 
     \b
     Examples:
@@ -49,11 +49,17 @@ def doctor() -> None:
 
 def _show(health: HostHealth) -> None:
     title = styled(f"{HOSTS[health.host].title:<13}", bold=True)
+    if health.borrowed:
+        say(title, f"runs the hooks in {health.borrowed}")
+        say(f"  fired      {health.last_fired or 'never'}")
+        return
     if not health.installed:
         hint = f"no hooks; `passdown init --host {health.host}` adds them"
         say(title, hint if health.found else "not found")
         return
-    say(title, f"hooks in {health.file}")
-    say(f"  program    {health.program or 'missing'}")
-    say(f"  trusted    {health.trusted} ({health.trust_detail})")
+    for hooks in health.sets:
+        say(title, f"hooks in {hooks.file}")
+        say(f"  program    {hooks.program or 'missing'}")
+        say(f"  ran        {hooks.ran}")
+        say(f"  trusted    {hooks.trusted} ({hooks.trust_detail})")
     say(f"  fired      {health.last_fired or 'never'}")

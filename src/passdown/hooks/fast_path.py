@@ -6,7 +6,7 @@ import os
 import sys
 
 from passdown.hooks.copies import Copy
-from passdown.hosts.events import HookEvent, Reply, text_at
+from passdown.hosts.events import PROBE_EVENT, HookEvent, Reply, text_at
 from passdown.hosts.table import PROJECT_LEVEL, SENDER_KEYS, events_of, sender_of
 from passdown.records.session_rules import SessionRules
 from passdown.store import fast_json
@@ -59,6 +59,10 @@ def answer(
         name = text_at(payload, "hook_event_name") or text_at(payload, "hook") or name
         if not name:
             raise ValueError("the event has no name")
+        if name == PROBE_EVENT:
+            from passdown.hooks import probe
+
+            return 0, probe.answer(payload), ""
         if name not in host.KINDS:
             return 0, "", ""
         event = host.parse(name, payload)

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
         def render(self, name: str, reply: Reply) -> Payload: ...
 
 
+PROBE_EVENT = "PassdownDoctor"  # the name of `doctor`'s sample event, which no host sends
+
+
 class HookEvent:
     """`kind` is start, brief, subagent, prompt, before, after, turn or end."""
 

@@ -53,6 +53,21 @@ def named_program(command: str) -> str | None:
     return words[2].removesuffix(";")
 
 
+def named_interpreter(command: str) -> str:
+    """The Python without which one of our commands passes over that path."""
+    try:
+        words = shlex.split(command.removeprefix("if "))
+    except ValueError:
+        return ""
+    return "".join(words[5:6]).removesuffix(";") if words[3:5] == ["-a", "-x"] else ""
+
+
+def powershell_script(hook: dict[str, object]) -> str:
+    """A definition's command for PowerShell, under whatever key its host wants it."""
+    starts = ("if (Test-Path ", "if (Get-Command ")
+    return next((str(value) for value in hook.values() if str(value).startswith(starts)), "")
+
+
 def any_shell(call: Call) -> str:
     """Only what sh, zsh and fish have in common, for a host that uses the login shell."""
     start = "exec " if call.gate else ""

@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from passdown.hosts.hook_commands import ON_PATH, Call
+from passdown.hosts.hook_commands import ON_PATH, Call, powershell_script
 from passdown.hosts.table import HOSTS, PROJECT_LEVEL
 
 HookTable = dict[str, list[dict[str, Any]]]
@@ -92,6 +92,15 @@ class Setup:
         """As `trust`, for the user's hooks or the plugin's."""
         return self.trust(root, hooks)
 
+    def command_line(self, hook: dict[str, Any]) -> list[str]:
+        """How the host starts one of our definitions on this system."""
+        if os.name == "nt" and (script := powershell_script(hook)):
+            return ["powershell", "-NoProfile", "-Command", script]
+        return [*self.shell(), hook["command"]]
+
+    def shell(self) -> list[str]:
+        return ["bash", "-c"]
+
     def is_on_path(self) -> bool:
         return shutil.which(self.name) is not None
 
@@ -109,20 +118,22 @@ class Setup:
         level: str = PROJECT_LEVEL,
     ) -> HookTable:
         """The value of "hooks" in its settings."""
+        return {
+            event: [{"hooks": [self.hook(event, self.call(event, program, level), windows)]}]
+            for event in self.events
+        }
+
+    def call(self, event: str, program: Sequence[str], level: str) -> Call:
         first = () if tuple(program) == ON_PATH else tuple(program)
         interpreter = _interpreter_of(first[0]) if len(first) == 1 else ""
-        kinds = HOSTS[self.name].load("events").KINDS
+        kind = HOSTS[self.name].load("events").KINDS[event]
         # The user's hooks fire in every project, where a warning at each prompt would be too much.
         warning_kinds = ("start", "prompt") if level == PROJECT_LEVEL else ("start",)
-        table = {}
-        for event in self.events:
-            arguments = f"hook {self.name} --event {event}"
-            if level != PROJECT_LEVEL:
-                arguments += f" --level {level}"
-            warns = bool(first) and kinds[event] in warning_kinds
-            call = Call(first, arguments, kinds[event] == "before", interpreter, warns)
-            table[event] = [{"hooks": [self.hook(event, call, windows)]}]
-        return table
+        arguments = f"hook {self.name} --event {event}"
+        if level != PROJECT_LEVEL:
+            arguments += f" --level {level}"
+        warns = bool(first) and kind in warning_kinds
+        return Call(first, arguments, kind == "before", interpreter, warns)
 
     def plugin_source(self, program: Sequence[str], level: str = PROJECT_LEVEL) -> str:
         file = files(f"passdown.hosts.{self.name}").joinpath(self.plugin)

@@ -29,6 +29,7 @@ class Host:
         tool_prefix: str,
         state: dict[str, tuple[str, ...]],
         has_transcript: bool = True,
+        runs_hooks_of: str = "",
     ) -> None:
         self.name = name  # also that of its program and of its folder here
         self.title = title
@@ -42,6 +43,7 @@ class Host:
         # By the variable that moves it: a folder in the home, then its files that hold the log-in.
         self.state = state
         self.has_transcript = has_transcript
+        self.runs_hooks_of = runs_hooks_of  # another host, whose project hooks it loads as well
 
     def load(self, part: str) -> Any:
         """A module of the host's folder."""
@@ -101,6 +103,7 @@ _ROWS = (
     ),
     Host(
         "copilot",
+        runs_hooks_of="claude",
         title="Copilot CLI",
         hooks=".github/hooks/passdown.json",
         skill=".github/skills/winddown/SKILL.md",

@@ -1,26 +1,28 @@
-"""What `doctor` finds. It changes nothing, and runs none of the project's commands."""
+"""What `doctor` finds. It changes nothing, and runs none of the settings' commands."""
 
 from __future__ import annotations
 
 import os
-import shutil
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
-from passdown.hosts.hook_commands import ON_PATH, named_program
-from passdown.hosts.setup import Placed, Setup, Trust, plugin_program, setup_of
-from passdown.hosts.table import HOSTS
-from passdown.install import hookfile, texts
+from passdown.hooks.copies import uses_passdown
+from passdown.hosts.setup import setup_of
+from passdown.hosts.table import HOSTS, PROJECT_LEVEL
+from passdown.install import hookfile
 from passdown.install.file_edits import read_exact
-from passdown.install.layout import find_hosts, hooks_root
+from passdown.install.hook_health import Examination, Fault, SetHealth
+from passdown.install.hook_sets import HookSet, installed_hooks
+from passdown.install.hook_trial import FIRST_RELEASE, is_in_a_cache
+from passdown.install.layout import find_hosts, hooks_root, main_checkout
 from passdown.install.outdated import Advice, find_outdated
 from passdown.records.record import recent_records
 from passdown.settings import load_settings
-from passdown.store.layout import SETTINGS, find_worktree
+from passdown.store.layout import SETTINGS, find_worktree, fired_path, store_path
 from passdown.store.sparse import require_checked_out
 from passdown.store.store import Store
 from passdown.system.git import Git
@@ -41,6 +43,8 @@ class HostHealth(Struct):
     trusted: str = "unknown"
     trust_detail: str = ""
     last_fired: str | None = None
+    sets: list[SetHealth] = []  # every copy of the hooks; the fields above are the first's
+    borrowed: str | None = None  # another host's file, whose hooks this one runs
 
 
 class Health(Struct):
@@ -49,15 +53,6 @@ class Health(Struct):
     hosts: list[HostHealth]
     problems: list[Problem]
     advice: list[Advice]  # none of it makes `ok` false
-
-
-class _Found(NamedTuple):
-    """A host's installed hooks."""
-
-    file: str
-    named: str | None  # the path that they try before PATH
-    hooks: list[Placed]
-    faults: list[tuple[str, str]]
 
 
 def examine(root: Path) -> Health:
@@ -74,12 +69,18 @@ def examine(root: Path) -> Health:
         try:
             faults = _examine_host(root, health)
         except PassdownError as error:
-            faults = [(error.message, error.fix)]
+            faults = [Fault(error.message, error.fix)]
         problems += [Problem(health.host, *fault) for fault in faults]
+    problems += _borrow_hooks(hosts)
     # A host without hooks may be a choice, unless that leaves the project with none.
     if found and not problems and not any(health.installed for health in hosts):
         problems.append(Problem("hooks", "No host has passdown's hooks.", "Run `passdown init`."))
-    return Health(not problems, project, hosts, problems, find_outdated(root))
+    levels = {each.level for health in hosts for each in health.sets}
+    if levels and PROJECT_LEVEL not in levels and not uses_passdown(str(root)):
+        said = f"They do nothing here, since there is no {SETTINGS} and no sealed handoff."
+        problems.append(Problem("hooks", said, "Run `passdown init`."))
+    advice = [*find_outdated(root), *_cached_programs(hosts)]
+    return Health(not problems, project, hosts, problems, advice)
 
 
 def _git(root: Path) -> str:
@@ -112,94 +113,68 @@ def _store(root: Path) -> str:
     )
 
 
-def _examine_host(root: Path, health: HostHealth) -> list[tuple[str, str]]:
-    host = health.host
-    fired = Store(root).folder / "fired" / host
+def _examine_host(root: Path, health: HostHealth) -> list[Fault]:
+    fired = fired_path(store_path(str(root)), health.host)
     if os.path.exists(fired):
-        moment = datetime.fromtimestamp(fired.stat().st_mtime, UTC)
+        moment = datetime.fromtimestamp(os.path.getmtime(fired), UTC)
         health.last_fired = moment.strftime("%Y-%m-%dT%H:%M:%SZ")
-    again = f"Run `passdown init --host {host}`."
-    if (main := hooks_root(host, root)) != root:
-        again = f"Run `passdown init --host {host}` in {main}."
-        if _has_hooks(root, host) and not _has_hooks(main, host):
-            title = HOSTS[host].title
-            return [(f"In a linked worktree {title} uses only the main checkout's hooks.", again)]
-        root = main
-    setup = setup_of(host)
-    found = _find_plugin(root, setup, again) if setup.plugin else _find_hooks(root, setup, again)
-    if found is None:
-        return []
-    health.file, named, hooks, faults = found
-    health.installed = True
-    health.program = (shutil.which(named) if named else None) or shutil.which("passdown")
-    if health.program is None:
-        gone = f"{named} is gone and passdown" if named else "passdown"
-        fix = again if named else "Put passdown on PATH, for example with `uv tool install`."
-        faults.append((f"{gone} is not on PATH, so the hooks do nothing.", fix))
-    if named and _tracked(root, health.file):
-        faults.append((f"{health.file} is in git, and names a path of one machine.", again))
-    trust = _trust_of(setup, root, hooks)
-    health.trusted = trust.state
-    health.trust_detail = trust.why
-    if trust.state == "no":
-        faults.append((f"The hooks will not run: {trust.why}.", trust.fix))
-    elif trust.fix:
-        health.trust_detail = f"{trust.why.rstrip('.')}. {trust.fix}"
-    return faults
-
-
-def _trust_of(setup: Setup, root: Path, hooks: list[Placed]) -> Trust:
-    try:
-        return setup.trust(root, hooks)
-    except PassdownError as error:
-        return Trust("unknown", error.message, error.fix)
-
-
-def _has_hooks(root: Path, host: str) -> bool:
-    name = HOSTS[host].shared
-    return bool(hookfile.our_hooks(read_exact(root / name), name))
-
-
-def _tracked(root: Path, name: str) -> bool:
-    return find_worktree(str(root)) is not None and bool(Git(root).ask("ls-files", "--", name))
-
-
-def _find_plugin(root: Path, setup: Setup, again: str) -> _Found | None:
-    name = HOSTS[setup.name].shared
-    text = (read_exact(root / name) or "").replace("\r\n", "\n")
-    program = plugin_program(text)
-    if not program:
-        return None
-    faults = []
-    if texts.is_untouched(text) and text != texts.plugin(setup, program):
-        faults.append((f"{name} is from another release of passdown.", again))
-    return _Found(name, None if tuple(program) == ON_PATH else program[0], [], faults)
-
-
-def _find_hooks(root: Path, setup: Setup, again: str) -> _Found | None:
-    sets = {n: hookfile.our_hooks(read_exact(root / n), n) for n in HOSTS[setup.name].hook_files}
-    files = [name for name in sets if sets[name]]
-    if not files:
-        return None
-    hooks = sets[files[0]]
-    faults = _table_faults(root, setup, files[0], hooks, again)
+    sets, faults = _sets_that_fire(root, health.host)
+    for hooks, checkout in sets:
+        examination = Examination(hooks, root, checkout)
+        examination.run()
+        health.sets.append(examination.health)
+        faults += examination.faults
+    files = [each.file for each in health.sets if each.level == PROJECT_LEVEL]
     if len(files) > 1:
-        faults.append((f"Hooks in both {' and '.join(files)} fire twice.", again))
-    return _Found(files[0], named_program(str(hooks[0].hook["command"])), hooks, faults)
+        said = f"Hooks in both {' and '.join(files)} fire twice."
+        faults.append(Fault(said, f"Run `passdown init --host {health.host}`."))
+    if health.sets:
+        first = health.sets[0]
+        health.installed = True
+        health.file, health.program = first.file, first.program
+        health.trusted, health.trust_detail = first.trusted, first.trust_detail
+    return list(dict.fromkeys(faults))
 
 
-def _table_faults(
-    root: Path, setup: Setup, name: str, hooks: list[Placed], again: str
-) -> list[tuple[str, str]]:
-    faults = []
-    covered = {placed.event for placed in hooks if not placed.matcher}
-    if missing := [event for event in setup.events if event not in covered]:
-        faults.append((f"{name} has no unfiltered hook for {', '.join(missing)}.", again))
-    table = setup.hook_table()
-    for placed in hooks:
-        wanted = table[placed.event][0]["hooks"][0] if placed.event in table else {}
-        if placed.hook.get("onFailure") != wanted.get("onFailure"):
-            faults.append((f"In {name}, onFailure was changed on {placed.event}.", again))
-    if fault := hookfile.unloadable(read_exact(root / name) or "", name):
-        faults.append(fault)
-    return faults
+def _sets_that_fire(root: Path, host: str) -> tuple[list[tuple[HookSet, Path]], list[Fault]]:
+    """Each with its checkout: in a linked worktree, they may be the main checkout's."""
+    setup, title, main = setup_of(host), HOSTS[host].title, main_checkout(root)
+    sets = [(hooks, hooks_root(host, root)) for hooks in installed_hooks(root, host)]
+    if main == root or any(hooks.level == PROJECT_LEVEL for hooks, _ in sets):
+        return sets, []
+    mains = [hooks for hooks in installed_hooks(main, host) if hooks.level == PROJECT_LEVEL]
+    if setup.reaches_worktrees:
+        personal = main / HOSTS[host].personal
+        sets = [(hooks, main) for hooks in mains if hooks.file == personal] + sets
+    if sets:
+        return sets, []
+    name = HOSTS[host].shared
+    if setup.uses_main_checkout and hookfile.our_hooks(read_exact(root / name), name):
+        said = f"In a linked worktree {title} uses only the main checkout's hooks."
+        return [], [Fault(said, f"Run `passdown init --host {host}` in {main}.")]
+    if mains:
+        said = f"The main checkout's hooks do not reach this worktree, so {title} is unguarded."
+        fix = f"Run `passdown init --host {host}` here, or add `--user` for every worktree."
+        return [], [Fault(said, fix)]
+    return [], []
+
+
+def _borrow_hooks(hosts: list[HostHealth]) -> Iterator[Problem]:
+    """One host may run another's hooks, which 0.1.0 answered in the wrong terms."""
+    for health in hosts:
+        lender = next((h for h in hosts if h.host == HOSTS[health.host].runs_hooks_of), None)
+        if not health.found or health.installed or lender is None:
+            continue
+        if borrowed := next((each for each in lender.sets if each.level == PROJECT_LEVEL), None):
+            health.borrowed = borrowed.file
+            if borrowed.version == FIRST_RELEASE:
+                said = f"It runs the hooks in {borrowed.file}, and 0.1.0 gives it no briefing."
+                yield Problem(health.host, said, f"Run `passdown init --host {lender.host}`.")
+
+
+def _cached_programs(hosts: list[HostHealth]) -> Iterator[Advice]:
+    for health in hosts:
+        if health.program and is_in_a_cache(health.program):
+            said = f"{health.program} is in a cache, and the hooks end when that is pruned."
+            fix = f"Run `uv tool install passdown`, then `passdown init --host {health.host}`."
+            yield Advice(health.host, said, fix)

@@ -25,8 +25,13 @@ def reader_of(hook_file: str) -> Setup:
 
 def hooks_root(host: str, root: Path) -> Path:
     """In a linked worktree, a host may take its hooks and their trust from the main checkout."""
+    return main_checkout(root) if setup_of(host).uses_main_checkout else root
+
+
+def main_checkout(root: Path) -> Path:
+    """The project's folder there, if this is a linked worktree."""
     top = find_worktree(str(root))
-    if not setup_of(host).uses_main_checkout or top is None or not Path(top, ".git").is_file():
+    if top is None or not Path(top, ".git").is_file():
         return root
     common = (root / (Git(root).ask("rev-parse", "--git-common-dir") or ".")).resolve()
     return common.parent / root.relative_to(top) if common.name == ".git" else root

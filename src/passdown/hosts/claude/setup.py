@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,9 @@ class ClaudeSetup(Setup):
     )
     reads_bom = True
     reaches_worktrees = True
+
+    def shell(self) -> list[str]:
+        return ["bash" if os.name == "nt" else "/bin/sh", "-c"]
 
     def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
         """One command serves every system, since it uses Git Bash on Windows."""

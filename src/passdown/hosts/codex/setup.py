@@ -43,6 +43,9 @@ class CodexSetup(Setup):
     uses_main_checkout = True
     reaches_worktrees = True
 
+    def shell(self) -> list[str]:
+        return [os.environ.get("SHELL") or "/bin/sh", "-c"]
+
     def hook(self, event: str, call: Call, windows: bool) -> dict[str, Any]:
         hook: dict[str, Any] = {"type": "command", "command": any_shell(call)}
         if windows or not call.first:  # a shared file must serve every system
