@@ -77,7 +77,7 @@ def continue_(
     if agent and not only_print:
         program_of(agent)
     with _scratch_folder() as scratch:
-        keeps_store = project.git is not None or project.store.folder.exists()
+        keeps_store = project.git is not None or uses_passdown(str(project.root))
         if not keeps_store:  # it would lie in the person's folder
             project.store = Store(project.root, scratch / "store")
             cache_charsets_in(project.store.path(CHARSETS))

@@ -14,7 +14,7 @@ from passdown.contract.findings import Finding
 from passdown.project import Project
 from passdown.records.record import named_record, recent_records
 from passdown.settings import Settings
-from passdown.store.layout import SEEN_COMMANDS, SETTINGS, clone_store_paths
+from passdown.store.layout import SEEN_COMMANDS, SETTINGS, clone_store_paths, find_worktree
 from passdown.store.store import Store
 from passdown.tasks.files import TASKS
 
@@ -104,6 +104,8 @@ def _digests(commands: Iterable[Command]) -> list[str]:
 
 
 def _stores(project: Project) -> list[Store]:
+    if find_worktree(str(project.root)) is None:
+        return [project.store]  # which `continue` keeps out of the person's folder
     return [Store(project.root, Path(path)) for path in clone_store_paths(str(project.root))]
 
 
