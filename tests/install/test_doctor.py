@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from compat.frozen import thaw
@@ -143,6 +144,20 @@ def test_the_users_hooks_answer_and_do_nothing_in_other_projects(repo):
     repo.write("passdown.toml", "")
     sets = [hooks for host in repo.json("doctor", code=0)["hosts"] for hooks in host["sets"]]
     assert [(hooks["level"], bool(hooks["version"])) for hooks in sets] == [("user", True)] * 2
+
+
+def test_the_plugins_hooks_are_run_and_leave_no_mark(sealed, scratch_home, bin_folder):
+    for name in ("cat", "mkdir"):
+        (bin_folder / name).symlink_to(shutil.which(name, path=os.defpath))
+    plugin = str(Path(__file__).parents[2] / "plugins" / "passdown")
+    home = Repo(scratch_home / ".claude")
+    home.write("settings.json", json.dumps({"enabledPlugins": {"passdown@passdown": True}}))
+    listed = {"plugins": {"passdown@passdown": [{"installPath": plugin}]}}
+    home.write("plugins/installed_plugins.json", json.dumps(listed))
+    assert problems(sealed) == "passdown is not on PATH, so the hooks do nothing."
+    assert not (scratch_home / ".cache").exists()
+    program(bin_folder, WORKING)
+    assert "8 commands, reaching passdown" in sealed.run("doctor").stdout
 
 
 def test_hooks_as_the_first_release_wrote_them_are_run(old_hooks, bin_folder):

@@ -162,6 +162,7 @@ def test_the_mcp_server_starts_no_unseen_server(clone, probe):
 
 
 def test_what_init_shows_is_seen_in_every_worktree(clone, probe, tmp_path):
+    assert probe.command("tool") in clone.run("doctor", code=None).stdout
     assert probe.command("tool") in clone.run("init", "--host", "claude").stdout
     clone.git("worktree", "add", "-q", str(tmp_path / "linked"))
     linked = Repo(tmp_path / "linked")

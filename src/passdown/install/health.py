@@ -20,12 +20,14 @@ from passdown.install.hook_sets import HookSet, installed_hooks
 from passdown.install.hook_trial import FIRST_RELEASE, is_in_a_cache
 from passdown.install.layout import find_hosts, hooks_root, main_checkout
 from passdown.install.outdated import Advice, find_outdated
+from passdown.project import Project
 from passdown.records.record import recent_records
 from passdown.settings import load_settings
 from passdown.store.layout import SETTINGS, find_worktree, fired_path, store_path
 from passdown.store.sparse import require_checked_out
 from passdown.store.store import Store
 from passdown.system.git import Git
+from passdown.verifier.seen_commands import unseen_commands
 
 
 class Problem(Struct):
@@ -79,7 +81,7 @@ def examine(root: Path) -> Health:
     if levels and PROJECT_LEVEL not in levels and not uses_passdown(str(root)):
         said = f"They do nothing here, since there is no {SETTINGS} and no sealed handoff."
         problems.append(Problem("hooks", said, "Run `passdown init`."))
-    advice = [*find_outdated(root), *_cached_programs(hosts)]
+    advice = [*find_outdated(root), *_cached_programs(hosts), *_unseen_commands(root)]
     return Health(not problems, project, hosts, problems, advice)
 
 
@@ -178,3 +180,13 @@ def _cached_programs(hosts: list[HostHealth]) -> Iterator[Advice]:
             said = f"{health.program} is in a cache, and the hooks end when that is pruned."
             fix = f"Run `uv tool install passdown`, then `passdown init --host {health.host}`."
             yield Advice(health.host, said, fix)
+
+
+def _unseen_commands(root: Path) -> Iterator[Advice]:
+    try:
+        commands = unseen_commands(Project(root))
+    except PassdownError:  # broken settings are a problem, and are reported as one
+        return
+    for command in commands:
+        fix = "If it is safe to run, run `passdown accept`."
+        yield Advice("settings", f"Hooks will not run {command} until it is accepted.", fix)
