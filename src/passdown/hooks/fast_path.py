@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 
-from passdown.hooks.copies import Copy
 from passdown.hosts.events import PROBE_EVENT, HookEvent, Reply, text_at
 from passdown.hosts.table import PROJECT_LEVEL, SENDER_KEYS, events_of, sender_of
 from passdown.records.session_rules import SessionRules
@@ -16,6 +15,7 @@ from passdown.store.layout import (
     DATA_DIR,
     HANDOFF_NAMES,
     HOOKED,
+    HOOKS_DOUBLED,
     SESSION_VARIABLE,
     SETTINGS,
     find_root,
@@ -35,6 +35,30 @@ EVENT_LIMIT = 64 * 1024 * 1024
 REFUSE = 2  # with a reason on stderr, the one refusal that every host obeys
 _SNIFFED = 20_000
 _DRAINED_MB = 1024
+
+
+class Copy:
+    """One installation of our hooks. `host` is the one that its command names."""
+
+    def __init__(self, host: str, level: str, event_text: str) -> None:
+        self.fires_everywhere = level != PROJECT_LEVEL
+        self._name = f"{host}/{level}"
+        self._event_text = event_text
+
+    def acts_in(self, root: str) -> bool:
+        if not self.fires_everywhere:
+            return True
+        from passdown.hooks.in_use import uses_passdown
+
+        return uses_passdown(root)
+
+    def is_first(self, store: str, kind: str) -> bool:
+        """A second copy shows itself when a session starts, so a lone one's calls pay nothing."""
+        if kind in ("before", "after") and not os.path.exists(os.path.join(store, HOOKS_DOUBLED)):
+            return True
+        from passdown.hooks.arrivals import is_first
+
+        return is_first(store, self._name, kind, self._event_text)
 
 
 def answer(
