@@ -22,7 +22,7 @@ from passdown.cli.options import directory, directory_option, handoff_option
 from passdown.cli.output import say, talk
 from passdown.contract.findings import stops
 from passdown.handoff.seal import short_hash
-from passdown.hooks.copies import uses_passdown
+from passdown.hooks.in_use import uses_passdown
 from passdown.hosts.conversation import READ_BYTES, Launch
 from passdown.hosts.table import HOSTS
 from passdown.project import Project

@@ -7,7 +7,7 @@ import shutil
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing
-from passdown.hooks.copies import uses_passdown
+from passdown.hooks.in_use import uses_passdown
 from passdown.hosts.table import HOSTS, PROJECT_LEVEL
 from passdown.install.hook_sets import installed_hooks
 from passdown.project import Project

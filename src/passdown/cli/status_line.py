@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from passdown.base.text import one_line, plural
-from passdown.hooks.copies import uses_passdown
+from passdown.hooks.in_use import uses_passdown
 from passdown.hosts.events import text_at
 from passdown.hosts.table import HOSTS
 from passdown.store import fast_json

@@ -50,7 +50,7 @@ class Copy:
             return True
         from passdown.hooks.in_use import uses_passdown
 
-        return uses_passdown(root)
+        return not os.environ.get(BASELINE_VARIABLE) and uses_passdown(root)
 
     def is_first(self, store: str, kind: str) -> bool:
         """A second copy shows itself when a session starts, so a lone one's calls pay nothing."""

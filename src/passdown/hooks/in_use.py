@@ -1,10 +1,10 @@
-"""Whether hooks that fire in every project have anything to do in this one."""
+"""Whether a project uses passdown, judged without git and without writing anything."""
 
 from __future__ import annotations
 
 import os
 
-from passdown.store.layout import BASELINE_VARIABLE, HANDOFF_NAMES, HANDOFF_VARIABLE, SETTINGS
+from passdown.store.layout import HANDOFF_NAMES, HANDOFF_VARIABLE, SETTINGS
 
 _SEAL_MARKS = (b"<!-- passdown seal v", b'"passdownSeal"')
 _HANDOFF_BYTES = 16 * 1024 * 1024
@@ -12,8 +12,6 @@ _HANDOFF_BYTES = 16 * 1024 * 1024
 
 def uses_passdown(root: str) -> bool:
     """Whether the project has passdown.toml or a sealed handoff."""
-    if os.environ.get(BASELINE_VARIABLE):
-        return False
     if os.path.lexists(os.path.join(root, SETTINGS)):
         return True
     names = (os.environ.get(HANDOFF_VARIABLE, ""), *HANDOFF_NAMES)

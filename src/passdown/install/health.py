@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
-from passdown.hooks.copies import uses_passdown
+from passdown.hooks.in_use import uses_passdown
 from passdown.hosts.setup import setup_of
 from passdown.hosts.table import HOSTS, PROJECT_LEVEL
 from passdown.install import hookfile
