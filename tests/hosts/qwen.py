@@ -16,6 +16,7 @@ class Qwen(Host):
                 "telemetry": {"enabled": False},
                 "general": {"enableAutoUpdate": False},
                 # These would call the model, with tools, beside the script.
+                "ui": {"enableFollowupSuggestions": False},
                 "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
             },
         )

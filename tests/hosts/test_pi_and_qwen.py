@@ -17,6 +17,7 @@ pytestmark = pytest.mark.hosts
 
 SETTINGS = '[policy]\nwinddown = "session"\n[permissions]\ndeny = ["write:old rates/**"]\n'
 RULE = "write:old rates/**"
+FULL = 190_000  # tokens
 NOTE = "The rate is set by the regulator."
 
 
@@ -89,8 +90,14 @@ def test_the_briefing_is_there_after_a_resume_and_a_compaction(host, sealed):
     host.run("Look around", [host.say("Seen.")])
     status = sealed.json("status")
     assert (status["turns"], status["tokens"]) == (1, 500 + OUTPUT_TOKENS)
-    steps = [host.shell("seq 4000"), replace(host.read("billing/fees.py"), tokens=190_000)]
-    turns = host.run("And now?", compacting(host, steps), resume=True)
+    steps = [host.shell("seq 4000"), replace(host.read("billing/fees.py"), tokens=FULL)]
+    model = compacting(host, steps)
+
+    def script(request):
+        """Qwen Code takes the summary's input tokens for what the compaction saved."""
+        return model(request) if request.offers_tools else replace(model(request), tokens=FULL)
+
+    turns = host.run("And now?", script, resume=True)
     assert "Look around" in turns[0].text
     assert ASIDE in turns[-1].text  # the summary that took the history's place
     assert [turn.text.count(CONSTRAINT) for turn in (turns[0], turns[-1])] == [1, 1]
