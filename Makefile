@@ -15,7 +15,7 @@ demo: $(RUNNABLE)
 test: lint unit
 
 unit: $(INSTALLED)
-	$(PY) -m pytest -n auto $(ARGS)
+	$(PY) -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(INSTALLED)
 	$(PY) -m ruff check .
