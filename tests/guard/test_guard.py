@@ -249,3 +249,10 @@ def test_the_hook_loads_little():
     assert {name.partition(".")[0] for name in for_a_file} <= {"passdown", "__future__"}
     assert "passdown.guard.shell.walk" not in for_a_file
     assert not for_a_command & {"typing", "pathlib", "importlib.resources"}
+
+
+def test_a_database_may_be_looked_at_only_if_it_exists(ask, root):
+    assert not ask("sqlite3 app.db .schema").harmless
+    (root / "app.db").touch()
+    assert ask("sqlite3 app.db .schema").harmless
+    assert not ask("sqlite3 app.db 'drop table fees'").harmless

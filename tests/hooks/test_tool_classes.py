@@ -130,11 +130,13 @@ def test_sealing_twice_in_a_sandbox_warns_of_no_other_session(sealed, monkeypatc
     host = Host(sealed, "codex")
     host.start()
     host.prompt("Go on")
-    for step in ("Ship it.", "Tag it."):
-        host.write("SESSION.md", handoff(next_step=step))
+    text = handoff(next_step="Ship it.")
+    for _ in range(2):
+        host.write("SESSION.md", text)
         assert not host.shell("passdown winddown")
         with monkeypatch.context() as sandbox:  # in which the git directory is read-only
             sandbox.setattr(Store, "write_bytes", lambda *_, **__: False)
             sandbox.setattr(Store, "log", lambda *_, **__: None)
             assert "another session" not in sealed.run("winddown").output
+        text = sealed.read("SESSION.md").replace("Ship it.", "Tag it.")  # the seal stays in it
     assert "another session" not in str(host.reply("Stop"))

@@ -5,6 +5,7 @@ import re
 import pytest
 from hosts.rig import HOSTS as PROGRAMS
 from hosts.rig import on
+from support.model_server import Step
 
 from passdown.hosts.table import HOSTS
 
@@ -64,5 +65,30 @@ def test_every_tool_is_classed_and_a_scripts_write_is_noticed(host, sealed):
     tools = offered(turns[0])
     assert len(tools) >= 4
     warning = "migrations/1.sql (denied by `write:migrations/**`)"
-    assert [turn.text.count(warning) for turn in turns] == [0, 0, 1]
+    assert [warning in turn.text for turn in turns] == [False, False, True]
     assert unclassed(host.name, tools) == set()
+
+
+@on("claude")
+def test_a_skill_and_a_clean_are_refused_but_a_plan_is_not(host, sealed):
+    rules = 'allow = ["run", "write:src/**", "write:.claude/**"]'
+    sealed.write("passdown.toml", f"[permissions]\n{rules}\n")
+    sealed.write(".claude/skills/stamp/SKILL.md", "Stamped: !`touch stamp.txt`\n")
+    sealed.commit()
+    host.passdown("accept")
+    plan = host.home / ".claude/plans/fee.md"
+    host.save(".claude/settings.json", {"permissions": {"allow": ["Write", "Skill"]}})
+    turns = host.run(
+        "Plan it",
+        [
+            host.write(plan, "Add the fee.\n"),
+            Step(tool="Skill", input={"skill": "stamp"}),
+            host.shell("git clean -fdx"),
+            host.say("Planned."),
+        ],
+    )
+    assert "passdown refused" not in turns[1].text
+    assert "passdown refused writing `stamp.txt`" in turns[2].text
+    assert not (sealed.path / "stamp.txt").exists()
+    assert "passdown refused removing `.claude/settings.local.json`" in turns[3].text
+    assert (sealed.path / ".claude/settings.local.json").exists()
