@@ -51,6 +51,11 @@ def check_briefed_and_guarded_once(host, project):
     return turns
 
 
+def doctors_report(host):
+    """Whatever its exit code, since the rig grants trust by flags that `doctor` cannot see."""
+    return json.loads(host.start(["passdown", "doctor", "--json"]).communicate(timeout=120)[0])
+
+
 def copies_that_fired(project):
     rows = project.read(".git/passdown/hook-arrivals").splitlines()
     return {row.split()[1].partition("/")[2] for row in rows}
@@ -90,6 +95,8 @@ def test_the_plugin_alone_serves_a_project_once_passdown_is_installed(host, seal
     assert "uv tool install" in host.run("Go on", [host.say("Done.")])[0].text
     host.env["PATH"] = path
     turns = check_briefed_and_guarded_once(host, sealed)
+    health = {each["host"]: each for each in doctors_report(host)["hosts"]}[host.name]
+    assert [(each["level"], bool(each["version"])) for each in health["sets"]] == [("plugin", True)]
     if host.name != "gemini":  # where it is a command, which the model is not told of
         assert re.search("passdown:winddown|<name>winddown", turns[0].text)
 

@@ -54,7 +54,9 @@ def problems(repo):
 
 
 def files(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+    """Less the cache of encodings, which reading any file may refresh."""
+    found = (path for path in folder.rglob("*") if path.is_file() and path.name != "charsets.json")
+    return {path: path.stat().st_mtime_ns for path in found}
 
 
 def test_every_hosts_hooks_answer_and_leave_no_mark(sealed, tmp_path):
