@@ -178,7 +178,7 @@ def _cached_programs(hosts: list[HostHealth]) -> Iterator[Advice]:
     for health in hosts:
         if health.program and is_in_a_cache(health.program):
             said = f"{health.program} is in a cache, and the hooks end when that is pruned."
-            fix = f"Run `uv tool install passdown`, then `passdown init --host {health.host}`."
+            fix = "Install passdown to stay, as with `uv tool install`, and run `init` again."
             yield Advice(health.host, said, fix)
 
 
