@@ -44,6 +44,14 @@ def test_copilot_is_briefed_and_told_why_through_either_hosts_hooks(sealed, copi
     assert "A session in Copilot CLI" in sealed.briefing()
 
 
+def test_copilot_shows_the_person_a_notice_as_progress(stale, copilot_home):
+    said = Host(stale, "copilot", timestamp=STAMP).send("SessionStart", source="new").stdout
+    first, *_, last = map(json.loads, said.splitlines())
+    assert first["type"] == "progress"
+    assert first["message"].startswith("passdown stopped this session")
+    assert "stale_state" in last["additionalContext"]
+
+
 def test_a_start_that_comes_after_the_first_prompt_does_not_brief_again(sealed, copilot_home):
     copilot = Host(sealed, "copilot", timestamp=STAMP)
     assert (
@@ -74,7 +82,8 @@ def test_an_event_that_is_cut_short_is_refused_in_copilots_words(sealed, copilot
 def test_copilots_subagents_at_any_depth_are_part_of_its_session(sealed, copilot_home):
     said = {"type": "assistant.message", "data": {"content": "It is split."}}
     aside = {"type": "assistant.message", "data": {"content": "Aside."}, "agentId": "child"}
-    write_transcript(copilot_home, "s1", said, aside)
+    stop = {"type": "hook.start", "data": {"input": {"timestamp": 1798209005509}}}
+    write_transcript(copilot_home, "s1", said, aside, stop)
     copilot = Host(sealed, "copilot", timestamp=STAMP)
     copilot.prompt("Split the work")
     for agent, parent in (("child", "s1"), ("grandchild", "child")):

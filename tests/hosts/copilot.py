@@ -32,7 +32,8 @@ class Copilot(Host):
         file = self.project / path
         if not file.exists():
             return Step(tool="create", input={"path": str(file), "file_text": text})
-        whole = {"path": str(file), "old_str": file.read_text(), "new_str": text}
+        old = file.read_text().partition("<!-- passdown seal")[0]  # which may change meanwhile
+        whole = {"path": str(file), "old_str": old, "new_str": text}
         return Step(tool="edit", input=whole)  # `create` refuses a file that exists
 
     def read(self, path):

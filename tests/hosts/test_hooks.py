@@ -72,7 +72,7 @@ def test_a_stop_holds_until_a_person_accepts_and_the_work_is_then_handed_off(hos
     assert NEXT in stale.briefing()
 
 
-@on(*BY_DEFAULT, "pi", "qwen")
+@on(*BY_DEFAULT, "copilot", "pi", "qwen")
 def test_a_person_accepts_in_the_chat_and_an_ignored_request_is_not_repeated(host, stale):
     turns = host.run("Go on", [host.write("early.txt", "new\n"), host.say("passdown accept")])
     assert len(turns) == 2  # a stopped session is not asked to wind down

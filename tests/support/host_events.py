@@ -25,7 +25,7 @@ class Host:
     def reply(self, event, **fields):
         result = self.send(event, **fields)
         assert result.exit_code == 0, result.output
-        return json.loads(result.stdout or "{}")
+        return json.loads(result.stdout.strip().rpartition("\n")[2] or "{}")  # after any progress
 
     def context(self, event, **fields):
         output = self.reply(event, **fields).get("hookSpecificOutput", {})

@@ -100,7 +100,8 @@ def answer(
         name = name or _sniff(text, "hook_event_name") or _sniff(text, "hook")
         reply = _failure(host, name, event, text, error)
     output = host.render(name, reply)
-    said = fast_json.dumps(output) + "\n" if output else ""
+    lines = output if isinstance(output, list) else [output]
+    said = "".join(fast_json.dumps(line) + "\n" for line in lines if line)
     return (REFUSE, said, reply.refusal + "\n") if reply.refusal else (0, said, "")
 
 

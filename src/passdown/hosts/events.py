@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
         def parse(self, name: str, payload: Payload) -> HookEvent: ...
 
-        def render(self, name: str, reply: Reply) -> Payload: ...
+        def render(self, name: str, reply: Reply) -> Payload | list[Payload]:
+            """A list is sent as one line each."""
 
 
 PROBE_EVENT = "PassdownDoctor"  # the name of `doctor`'s sample event, which no host sends

@@ -35,7 +35,7 @@ READERS = frozenset(
     | {"Agent", "read_agent", "write_agent", "list_agents"}
     | {"read_bash", "list_bash", "stop_bash"}
     | {"read_powershell", "list_powershell", "stop_powershell"}
-    | {"sql", "session_store_sql", "TodoWrite", "AskUserQuestion"}
+    | {"sql", "session_store_sql", "TodoWrite", "AskUserQuestion", "ask_user"}
     | {"report_intent", "exit_plan_mode", "task_complete"}
 )
 _EFFECTS = {
@@ -63,14 +63,14 @@ def _session_of(payload: Payload) -> str:
     parent = text_at(payload, "parent_agent_id")
     if not parent:
         return text_at(payload, "session_id")
-    if os.path.exists(_transcript_of(parent)):
+    if os.path.isdir(os.path.dirname(_transcript_of(parent))):
         return parent
     from passdown.hosts.copilot.transcript import session_with
 
     return session_with(parent, os.path.join(home(), "session-state")) or parent
 
 
-def _lost_its_briefing(transcript: str) -> bool:
+def _lost_its_briefing(transcript: str, timestamp: str) -> bool:
     """A compaction drops the briefing, and no event follows one."""
     if not os.path.isfile(transcript):  # a pipe would never open
         return False
@@ -82,8 +82,11 @@ def _lost_its_briefing(transcript: str) -> bool:
         return False
     if found < 0:
         return False
-    from passdown.hosts.copilot.transcript import compacted_since_briefing
+    from passdown.hosts.copilot.transcript import compacted_since_briefing, wait_for_event
 
+    if not compacted_since_briefing(transcript, start + found):
+        return False
+    wait_for_event(transcript, timestamp)  # the last call's result may have held the briefing
     return compacted_since_briefing(transcript, start + found)
 
 
@@ -122,7 +125,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
     tool = text_at(payload, "tool_name")
     skill = text_at(payload, "tool_input", "skill")
     takes_briefing = name in ("UserPromptSubmit", "PostToolUse") and not event.subagent
-    if takes_briefing and _lost_its_briefing(event.transcript):
+    if takes_briefing and _lost_its_briefing(event.transcript, text_at(payload, "timestamp")):
         event.source = "compact"
     if name in ("SessionStart", "UserPromptSubmit") and not event.subagent:
         event.races = True
@@ -130,8 +133,9 @@ def parse(name: str, payload: Payload) -> HookEvent:
         event.headless = _is_headless()
         event.text = without_tags(event.text, _INJECTED)
     elif name == "Stop" and not event.subagent:
-        from passdown.hosts.copilot.transcript import closing_message
+        from passdown.hosts.copilot.transcript import closing_message, wait_for_event
 
+        wait_for_event(event.transcript, text_at(payload, "timestamp"))
         event.text = closing_message(event.transcript)
     elif name == "PostToolUseFailure":
         event.failure = " ".join(text_at(payload, "error")[:2000].split()) or "failed"
@@ -146,7 +150,7 @@ def parse(name: str, payload: Payload) -> HookEvent:
     return event
 
 
-def render(name: str, reply: Reply) -> Payload:
+def render(name: str, reply: Reply) -> Payload | list[Payload]:
     """It drops what is nested in `hookSpecificOutput`, and a refusal's stderr."""
     output: Payload = {}
     if reply.context:
@@ -155,6 +159,7 @@ def render(name: str, reply: Reply) -> Payload:
         output |= {"permissionDecision": "deny", "permissionDecisionReason": reply.refusal}
     if reply.request:
         output |= {"decision": "block", "reason": reply.request}
-    if reply.notice:
-        output["systemMessage"] = reply.notice
+    if reply.notice:  # it shows the person nothing of a hook's but its progress
+        lines = [{"type": "progress", "message": line} for line in reply.notice.splitlines()]
+        return [*lines, output]
     return output

@@ -5,14 +5,17 @@ from __future__ import annotations
 import contextlib
 import mmap
 import os
+import time
 from pathlib import Path
 
+from passdown.base.text import seconds_of
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import Fact, JsonLines
 from passdown.hosts.values import at, total
 from passdown.system.files import MEGABYTE
 
 _SESSIONS_SEARCHED = 20
+_LONGEST_WAIT = 2  # seconds
 
 
 def read(row: object) -> Fact | None:
@@ -33,6 +36,18 @@ def read(row: object) -> Fact | None:
     if kind == "session.error":
         return Fact(turn_failed=True)
     return None
+
+
+def wait_for_event(path: str, timestamp: str) -> None:
+    """It writes its rows a moment late. Once a hook's event is there, so is all that led to it."""
+    mark = f'"timestamp":{round(seconds_of(timestamp) * 1000)}'.encode()
+    deadline = time.monotonic() + _LONGEST_WAIT
+    while os.path.isdir(os.path.dirname(path)) and time.monotonic() < deadline:
+        with contextlib.suppress(OSError):
+            lines = JsonLines(path, max(0, os.path.getsize(path) - MEGABYTE))
+            if any(lines.rows(holding=mark)):
+                return
+        time.sleep(0.02)
 
 
 def closing_message(path: str) -> str:
