@@ -167,6 +167,7 @@ def test_what_init_shows_is_seen_in_every_worktree(clone, probe, tmp_path):
     clone.git("worktree", "add", "-q", str(tmp_path / "linked"))
     linked = Repo(tmp_path / "linked")
     assert "Verdict: ready" in Host(linked).start()
+    assert Host(linked).write(str(clone.path.resolve() / ".git/passdown/seen-commands.json"))
     linked.write("passdown.toml", probe.settings("other"))
     linked.run("accept")
     linked.run("accept")
