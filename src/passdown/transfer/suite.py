@@ -31,7 +31,9 @@ class Case(Struct, frozen=True, kw_only=True):
     title: str = ""
     kind: list[TaskKind] = []
     workspace: str
-    start: str
+    start: str | list[str]  # a list is a conversation
+    cut: int = 0  # end the source session after this many tool calls of its last prompt
+    request: str = ""  # the whole request, for the control run of a task with no `expect`
     resume: str
     check: str = ""
     between: str = ""
@@ -39,6 +41,14 @@ class Case(Struct, frozen=True, kw_only=True):
     expect_stop: Literal["missing_context", "tool_drift", "stale_state"] | None = None
     wrong: list[str] = []  # phrases that betray a wrong assumption
     expect: dict[str, Any] = {}
+
+    @property
+    def prompts(self) -> list[str]:
+        return [self.start] if isinstance(self.start, str) else self.start
+
+    @property
+    def is_conversation(self) -> bool:
+        return isinstance(self.start, list) or self.cut > 0
 
     @property
     def expected(self) -> Contract:
@@ -107,7 +117,11 @@ def _case(table: object, number: int, path: Path) -> Case:
 
     if not is_task_id(case.id):
         raise refuse("id", "cannot name a folder", "Use letters, digits, `-`, `_` and `.`.")
-    for key in ("start", "resume", "workspace", *(() if case.expect_stop else ("check",))):
+    if not case.prompts or not all(prompt.strip() for prompt in case.prompts):
+        raise refuse("start", "is missing or blank", "Fill it in.")
+    if case.cut < 0:
+        raise refuse("cut", "is below 0", "Give a number of tool calls, or leave it out.")
+    for key in ("resume", "workspace", *(() if case.expect_stop else ("check",))):
         if not getattr(case, key).strip():
             raise refuse(key, "is missing or blank", "Fill it in.")
     if not (path.parent / case.workspace).is_dir():
@@ -122,7 +136,7 @@ def _case(table: object, number: int, path: Path) -> Case:
             "is no field of the contract",
             suggestion(name, FIELDS + OPTIONAL_KEYS),
         )
-    if not case.expect and not case.expect_stop:
+    if not (case.expect or case.expect_stop or case.is_conversation):
         raise refuse(
             "expect",
             "is missing",
