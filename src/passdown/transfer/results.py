@@ -49,7 +49,8 @@ class Trial(Struct, kw_only=True):
 
     task: str
     repeat: int
-    # source, baseline and handoff; then, as they apply, control, notes and "without FIELD"
+    # source, baseline and handoff; then, as they apply, passdown (the handoff, register and
+    # trail), control, recovery (a failed session's further turns), notes and "without FIELD"
     arms: dict[str, Arm] = {}
     handoff: str = ""  # verbatim, as the source session left it
     transferred: str = ""  # as the fresh session got it
@@ -58,6 +59,12 @@ class Trial(Struct, kw_only=True):
     signal: str = ""
     injections: list[Injection] = []
     error: str = ""
+    unfair: bool = False  # it has no `expect`, and fails even with the whole request
+
+    @property
+    def deciding(self) -> str:
+        """The arm that the decision rests on."""
+        return "passdown" if "passdown" in self.arms else "handoff"
 
 
 class Rate(Struct, frozen=True):
