@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 import pytest
-from hosts.rig import HOSTS, on
+from hosts.rig import HOSTS, on, wait_until
 from hosts.test_tools import offered, unclassed
 from support.model_server import ASIDE, OUTPUT_TOKENS, Step
 from support.repo import READY, handoff
@@ -67,6 +67,8 @@ def test_the_briefing_is_there_after_a_compaction_and_a_resume(host, sealed):
         if "The history is being compacted" in request.text:
             return Step(ASIDE)
         if ASIDE in request.text:
+            [transcript] = host.home.glob(".copilot/session-state/*/events.jsonl")  # written late
+            wait_until(lambda: "session.compaction_complete" in transcript.read_text())
             return afterwards.pop(0)
         # It compacts in the background, while the work goes on.
         first = len(host.model.requests) == 1
