@@ -13,7 +13,7 @@ from msgspec import Struct
 if TYPE_CHECKING:
     from psutil import Process
 
-_ANCESTORS = 3  # the hook's shell, a version manager's shim, the host
+_ANCESTORS = 4  # the hook's shell, a shim or up to two relaunches, the host
 
 
 class HostProcess(Struct, frozen=True):
