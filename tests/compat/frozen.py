@@ -12,7 +12,7 @@ from passdown.install.program import installed_program
 
 RELEASES = Path(__file__).parent / "releases"
 STORE = ".git/passdown"
-_NOT_READ_BACK = ("lock", "alive-*", "*.html")
+_NOT_READ_BACK = ("*lock", "hook-arrivals", "alive-*", "*.html")
 
 
 def stored_files(project):
