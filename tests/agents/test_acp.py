@@ -225,6 +225,7 @@ def test_a_program_that_does_not_speak_it_is_unavailable(tmp_path, monkeypatch, 
     ("step", "said"),
     [
         ({"python": "while True: send(id=1, method='x' * 100)"}, "flooded"),
+        ({"python": "while True: print()"}, "flooded"),
         ({"python": "sys.exit('It broke')"}, "exit 1: It broke"),
         ({"stop": "refusal"}, "`refusal`"),
     ],
@@ -240,7 +241,8 @@ def test_an_agent_that_hangs_at_work_times_out(fake):
 
 def test_cancelling_leaves_no_process(fake):
     cancel = threading.Event()
-    child = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)'], start_new_session=True)"  # noqa: E501
+    sleeper = [sys.executable, "-c", HANG["python"]]
+    child = f"subprocess.Popen({sleeper}, start_new_session=True)"
     start = {"python": f"Path('pid').write_text(str({child}.pid))"}
     with pytest.raises(Cancelled):
         fake.run([start, {"shell": "true"}, HANG], cancel=cancel, on_tool=lambda *_: cancel.set())

@@ -19,7 +19,7 @@ from passdown.contract.action import Action
 from passdown.hosts.acp_calls import actions_of
 from passdown.hosts.driver import Ending, Guard, Request, Stream, Usage
 from passdown.hosts.events import text_at
-from passdown.hosts.values import at, decode, list_at, number_at, table_at, total
+from passdown.hosts.values import at, decode, list_at, number_at, storable, table_at, total
 from passdown.system.files import MEGABYTE
 
 # Yields each request's method and parameters, and is sent its result.
@@ -29,7 +29,7 @@ PROTOCOL = 1
 OPENING_SECONDS = 120  # for each answer before the prompt
 _PARTING_SECONDS = 3  # to report its usage and save the conversation
 _MOST_OUTPUT = 256 * MEGABYTE
-_MOST_WAITING = 1000  # lines that are no messages, calls under way, or answers that it has not read
+_MOST_WAITING = 1000  # stray lines in a row, calls under way, or answers that it has not read
 _NEEDS_LOG_IN = -32000
 _NO_SUCH_METHOD = -32601
 _REASONS_TOLD = 10
@@ -194,7 +194,7 @@ class AcpStream(Stream):
         if call_id not in self._shown:
             self._shown.add(call_id)
             subject = self.actions(call)[0].target or text_at(call, "title")
-            self.request.on_tool(text_at(call, "kind") or "tool", subject)
+            self.request.on_tool(text_at(call, "kind") or "tool", storable(subject))
 
     def _follow_call(self, news: dict[str, Any], *, is_new: bool) -> None:
         call_id = text_at(news, "toolCallId")
@@ -269,8 +269,9 @@ class AcpStream(Stream):
             self._received += len(line)
             message = decode(line)
             if at(message, "jsonrpc"):
+                self._strays = 0
                 self.read(message)
-            elif line.strip():
+            else:
                 self._stray(line)
             self._hold_to_limits()
 
@@ -279,13 +280,14 @@ class AcpStream(Stream):
         self._strays += 1
         if self.unready and self._strays == 1:
             self.unready += f", but printed `{one_line(line[:1000], 100)}`"
-        if self.unready and self._strays > _MOST_WAITING:
-            self._give_up("unavailable", self.unready)
 
     def _hold_to_limits(self) -> None:
-        waiting = max(len(self.calls), self._outbox.qsize())
+        waiting = max(self._strays, len(self.calls), self._outbox.qsize())
         if self._received > _MOST_OUTPUT or waiting > _MOST_WAITING:
-            self._give_up("unavailable" if self.unready else "crashed", "it flooded its output")
+            if self.unready:
+                self._give_up("unavailable", f"{self.unready}, and flooded its output")
+            else:
+                self._give_up("crashed", "it flooded its output")
         elif self.cut and self._leave_by == math.inf:
             self._send(method="session/cancel", params={"sessionId": self._session})
             self._leave_by = time.monotonic() + _PARTING_SECONDS
