@@ -322,11 +322,11 @@ class AcpStream(Stream):
 
     def _refused(self, error: object) -> None:
         code, said = at(error, "code"), text_at(error, "message")
-        if data := at(error, "data"):
-            said += f": {text_at(data, 'details') or text_at(data, 'message') or json.dumps(data)}"
         if self.unready and code == _NEEDS_LOG_IN:
             self._give_up("unavailable", f"it is not logged in ({said}). {self._log_in}".strip())
             return
+        if data := at(error, "data"):
+            said += f": {text_at(data, 'details') or text_at(data, 'message') or json.dumps(data)}"
         if self.unready:
             said = f"it refused ACP's `{self._method}`: {said}"
         # An HTTP status is given as the code, or else opens the provider's words.
