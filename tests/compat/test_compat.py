@@ -16,6 +16,7 @@ from support.repo import READY, STALE, handoff
 
 import passdown
 from passdown.base.errors import NewerFormat
+from passdown.cli.gate import read_gate
 from passdown.handoff.document import Handoff
 from passdown.harness.attempt_log import SessionLog
 from passdown.harness.tree.claims import load_claims
@@ -27,7 +28,6 @@ from passdown.settings import load_settings
 from passdown.store import journal
 from passdown.store.store import Store
 from passdown.tools.mcp_listing import _Answer
-from passdown.transfer.output import read_gate
 from passdown.transfer.results import Results, Trial
 from passdown.transfer.suite import load_suite
 from passdown.verifier.handoff_history import Memory

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 import tomlkit
 from support.repo import PASSDOWN, Repo, handoff
-from support.scripted_agents import Script, add, statuses
+from support.scripted_agents import Script
 
 from passdown.system.processes import Cancelled
 from passdown.transfer.evaluate import evaluate
@@ -262,36 +262,12 @@ def test_the_starter_suite_runs(tmp_path):
     here.run("eval", "--init", code=2)
 
 
-@pytest.mark.parametrize(
-    ("decision", "status"), [("hold", "open"), ("read_only", "stuck"), ("release", "done")]
-)
-def test_run_obeys_the_gate(repo, tmp_path, decision, status):
-    (tmp_path / "report.json").write_text(json.dumps({"decision": decision}))
-    add(repo, "A")
-    Script(repo).run("--gate", str(tmp_path / "report.json"), "--attempts", "1", code=None)
-    assert statuses(repo) == {"A": status}
-    assert (repo.path / "A.txt").exists() == (decision == "release")
-
-
-def test_run_says_when_the_gate_tested_another_command(repo, bench):
+def test_a_report_holds_no_secret_of_the_command(bench):
     bench.only("T01")
     bench.tasks["T01"]["check"] = "test -f done.txt"
     _, command = command_agent(bench, "'passdown briefing' in prompt and write('done.txt')")
     command += " ghp_" + "a1B2" * 9
     assert "ghp_" not in json.dumps(bench.eval(agent=("--agent-command", command)))
-    repo.write("passdown.toml", '[run]\nagent = "claude"\n')
-    gated = ("run", "--dry-run", "--gate", str(bench.path / "passdown-eval"))
-    assert "That report" not in repo.run(*gated, "--agent-command", command).stderr
-    assert "tested the command `" in repo.run(*gated, "--agent-command", "./other").stderr
-    assert "tested the command agent" in repo.run(*gated).stderr
-
-
-def test_a_pilot_stops_on_any_mismatch(sealed, tmp_path):
-    (tmp_path / "report.json").write_text('{"decision": "read_only"}')
-    add(sealed, "A")
-    sealed.write("README.md", "not an artifact\n")
-    sealed.commit()
-    Script(sealed).run("--gate", str(tmp_path / "report.json"), code=3)
 
 
 def test_the_formulas_give_the_textbook_values():

@@ -70,6 +70,10 @@ def compose_for_task(state: State, record: Record) -> str:
     permissions = Bullets("## Permissions", "permissions", held)
     learnt = "## What earlier attempts learnt (do not retry what failed)"
     notes = Bullets(learnt, "dead ends", [*work.notes, *dead_ends], 2400)
+    found = (
+        "## Notes from a read-only pilot (it tried nothing, and the code may have changed)"
+    )
+    pilot = Bullets(found, "pilot's notes", [work.pilot_notes] if work.pilot_notes else [], 3000)
     past = in_force.history(state.entries, topic, "## From earlier handoffs (may be superseded)")
     rest = [
         in_force.entry_list("## Decisions (settled, do not reopen)", "decision", entries),
@@ -90,10 +94,11 @@ def compose_for_task(state: State, record: Record) -> str:
     budget.grant(constraints, max(budget.free - _FOR_THE_REST, 1000))
     budget.grant(goal, _GOAL_ROOM + 500)
     budget.grant(notes, 2600)
+    budget.grant(pilot, 3300)
     for part in rest:
         budget.grant(part, 450)
-    parts = [findings, task, goal, constraints, permissions, rest[0], notes, *rest[1:], past]
-    for part in (constraints, task, goal, notes, *rest, permissions, findings):
+    parts = [findings, task, goal, constraints, permissions, rest[0], notes, pilot, *rest[1:], past]
+    for part in (constraints, task, goal, notes, pilot, *rest, permissions, findings):
         budget.grant(part)
     budget.grant(past, in_force.HISTORY_BYTES)
     body = [line for part in parts for line in part.text]

@@ -19,6 +19,7 @@ class TaskBriefing(NamedTuple):
     notes: list[str]  # newest first, like the next two
     done: list[str]
     claimed: list[str]
+    pilot_notes: str = ""
 
 
 def next_step(book: TaskBook) -> str:
@@ -66,4 +67,5 @@ def task_briefing(project: Project, assigned: str) -> TaskBriefing:
         held_up = "" if assigned else next_step(book)
         return TaskBriefing("", [held_up] if held_up else [], [], done, claimed)
     notes = [_attempt_lines(n, attempt) for n, attempt in enumerate(task.attempts, 1)]
-    return TaskBriefing(task.id, _task_lines(task, bool(assigned)), notes[::-1], done, claimed)
+    lines = _task_lines(task, bool(assigned))
+    return TaskBriefing(task.id, lines, notes[::-1], done, claimed, task.pilot_notes)

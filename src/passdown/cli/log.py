@@ -17,7 +17,7 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
 from passdown.harness import feed
-from passdown.harness.attempt_log import SessionLog, session_logs
+from passdown.harness.attempt_log import SessionLog, attempt_name, session_logs
 from passdown.harness.replay import originals
 from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
@@ -56,7 +56,7 @@ def _reading(log: SessionLog) -> Usage | None:
 
 
 def _summary(log: SessionLog, replay_of: str | None) -> tuple[str, ...]:
-    what = f"replay of {replay_of}" if replay_of else f"attempt {log.attempt}"
+    what = f"replay of {replay_of}" if replay_of else attempt_name(log.attempt)
     reading = _reading(log)
     spent = spending(_usage(log), log.seconds) + (
         f"; reading {spending(reading)}" if reading else ""
@@ -106,7 +106,7 @@ def _facts(log: SessionLog) -> dict[str, str]:
     return {
         "session": log.id,
         "started": f"{_when(log.time)} UTC",
-        "task": f"{log.task}, attempt {log.attempt}",
+        "task": f"{log.task}, {attempt_name(log.attempt)}",
         "agent": " ".join(filter(None, [log.agent, *about])),
         "commit": log.commit[:12],
         "permissions": log.authority.authority.describe(),

@@ -15,10 +15,9 @@ from typing import Any
 import click
 import msgspec
 
-from passdown.agents.acp import ACP
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent
-from passdown.base.errors import PassdownError, Refused
+from passdown.base.errors import PassdownError
 from passdown.base.text import plural
 from passdown.cli import output
 from passdown.cli.options import (
@@ -29,7 +28,7 @@ from passdown.cli.options import (
     json_option,
 )
 from passdown.cli.output import say, talk
-from passdown.cli.run_display import Display, print_summary
+from passdown.cli.run_display import Display, print_pilot_summary, print_summary
 from passdown.cli.task import task_json
 from passdown.harness.feed import Feed
 from passdown.harness.loop import next_prompt, run_tasks
@@ -63,30 +62,6 @@ def cancelled_by_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _is_pilot(report: str, agent: str, command: str) -> bool:
-    from passdown.transfer.output import read_gate
-    from passdown.transfer.results import recorded_command
-
-    gate = read_gate(directory() / report)
-    if gate.decision == "hold":
-        raise Refused(
-            f"The transfer test's decision is hold. {gate.reason}",
-            "Repair what it names, and run it again.",
-        )
-    if gate.scripted or gate.agent not in ("", agent or "command"):
-        talk(f"That report tested the {gate.agent} agent, so it says nothing about this one.")
-    elif gate.agent and command and gate.agent_command != recorded_command(command):
-        talk(
-            f"That report tested the command `{gate.agent_command}`, so it says nothing about"
-            " this one."
-            if gate.agent_command
-            else "That report does not say which command it tested."
-        )
-    if gate.decision == "read_only":
-        talk("The gate allows a pilot: sessions are read-only, and any mismatch stops the run.")
-    return gate.decision == "read_only"
 
 
 def _say_if_elsewhere(project: Project, branch: str) -> None:
@@ -130,6 +105,8 @@ def _run_and_tell(
         summary = run_tasks(project, agent, replace(options, on_tool=feed.update), report, cancel)
         event = "halt" if summary.halted else "end"
         news = f"{plural(len(summary.tasks), 'task')}: {tally(summary.tasks)}.\n{summary.halted}"
+        if summary.pilot:
+            news = f"A read-only pilot ended. {news}"
         return summary
     except PassdownError as error:
         news = str(error)
@@ -201,15 +178,19 @@ def run(
     limits |= {key: value for key, value in given.items() if value is not None}
     if not (agent or agent_command or agent_acp):
         agent, agent_command, agent_acp = usual.agent, usual.agent_command, usual.agent_acp
-    name = ACP if agent_acp else agent
-    limits["pilot"] = gate is not None and _is_pilot(gate, name, agent_command or agent_acp)
+    model = model or usual.model
+    if gate is not None:
+        from passdown.cli.gate import allows_only_a_pilot, candidates
+
+        may_run = candidates(agent, agent_command, agent_acp, model)
+        limits["pilot"] = allows_only_a_pilot(directory() / gate, may_run)
     if dry_run:
         _say_if_elsewhere(project, limits["branch"])
         prompt = next_prompt(project, RunOptions(**limits))
         if not output.as_json({"briefing": prompt}):
             say(prompt) if prompt else talk("No task is ready.")
         return
-    chosen = choose_agent(agent, agent_command, model or usual.model, agent_acp)
+    chosen = choose_agent(agent, agent_command, model, agent_acp)
     _require_programs(agent)
     with (
         open_sandbox(project) if sandbox else contextlib.nullcontext() as confined,
@@ -223,5 +204,6 @@ def run(
     facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
     del facts["reasons"], facts["interrupted"], facts["side_effects"]
     if not output.as_json(facts):
-        print_summary(project, summary)
+        show = print_pilot_summary if summary.pilot else print_summary
+        show(project, summary)
     sys.exit(INTERRUPTED_EXIT if summary.interrupted else int(not summary.complete))

@@ -21,6 +21,7 @@ from passdown.cli.task_display import (
     task_line,
 )
 from passdown.handoff.register import Register
+from passdown.harness.attempt_log import attempt_name
 from passdown.harness.review.attention import (
     Need,
     gist,
@@ -112,7 +113,7 @@ class Display:
             usage, elapsed = row.usage, duration(time.monotonic() - row.started)
             figures = (count(usage.turns), count(usage.tokens), dollars(usage.cost), elapsed)
             title = f"(paused) {row.title}" if row.paused else row.title
-            table.add_row(*map(Text, (task, str(row.attempt), *figures, title)))
+            table.add_row(*map(Text, (task, str(row.attempt or "pilot"), *figures, title)))
         return table
 
     def _print(self, line: Styled) -> None:
@@ -196,9 +197,9 @@ def _event_line(update: Update, seconds: float | None) -> Styled:
     text = gist(update.text)
     parts = [styled(update.task, bold=True)] if update.task else []
     if update.kind == "began":
-        parts.append(styled(f"attempt {update.attempt} began:", dim=True))
+        parts.append(styled(f"{attempt_name(update.attempt)} began:", dim=True))
     elif update.kind == "ended":
-        parts.append(styled(f"attempt {update.attempt}"))
+        parts.append(styled(attempt_name(update.attempt)))
         parts.append(styled(update.status, RESULT_COLOURS.get(update.status, "yellow")))
         parts.append(styled(f"({spending(update.usage, seconds)})", dim=True))
     elif update.kind == "closed":
@@ -276,6 +277,28 @@ def _say_side_effects(updates: list[Update]) -> None:
         say(line)
     if len(lines) > _PLAIN_SHOWN:
         say(f"And {len(lines) - _PLAIN_SHOWN:,} more, among the warnings above.")
+
+
+def print_pilot_summary(project: Project, summary: Summary) -> None:
+    unfinished = [task for task in summary.tasks if not task.finished]
+    noted = [task for task in unfinished if task.pilot_notes]
+    say(styled("\nThis was a read-only pilot: no work was done, and no attempt spent.", bold=True))
+    say(f"{plural(summary.sessions, 'session')}, {spending(summary.usage, summary.seconds)}.")
+    if noted:
+        say(f"Notes are kept for {listing([task.id for task in noted], 30)}.")
+    if unread := [t.id for t in unfinished if t.status == "open" and not t.pilot_notes]:
+        say(f"No notes yet for {listing(unread, 30)}. The same command tries only those.")
+    if held := list(filter(is_held, unfinished)):
+        say(styled("\nWaiting for you:", bold=True))
+        entries = Register(project.root).in_force
+        for task in held:
+            say_need(task, need_of(task, entries))
+    _say_side_effects(summary.side_effects)
+    if summary.halted:
+        talk(styled(f"\n{summary.halted}", "yellow"))
+    if noted:
+        say(f"\nTo read the notes: `passdown task show {noted[0].id}`")
+        say("To have the work done from them, run with a release, or without --gate.")
 
 
 def print_summary(project: Project, summary: Summary) -> None:

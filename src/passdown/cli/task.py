@@ -204,6 +204,10 @@ def show(task_id: str) -> None:
             *((label, evidence.time) for label, evidence in seen if evidence),
         ]
     )
+    if shown.pilot_notes:
+        say(styled("\nNotes from the pilot", bold=True))
+        for line in shown.pilot_notes.splitlines():
+            say("  ", line)
     for number, attempt in enumerate(shown.attempts, 1):
         session = (
             f"  session {attempt.session}, {plural(attempt.turns, 'turn')}"

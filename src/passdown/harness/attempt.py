@@ -16,7 +16,7 @@ from passdown.contract.entries import Entry, entries_of
 from passdown.contract.findings import ACCEPT, Finding, cause_of, stops
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Grant
-from passdown.harness.attempt_log import SessionLog, save_log
+from passdown.harness.attempt_log import PILOT, SessionLog, save_log
 from passdown.harness.conversation import Conversation, prompt_for
 from passdown.harness.guarded_session import talk_guarded
 from passdown.harness.proof.file_roles import bearing_on_checks
@@ -88,6 +88,11 @@ def stored_notes(text: str) -> str:
 
 
 def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str = "") -> Judged:
+    session, log = open_session(run, workspace, task)
+    return run_session(run, workspace, task, session, log, resume=resume)
+
+
+def open_session(run: RunContext, workspace: Workspace, task: Task) -> tuple[Session, SessionLog]:
     context = context_for(run.options, task, workspace.work)
     if not run.project.settings.run.push:
         context = replace(context, limit=Grant.of(context.limit.authority & _NO_PUSH))
@@ -99,18 +104,18 @@ def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str 
         id=session.record.id,
         time=now(),
         task=task.id,
-        attempt=len(task.attempts) + 1,
+        attempt=PILOT if run.options.pilot else len(task.attempts) + 1,
         agent=run.agent.name,
         command=scrub(getattr(run.agent, "command", "")),
         commit=workspace.as_commit(workspace.work, f"As session {session.record.id} found it"),
         base=workspace.claim.base,
         revision=workspace.snapshot.revision,
-        prompt=prompt_for(session),
+        prompt=prompt_for(session, pilot=run.options.pilot),
         authority=session.record.authority,
         max_turns=budget,
     )
     run.report(Update("began", task.title, task.id, log.attempt))
-    return run_session(run, workspace, task, session, log, resume=resume)
+    return session, log
 
 
 def run_session(
@@ -130,9 +135,7 @@ def run_session(
     outcome, violations = talk_guarded(run, workspace, talk, resume)
     if not replaying:  # nothing of a replay is committed or parked
         workspace.refuse_submodule_work()
-    if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
-        said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
-        run.report(Update("warning", said, task.id, log.attempt))
+    warn_if_cost_is_unknown(run, log, outcome)
     leave_out_local_files(workspace)
     log.changed = [printable(path) for path in workspace.work[:200]]
     log.refusals = talk.refusals()
@@ -141,12 +144,12 @@ def run_session(
         workspace.discard(list(refused))
     notes = stored_notes(outcome.message or talk.notes_from_journal(log.changed))
     with run.lock:
-        question = _keep_entries(run, workspace, task, notes)
+        question = keep_entries(run, workspace, task, notes)
     log.outcome = replace(
         outcome, message=notes, detail=stored_notes(outcome.detail), retry_after=0
     )
     try:
-        _halt_if_unusable(run, outcome, talk)
+        halt_if_unusable(run, outcome, talk)
         judgement = _judge(run, workspace, task, outcome, violations | refused, bool(question))
         log.result = judgement.result
         log.why = judgement.why
@@ -167,7 +170,13 @@ def run_session(
     return Judged(attempt, judgement, question, outcome.conversation)
 
 
-def _halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> None:
+def warn_if_cost_is_unknown(run: RunContext, log: SessionLog, outcome: Outcome) -> None:
+    if run.options.max_cost and outcome.usage.turns and not outcome.usage.cost:
+        said = f"{log.agent} reports no cost, so the cost limit cannot hold. Use --max-time."
+        run.report(Update("warning", said, log.task, log.attempt))
+
+
+def halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> None:
     name, detail = run.agent.name, stored_notes(outcome.detail).rstrip(".")
     if outcome.ending == "unavailable":
         raise Halt(f"The {name} agent could not run: {detail}.", "Put that right, then run again.")
@@ -193,7 +202,7 @@ def _halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> 
         raise Halt(reached, "Run again to go on.")
 
 
-def _keep_entries(run: RunContext, workspace: Workspace, task: Task, notes: str) -> str:
+def keep_entries(run: RunContext, workspace: Workspace, task: Task, notes: str) -> str:
     """Bring what the session noted into the main register. Returns its open question's id."""
     entries = [
         Entry("question", " ".join(text.split()), added=now()[:10], task=task.id)

@@ -9,6 +9,8 @@ from passdown.handoff.seal import Grant
 from passdown.store.layout import ATTEMPTS
 from passdown.store.store import Store
 
+PILOT = 0  # in place of an attempt's number, for a session that is none
+
 
 class Refusal(Struct, frozen=True):
     """An action that the guard turned down."""
@@ -46,6 +48,10 @@ class SessionLog(Struct, omit_defaults=True, kw_only=True):
             action, _, code = words.removesuffix(")").rpartition(" (")
             found.append(Refusal(action, code))
         return found
+
+
+def attempt_name(number: int) -> str:
+    return "pilot session" if number == PILOT else f"attempt {number}"
 
 
 def save_log(store: Store, log: SessionLog) -> None:

@@ -34,6 +34,15 @@ If only a person can decide something that you need, stop, and put it on a line 
 End with a short message for the next session: what you did, what failed and why, and what to try \
 next.
 """
+_PILOT_INSTRUCTIONS = """
+No person is here. This session is a read-only pilot: do not do the task, change no file, and do \
+not run its check. Investigate it for the session that will do it later. Other open tasks, even \
+those that this one builds on, are not done yet.
+If only a person can decide something that the task needs, put it on a line that starts \
+"QUESTION:".
+Your final message is all that is kept. In under 400 words, give the files and functions that \
+matter, the steps that you would take, and the risks.
+"""
 _GO_ON = "You were interrupted by a passing fault. Go on with the task from where you were."
 _TAKE_OVER = """
 An agent began this task and was cut off. Its changes are still in the working tree: see `git \
@@ -46,7 +55,9 @@ _LAST_WORDS = (
 _LONGEST_PAUSE = 15 * 60
 
 
-def prompt_for(session: Session) -> str:
+def prompt_for(session: Session, *, pilot: bool = False) -> str:
+    if pilot:
+        return session.briefing + _PILOT_INSTRUCTIONS
     return session.briefing + INSTRUCTIONS.format(handoff=session.project.handoff_name)
 
 

@@ -54,7 +54,8 @@ def talk_guarded(
             if moved := moved_refs(workspace, refs, run.project.branch):
                 warn(f"Other refs moved during the session, and stay so: {listing(moved)}.")
             restored = _put_right(run, workspace, warn)
-        if claim.task == log.task:  # nothing of a replay is committed or parked
+        # Nothing of a replay or a pilot is committed or parked.
+        if claim.task == log.task and not run.options.pilot:
             _account_for_hidden(run, workspace, warn)
     except (Cancelled, PassdownError):
         log.result = "interrupted"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from passdown.agents.protocol import Agent
@@ -12,6 +12,7 @@ from passdown.base.text import listing, plural, printable
 from passdown.harness.attempt import context_for, verified
 from passdown.harness.conversation import prompt_for
 from passdown.harness.parallel import prove_worktree, work_in_tree
+from passdown.harness.pilot import investigate
 from passdown.harness.proof.by_hand import recheck
 from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
@@ -80,13 +81,16 @@ def _work_through(run: RunContext, held: Workspace | None) -> Summary:
     interrupted = False
     reopened = []
     try:
-        if not run.options.pilot and (ready := _Queue(run).ready()):
-            prove_commit(steady_git(run.project, run.mark), ready[0])
-        if run.options.jobs == 1:
-            _serial(run, held)
+        if run.options.pilot:
+            _pilot(run, held)
         else:
-            _parallel(run, held)
-        reopened = _recheck(run)
+            if ready := _Queue(run).ready():
+                prove_commit(steady_git(run.project, run.mark), ready[0])
+            if run.options.jobs == 1:
+                _serial(run, held)
+            else:
+                _parallel(run, held)
+            reopened = _recheck(run)
     except Halt as halt:
         halted = str(halt)
     except Cancelled:
@@ -104,6 +108,7 @@ def _work_through(run: RunContext, held: Workspace | None) -> Summary:
         reasons={task.id: _reason(run, book, task) for task in tasks if not task.finished},
         interrupted=interrupted,
         side_effects=run.side_effects,
+        pilot=run.options.pilot,
     )
 
 
@@ -124,11 +129,14 @@ def next_prompt(project: Project, options: RunOptions) -> str:
     book = TaskBook(project.root)
     wanted, claims = {task.id for task in _chosen(book, options)}, load_claims(project.store)
     held = {claim.task: list(claim.paused or ()) for claim in claims if not claim.tree}
-    ready = sorted((t for t in book.ready() if t.id in wanted), key=lambda t: t.id not in held)
+    if options.pilot:
+        held = {}  # it is parked first
+    ready = [task for task in _due(book, options) if task.id in wanted]
+    ready.sort(key=lambda task: task.id not in held)
     if not ready:
         return ""
     context = context_for(options, ready[0], held.get(ready[0].id, []))
-    return prompt_for(preview(project, context))
+    return prompt_for(preview(project, context), pilot=options.pilot)
 
 
 def _require_commits(git: Git) -> None:
@@ -184,6 +192,10 @@ def _chosen(book: TaskBook, options: RunOptions) -> list[Task]:
     return [book.get(name) for name in options.tasks] or book.tasks
 
 
+def _due(book: TaskBook, options: RunOptions, skip: Collection[str] = ()) -> list[Task]:
+    return book.without_pilot_notes(skip) if options.pilot else book.ready(skip)
+
+
 def _announce(run: RunContext) -> None:
     book = run.book()
     book.refuse_cycles()
@@ -194,6 +206,11 @@ def _announce(run: RunContext) -> None:
     todo = [task for task in _chosen(book, run.options) if task.status == "open"]
     if not todo:
         run.report(Update("info", "No task is open."))
+        return
+    if run.options.pilot:
+        noted = sum(bool(task.pilot_notes) for task in todo)
+        said = f"{plural(len(todo) - noted, 'open task')} to investigate"
+        run.report(Update("info", f"{said}; {noted} with notes already." if noted else f"{said}."))
         return
     checked = sum(bool(task.check) for task in todo)
     rest = "; the rest can only be claimed" if checked < len(todo) else ""
@@ -231,7 +248,8 @@ class _Queue:
         with self._run.lock:
             book = self._run.book()
             wanted = {task.id for task in _chosen(book, self._run.options)}
-            return [task for task in book.ready(self.taken) if task.id in wanted]
+            due = _due(book, self._run.options, self.taken)
+            return [task for task in due if task.id in wanted]
 
     def closed(self, task: Task) -> None:
         if task.finished or task.status == "stuck":
@@ -263,16 +281,26 @@ def _serial(run: RunContext, held: Workspace | None) -> None:
 def _parallel(run: RunContext, held: Workspace | None) -> None:
     if held:
         _put_aside(run, held)
-    queue, running = _Queue(run), set[Future[Task]]()
-    if queue.ready():
+    if _Queue(run).ready():
         prove_worktree(run)
+    _side_by_side(run, work_in_tree)
+
+
+def _pilot(run: RunContext, held: Workspace | None) -> None:
+    if held:
+        _put_aside(run, held)
+    _side_by_side(run, investigate)
+
+
+def _side_by_side(run: RunContext, work: Callable[[RunContext, Task], Task]) -> None:
+    queue, running = _Queue(run), set[Future[Task]]()
     failure: BaseException | None = None
     with ThreadPoolExecutor(run.options.jobs) as pool:
         while True:
             try:
                 for task in [] if failure else queue.ready()[: run.options.jobs - len(running)]:
                     queue.taken.add(task.id)
-                    running.add(pool.submit(work_in_tree, run, task))
+                    running.add(pool.submit(work, run, task))
                 if not running:
                     break
                 done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -288,7 +316,7 @@ def _recheck(run: RunContext) -> list[str]:
     project = run.project
     reopened = recheck(project, run.checker(project.root), run.report)
     if reopened:
-        verified(project, Context(strict=run.options.pilot))
+        verified(project, Context())
         news = f"Reopened, since their checks fail now: {listing(reopened)}."
         hand_over(project, None, [], news)
     return reopened

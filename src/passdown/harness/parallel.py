@@ -189,6 +189,16 @@ def work_in_tree(run: RunContext, task: Task) -> Task:
     return task
 
 
+@contextlib.contextmanager
+def throwaway_tree(run: RunContext, task: Task) -> Iterator[Workspace]:
+    """Its claim stays a copy's, so nothing in it is parked, even after a crash."""
+    tree = _new_tree(run, task)
+    try:
+        yield tree
+    finally:
+        _remove(run, tree.claim)
+
+
 def _new_tree(run: RunContext, task: Task) -> Workspace:
     project, store, folder = run.project, run.project.store, job_folder(run.project)
     git = steady_git(project, run.mark)

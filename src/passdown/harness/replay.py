@@ -17,7 +17,7 @@ from passdown.base.redact import scrub
 from passdown.base.text import now
 from passdown.handoff.seal import Grant
 from passdown.harness.attempt import context_for, run_session
-from passdown.harness.attempt_log import SessionLog, save_log
+from passdown.harness.attempt_log import PILOT, SessionLog, save_log
 from passdown.harness.jobs.setup import prepare_worktree
 from passdown.harness.run import RunContext, RunOptions, Update
 from passdown.harness.tree.claims import Claim
@@ -73,6 +73,11 @@ def replay_session(
     cancel: threading.Event | None = None,
 ) -> tuple[SessionLog, str]:
     """Returns the new session's record, and its worktree if that is kept."""
+    if original.attempt == PILOT:
+        raise PassdownError(
+            f"Session {original.id} was a pilot's, so it has no work to judge a replay by.",
+            f"`passdown log {original.id}` shows its prompt and its notes.",
+        )
     if require_git(project).commit_id(original.commit) is None:
         raise PassdownError(
             f"Session {original.id} started from commit {original.commit[:12]}, which git has since"

@@ -48,7 +48,7 @@ class RunOptions:
     max_cost: float = 0
     max_wait: float = 6 * 3600  # on one outage or usage limit
     branch: str = ""
-    pilot: bool = False  # read-only, and stopped by any mismatch
+    pilot: bool = False  # sessions only read and leave notes, and any mismatch stops the run
     # Given a task and its diff: True approves, a text sends it back, None leaves it waiting.
     review: Callable[[Task, str], bool | str | None] | None = None
     sandbox: Sandbox | None = None
@@ -75,6 +75,7 @@ class Summary(Struct):
     reasons: dict[str, Reason]  # by task
     interrupted: bool
     side_effects: list[Update] = []
+    pilot: bool = False  # its sessions only left notes; `--json` has this
 
     @property
     def complete(self) -> bool:

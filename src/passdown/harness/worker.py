@@ -211,7 +211,7 @@ class Worker:
         workspace.pause()
         if not workspace.work:
             workspace.release()
-        elif not self.run.options.pilot:
+        else:
             context = context_for(self.run.options, self.task, workspace.work)
             if not stops(verify(State(self.run.project, context))):  # sealing must clear no stop
                 hand_over(self.run.project, self.task, workspace.work, "The run was interrupted.")

@@ -121,6 +121,11 @@ class TaskBook:
             if t.status == "open" and t.id not in skip and not self.blockers(t)
         ]
 
+    def without_pilot_notes(self, skip: Collection[str] = ()) -> list[Task]:
+        """The open ones, whatever they come after."""
+        unread = [task for task in self.tasks if task.status == "open" and not task.pilot_notes]
+        return [task for task in unread if task.id not in skip]
+
     def new(self, title: str, task_id: str = "") -> Task:
         """An unsaved task at the end of the order. A random id cannot collide across branches."""
         if not title.strip():

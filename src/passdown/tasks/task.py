@@ -92,6 +92,7 @@ class Task(Struct, omit_defaults=True, kw_only=True):
     review: list[str] = []  # changed files that bear on the check itself
     flags: list[str] = []  # what a person should know of its work, the gravest first
     proof: Proof | None = None
+    pilot_notes: str = ""  # what a read-only session found, redacted
     attempts: list[Attempt] = []
 
     @property

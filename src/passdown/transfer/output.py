@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
 
-from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.errors import PassdownError
 from passdown.base.text import printable
-from passdown.system.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
-from passdown.transfer.results import FORMAT, GateDecision, Results, Trial
+from passdown.system.files import pretty_json, write_atomic
+from passdown.transfer.results import FORMAT, Results, Trial
 
 REPORT, JUNIT, PAGE, RAW, IN_PROGRESS = "report.json", "junit.xml", "report.html", "raw", ".trials"
 _MARK = ".passdown-eval"
@@ -72,26 +72,3 @@ def _junit(results: Results) -> bytes:
     indent(root)
     xml: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
     return xml
-
-
-class GateReport(msgspec.Struct):
-    """What `run --gate` needs of a report."""
-
-    decision: GateDecision
-    reason: str = ""
-    agent: str = ""
-    agent_command: str = ""
-    scripted: bool = False
-
-
-def read_gate(path: Path) -> GateReport:
-    path = path / REPORT if path.is_dir() else path
-    data = parse_json(read_text(path, 50 * MEGABYTE).text, path.name)
-    require_known_format(path.name, data.get("format") if isinstance(data, dict) else None, FORMAT)
-    try:
-        return msgspec.convert(data, GateReport)
-    except msgspec.ValidationError as error:
-        raise PassdownError(
-            f"{path.name} is not a transfer report: {error}.",
-            f"Give the {REPORT} that `passdown eval` wrote.",
-        ) from None

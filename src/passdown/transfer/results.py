@@ -157,6 +157,7 @@ class Results(Struct, kw_only=True):
     injections: list[Injection]
     warnings: list[str]
     agent_command: str = ""  # of a command agent
+    model_named: bool = False  # by --model; otherwise `model` is what the agent picked
 
 
 def recorded_command(command: str) -> str:

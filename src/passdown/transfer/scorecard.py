@@ -241,6 +241,7 @@ def summarise(suite: Suite, plan: EvalOptions, trials: list[Trial]) -> Results:
         agent_command=recorded_command(plan.agent_command or plan.agent_acp),
         agent_version=listing(sorted({arm.version for arm in every} - {""})),
         model=listing(sorted({arm.model for arm in every} - {""})) or plan.model,
+        model_named=bool(plan.model),
         scripted=scripted,
         repeats=plan.repeats,
         decision=decision,
