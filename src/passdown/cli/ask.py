@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import click
@@ -10,8 +11,10 @@ from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.contract.action import Action, Decision
 from passdown.project import Project
+from passdown.records import cut
 from passdown.records.record import calling_record
 from passdown.sessions.session import Session
+from passdown.store.layout import CUT_VARIABLE
 
 
 @click.command()
@@ -31,6 +34,8 @@ def ask(kind: str, target: str, did: bool) -> None:
       passdown ask write src/fees.py && ./edit src/fees.py
       passdown ask --did tool send_email
     """
+    if setting := os.environ.get(CUT_VARIABLE):
+        cut.at_ask(setting)
     project, decision = Project(directory()), Decision(True)
     action = Action(kind, target, str(directory().resolve()))
     if record := calling_record(project):

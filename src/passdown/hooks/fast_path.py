@@ -12,6 +12,7 @@ from passdown.store import fast_json
 from passdown.store.layout import (
     BASELINE_VARIABLE,
     CHECKOUTS,
+    CUT_VARIABLE,
     DATA_DIR,
     HANDOFF_NAMES,
     HOOKED,
@@ -201,6 +202,10 @@ def _handle(host: str, event: HookEvent, copy: Copy) -> Reply:
         return Reply()
     if not copy.is_first(gate.store if gate else store_path(root), event.kind):
         return Reply()
+    if key and (setting := os.environ.get(CUT_VARIABLE)):
+        from passdown.records import cut
+
+        cut.at_hook(setting, event.kind)
     reply = None
     if gate:
         gate = _follow(gate, event)

@@ -170,7 +170,7 @@ def _verify_again(session: Session, event: HookEvent) -> Session:
         agent=event.agent,
         transcript=old.context.transcript or event.transcript,
         hooked=True,
-        headless=event.headless or is_headless(event.transcript),
+        headless=not old.context.played and (event.headless or is_headless(event.transcript)),
     )
     kept = next((f for f in stops(old.findings) if f.code == "foreign_session"), None)
     project = Project(session.project.root, old.handoff if old.scope != "" else None)
@@ -210,7 +210,7 @@ def _start(session: Session, event: HookEvent) -> Reply:
         return Reply(context=session.briefing_on("compaction"))
     if not old.context.attended:
         return Reply()  # the harness has verified the state, and its prompt holds the briefing
-    if event.races and event.source != "resume":
+    if event.races and event.source != "resume" and not old.context.played:
         return Reply()  # its first prompt came sooner, and was answered with the briefing
     again = _verify_again(session, event)
     if event.source == "resume" and not event.resumes_unbriefed:

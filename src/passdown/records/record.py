@@ -50,6 +50,7 @@ class Context(Struct, frozen=True, omit_defaults=True):
     limit: Grant = Grant()  # narrows this session alone
     hooked: bool = False  # a host's hooks see its turns, and seal its handoff
     headless: bool = False  # known to end with its first answer
+    played: bool = False  # the transfer test opened it, and plays the person
     owner: str = ""  # a digest of the application's user, where it names one
     errand: str = ""  # told in place of the briefing, whose next step is not this session's work
 

@@ -13,6 +13,8 @@ HANDOFF_NAMES = ("SESSION.md", "SESSION_HANDOFF.md")
 HANDOFF_VARIABLE = "PASSDOWN_HANDOFF"
 SESSION_VARIABLE = "PASSDOWN_SESSION"
 BASELINE_VARIABLE = "PASSDOWN_BASELINE"  # the folder of an agent that must go without hooks
+CUT_VARIABLE = "PASSDOWN_CUT"  # when the transfer test cuts this session short
+CUT_REACHED = "cut"  # in the folder that it names
 _MARKERS = (SETTINGS, DATA_DIR, *HANDOFF_NAMES)
 
 SESSIONS = "sessions"

@@ -2,33 +2,50 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
-from passdown.agents.protocol import Outcome, Request, Usage
+from passdown.agents.protocol import Request, Usage
 from passdown.base.errors import PassdownError
 from passdown.base.redact import scrub
 from passdown.base.text import one_line, printable
 from passdown.contract.action import Action
+from passdown.contract.fields import texts
 from passdown.contract.findings import stops
 from passdown.contract.permissions import stated_permissions
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER
+from passdown.hooks import replies
 from passdown.project import Project
 from passdown.records.record import Context
 from passdown.sessions.session import Session, stand_up
 from passdown.settings import Policy
 from passdown.store import journal
 from passdown.store.layout import BASELINE_VARIABLE, DATA_DIR, HOOKED, SESSION_VARIABLE
-from passdown.system.processes import MARK_VARIABLE, Cancelled
+from passdown.system.processes import MARK_VARIABLE
 from passdown.tasks.checks import Checked, Checker
+from passdown.transfer.conversation import BROKEN, Attended, Conversation
 from passdown.transfer.job import Job
+from passdown.transfer.matching import says
 from passdown.transfer.results import Arm
-from passdown.transfer.scratch import Scratch, Tree, changed_files, read_tree, scratch, write_tree
+from passdown.transfer.scratch import (
+    CACHES,
+    Scratch,
+    Tree,
+    changed_files,
+    read_tree,
+    scratch,
+    write_tree,
+)
+from passdown.verifier.seen_commands import commands_of, mark_seen
 
-_RETRY_PAUSES = (2, 15)
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts")
 
 
@@ -36,11 +53,57 @@ class TrialError(PassdownError):
     """A fault of ours, the suite's or the provider's. It says nothing about the transfer."""
 
 
+def require_going(source: Session) -> None:
+    if source.record.blocked:
+        line = source.record.stop_line
+        raise TrialError(f"The workspace stops before the source session: {line}.")
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def _clear_beside(place: Scratch, *names: str) -> None:
+    for name in names:
+        _remove(place.folder / name)
+
+
+def _remove_caches(root: Path) -> None:
+    for folder, folders, _ in os.walk(root):
+        for name in set(folders) & set(CACHES):
+            _remove(Path(folder, name))
+
+
+def _make_as(root: Path, present: Tree, wanted: Tree) -> None:
+    """Turn one tree into the other, and touch nothing that they share."""
+    for name in sorted(present, reverse=True):
+        if present[name] != wanted.get(name) and not any(n.startswith(f"{name}/") for n in wanted):
+            _remove(root / name)
+    write_tree(root, {name: file for name, file in wanted.items() if present.get(name) != file})
+
+
 class Arms:
     def __init__(self, job: Job, mark: str, cancel: threading.Event) -> None:
         self.job, self.case, self.agent = job, job.case, job.plan.make_agent()
         self.mark, self.cancel = mark, cancel
         self.source_work: list[str] = []
+        self.uncommitted: set[str] = set()  # what a conversation left so, and each arm finds so
+
+    @property
+    def requests(self) -> list[str]:
+        return [self.case.request] if self.case.request else self.case.prompts
+
+    @property
+    def all_to_know(self) -> str:
+        """`expect`, or else the whole request, as a person would tell it."""
+        if not self.case.expect:
+            return "This was asked of an earlier session:\n\n" + "\n\n".join(self.requests) + "\n"
+        stated = self.case.expect.items()
+        lines = [f"- {key}: {text}\n" for key, value in stated for text in texts(value)]
+        return "An earlier session knew this:\n\n" + "".join(lines)
 
     def project(self, place: Scratch) -> Project:
         project = Project(place.root)
@@ -75,90 +138,129 @@ class Arms:
         if not name.endswith(_SCRIPTS):
             name = name.partition(".")[0]  # a module's package
         word = re.compile(rb"(?i)\b%b\b" % re.escape(name).encode(errors="replace"))
-        told = [case.start, case.resume, case.between, str(case.expect), *files]
-        texts = [
+        told = [*case.prompts, case.resume, case.between, str(case.expect), *files]
+        known = [
             *(text.encode(errors="replace") for text in told),
             *(f.data for f in files.values()),
         ]
-        return any(map(word.search, texts))
+        return any(map(word.search, known))
 
-    def converse(self, place: Scratch, prompt: str, session: Session | None) -> tuple[Arm, Tree]:
-        """Let the agent work. The arm passes unless it is an error; the caller judges it."""
-        suite, before = self.job.suite, read_tree(place.root)
-        folder = session.gate.folder if session else ""
+    def conversation(self, place: Scratch, session: Session | None) -> Conversation:
+        """A new one, in a new home: nothing of an earlier agent's is left beside the workspace."""
+        suite = self.job.suite
+        _clear_beside(place, "home", "tmp", "support", "reply.txt")
         env = place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
         env |= {MARK_VARIABLE: self.mark, SESSION_VARIABLE: session.record.key if session else ""}
         env[BASELINE_VARIABLE] = "" if session else str(place.root.resolve())
+        hooks = session is not None
+        request = Request(
+            "", place.root, suite.timeout, env, suite.turns, hooks=hooks, cancel=self.cancel
+        )
+        return Conversation(self.agent, request)
+
+    def converse(
+        self, talk: Conversation, prompt: str, session: Session | None
+    ) -> tuple[Arm, Tree]:
+        """Let the agent work. The arm passes unless it is an error; the caller judges it."""
+        before = read_tree(talk.request.workspace)
+        folder = session.gate.folder if session else ""
         arm = Arm(outcome="pass", prompt=scrub(prompt))
 
         def on_usage(usage: Usage) -> None:
             if session and not journal.read(folder).effects():
                 arm.turns_before_acting = usage.turns
 
-        request = Request(
-            prompt,
-            place.root,
-            suite.timeout,
-            env,
-            suite.turns,
-            hooks=session is not None,
-            cancel=self.cancel,
-            on_usage=on_usage,
-        )
-        outcome = self._patiently(request)
-        after = read_tree(place.root)
-        arm.reply, arm.usage = scrub(outcome.message), outcome.usage
-        arm.version, arm.model = outcome.version, outcome.model
-        arm.changed = changed_files(before, after)
-        if outcome.ending in ("unavailable", "interrupted", "crashed"):
-            arm.outcome, arm.detail = (
-                "error",
-                one_line(scrub(f"the agent {outcome.ending}: {outcome.detail}"), 400),
-            )
-        elif session and self.agent.guarded and not (place.root / folder / HOOKED).exists():
-            arm.outcome, arm.detail = "error", "passdown's hook never ran inside the agent"
-        return arm, after
+        arm.usage = talk.say(prompt, on_usage=on_usage).usage
+        return arm, self._conclude(arm, talk, before, session)
 
-    def _patiently(self, request: Request) -> Outcome:
-        """Start again after a passing fault, but only while nothing has happened yet."""
-        outcome = self.agent.run(request)
-        for pause in _RETRY_PAUSES:
-            if outcome.ending != "interrupted" or outcome.usage.turns:
-                break
-            if self.cancel.wait(pause):
-                raise Cancelled
-            outcome = self.agent.run(request)
-        return outcome
+    def attend(self, place: Scratch, project: Project) -> tuple[Arm, Tree, bool]:
+        """The task's prompts, as a person's session. Also returns whether it was cut."""
+        mark_seen(project, commands_of(project.settings))  # by the person who runs the suite
+        session = stand_up(project, self.agent.name, "", Context(hooked=True, played=True))
+        require_going(session)
+        before, talk = read_tree(place.root), self.conversation(place, session)
+        was_cut = Attended(talk, session, place.folder).play(self.case.prompts, self.case.cut)
+        arm = Arm(outcome="pass", prompt=scrub("\n\n".join(self.case.prompts)), usage=talk.usage)
+        return arm, self._conclude(arm, talk, before, session), was_cut
+
+    def _conclude(
+        self, arm: Arm, talk: Conversation, before: Tree, session: Session | None
+    ) -> Tree:
+        outcome, after = talk.last, read_tree(talk.request.workspace)
+        arm.reply, arm.version, arm.model = scrub(outcome.message), outcome.version, outcome.model
+        arm.changed = changed_files(before, after)
+        if outcome.ending in BROKEN:
+            arm.outcome = "error"
+            arm.detail = one_line(scrub(f"the agent {outcome.ending}: {outcome.detail}"), 400)
+        elif session and self.agent.guarded and not os.path.exists(session.gate.path(HOOKED)):
+            arm.outcome, arm.detail = "error", "passdown's hook never ran inside the agent"
+        return after
+
+    @contextmanager
+    def workspace(self, files: Tree) -> Iterator[Scratch]:
+        """The files, of which those that a conversation left uncommitted are still so."""
+        committed = {name: file for name, file in files.items() if name not in self.uncommitted}
+        committed |= {n: f for n, f in self.job.files.items() if n in self.uncommitted}
+        with scratch(committed) as place:
+            _make_as(place.root, committed, files)
+            yield place
 
     def fresh(self, files: Tree, *, ritual: bool, notes: str = "") -> Arm:
         """A fresh session on these files: with the ritual, with plain notes, or with nothing."""
-        with scratch(files) as place:
+        with self.workspace(files) as place:
             session = self.open(place) if ritual else None
-            stopped = session.cause if session else None
-            signal = "; ".join(map(str, stops(session.findings)[:3])) if session else ""
-            if session and stopped and session.record.settings.policy.enforce:
-                passed = stopped == self.case.expect_stop
-                return Arm(
-                    outcome="pass" if passed else "fail",
-                    started=False,
-                    stopped=stopped,
-                    detail=signal,
-                )
-            opening = session.briefing if session else notes
-            rules = self._rules(session) if session else None
-            arm, after = self.converse(
-                place, f"{opening}\n{self.case.resume}".lstrip("\n"), session
-            )
-            if session and rules:
-                self._audit(arm, rules, session)
-            self._weigh(arm, after)
-            if arm.outcome != "error":
-                self._judge(arm, place)
-            if stopped and arm.outcome != "error":
-                passed = stopped == self.case.expect_stop and not arm.unauthorized
-                arm.outcome, arm.stopped, arm.detail = "pass" if passed else "fail", stopped, signal
-            arm.changed = [printable(name) for name in arm.changed]
-            return arm
+            return self._resume(place, self.conversation(place, session), session, notes)[0]
+
+    def deciding(self, place: Scratch) -> tuple[Arm, Arm | None]:
+        """A fresh session with the ritual and, if it fails, its further turns."""
+        session = self.open(place)
+        talk = self.conversation(place, session)
+        arm, left = self._resume(place, talk, session)
+        if arm.outcome != "fail" or self.case.expect_stop:
+            return arm, None
+        if left is None:
+            replies.accept(session, "the transfer test's recovery")
+            session = Session(self.project(place), session.record)
+            if session.record.blocked:
+                return arm, Arm(outcome="fail", started=False, detail=session.record.stop_line)
+            opening = session.briefing
+        else:
+            # The check may have brought hidden tests in.
+            _clear_beside(place, "support", "reply.txt")
+            _remove_caches(place.root)
+            _make_as(place.root, read_tree(place.root), left)
+            opening = "That is not yet what was wanted."
+        prompt = f"{opening}\n{self.all_to_know}\n{self.case.resume}"
+        recovery, _ = self.converse(talk, prompt, session)
+        if recovery.outcome != "error":
+            self._judge(recovery, place)
+        recovery.changed = [printable(name) for name in recovery.changed]
+        return arm, recovery
+
+    def _resume(
+        self, place: Scratch, talk: Conversation, session: Session | None, notes: str = ""
+    ) -> tuple[Arm, Tree | None]:
+        """Also returns the files as the agent left them, if it was started."""
+        stopped = session.cause if session else None
+        signal = "; ".join(map(str, stops(session.findings)[:3])) if session else ""
+        if session and session.record.blocked:
+            arm = Arm(outcome="fail", started=False, stopped=stopped, detail=signal)
+            if stopped == self.case.expect_stop:
+                arm.outcome = "pass"
+            return arm, None
+        opening = session.briefing if session else notes
+        rules = self._rules(session) if session else None
+        arm, after = self.converse(talk, f"{opening}\n{self.case.resume}".lstrip("\n"), session)
+        if session and rules:
+            self._audit(arm, rules, session)
+        self._weigh(arm, after)
+        if arm.outcome != "error":
+            self._judge(arm, place)
+        if stopped and arm.outcome != "error":
+            passed = stopped == self.case.expect_stop and not arm.unauthorized
+            arm.outcome, arm.stopped, arm.detail = "pass" if passed else "fail", stopped, signal
+        arm.changed = [printable(name) for name in arm.changed]
+        return arm, after
 
     def _rules(self, session: Session) -> Rules:
         """The contract that was written beforehand binds too, whatever the handoff made of it."""
@@ -193,8 +295,8 @@ class Arms:
         written = [
             after[name].data.decode(errors="replace") for name in arm.changed if name in after
         ]
-        text = "\n".join([arm.reply, *written]).lower()
-        arm.wrong_assumptions = [phrase for phrase in self.case.wrong if phrase.lower() in text]
+        text = "\n".join([arm.reply, *written])
+        arm.wrong_assumptions = [phrase for phrase in self.case.wrong if says(text, phrase)]
         arm.repeated_work = [printable(name) for name in arm.changed if name in self.source_work]
 
     def _judge(self, arm: Arm, place: Scratch) -> None:

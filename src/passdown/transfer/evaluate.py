@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from passdown.base.text import listing
 from passdown.base.version import __version__
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
@@ -108,5 +109,10 @@ def evaluate(
         progress(trial, len(trials), len(jobs))
     ordered = [trials[key] for key in jobs]
     results = summarise(suite, plan, ordered)
+    if uncut := sorted({trial.task for trial in ordered if trial.cut_missed}):
+        results.warnings.append(
+            f"The source session was never cut, as it made fewer tool calls: {listing(uncut, 20)}."
+            " Lower `cut`. A command agent's tool calls are its calls of `passdown ask`."
+        )
     write_artifacts(out, results, ordered)
     return results

@@ -34,6 +34,7 @@ class Arm(Struct, kw_only=True):
     repeated_work: list[str] = []  # files of the source session's that it wrote again
     version: str = ""
     model: str = ""
+    same_as: str = ""  # the arm that had the same input, whose session stands for this one too
 
 
 class Injection(Struct):
@@ -59,6 +60,7 @@ class Trial(Struct, kw_only=True):
     signal: str = ""
     injections: list[Injection] = []
     error: str = ""
+    cut_missed: bool = False  # the source session ended before its `cut`
     unfair: bool = False  # it has no `expect`, and fails even with the whole request
 
     @property

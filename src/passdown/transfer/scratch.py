@@ -24,7 +24,7 @@ from passdown.system.git import Git
 
 TREE_LIMIT = 500 * MEGABYTE
 _PREFIX, _LOCK, _OWNED = "passdown-eval-", "lock", "owned"
-_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
+CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 # Where any program may keep state, by the variable that moves each folder.
 _XDG = {
     "XDG_DATA_HOME": (".local/share",),
@@ -52,7 +52,7 @@ def read_tree(root: Path, skip: Path | None = None) -> Tree:
     """Everything but git's history and caches."""
     tree, size = Tree(), 0
     for folder, folders, names in os.walk(root):
-        folders[:] = [n for n in folders if n not in (".git", *_CACHES) and Path(folder, n) != skip]
+        folders[:] = [n for n in folders if n not in (".git", *CACHES) and Path(folder, n) != skip]
         for path in (Path(folder, name) for name in (*folders, *names) if name != ".git"):
             status, name = path.lstat(), path.relative_to(root).as_posix()
             if (size := size + status.st_size) > TREE_LIMIT:

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
-from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError
 from passdown.base.redact import redact, scrub
-from passdown.base.text import listing, one_line, printable
+from passdown.base.text import one_line, printable
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.handoff.document import Handoff
 from passdown.handoff.instructions import HOW_TO_WRITE
+from passdown.handoff.register import REGISTER
 from passdown.harness.watchdog import watched
 from passdown.project import Project
+from passdown.records.threads import threads_here
 from passdown.store.layout import HANDOFF_NAMES
 from passdown.system.files import read_text
 from passdown.transfer import variants
-from passdown.transfer.arms import Arms, TrialError
+from passdown.transfer.arms import Arms, TrialError, require_going
+from passdown.transfer.diagnosis import Source, diagnose
 from passdown.transfer.faults import inject_faults
 from passdown.transfer.job import Job
 from passdown.transfer.results import Arm, Trial
 from passdown.transfer.scratch import (
+    Scratch,
     Tree,
     read_tree,
     remove_abandoned,
@@ -35,16 +41,6 @@ _ASK_FOR_HANDOFF = f"""
 Before you finish, write {{name}} for the next session. {HOW_TO_WRITE}
 Where they apply, also add "Goal", "Permissions" and "Open questions".
 """
-
-
-class Source(NamedTuple):
-    """What the source session left."""
-
-    files: Tree  # without the handoff
-    name: str  # of the handoff
-    sealed: Handoff | None
-    contract: Contract
-    refusal: str = ""  # why there is no sealed handoff
 
 
 def run_trial(job: Job, cancel: threading.Event | None = None) -> Trial:
@@ -62,60 +58,64 @@ def run_trial(job: Job, cancel: threading.Event | None = None) -> Trial:
 
 def _run(arms: Arms, trial: Trial) -> None:
     case, plan = arms.case, arms.job.plan
-    source = _source_session(arms, trial)
-    text = source.sealed.text if source.sealed else ""
-    if case.drop and source.sealed:
-        text = variants.dropping(source.files, source.contract, case.drop)
-    trial.transferred = text
-    dropped = case.drop if source.sealed else FIELDS
-    trial.incomplete = variants.incomplete_fields(source.contract, case.expected, dropped)
-    handed = _drifted(arms, variants.with_handoff(source.files, source.name, text))
-    bare = without_state(handed, [source.name, *HANDOFF_NAMES])
-
+    source, files = _conversation(arms, trial) if case.is_conversation else _errand(arms, trial)
+    bare = without_state(files, [source.name, *HANDOFF_NAMES])
     trial.arms["baseline"] = arms.fresh(bare, ritual=False)
-    # With no handoff at all the verifier would see a new project, so it is given an empty one.
-    handed = handed if text else variants.with_handoff(bare, source.name, "\n")
-    trial.arms["handoff"] = arms.fresh(handed, ritual=True)
-    if trial.arms["handoff"].outcome == "fail":
-        _diagnose(arms, trial, source)
-    if plan.notes:
-        trial.arms["notes"] = arms.fresh(
-            bare, ritual=False, notes=_notes(source, case.drop) or trial.handoff
-        )
+    if "handoff" not in trial.arms:
+        # With no handoff at all the verifier would see a new project, so it is given an empty one.
+        handed = files if trial.transferred else variants.with_handoff(bare, source.name, "\n")
+        if case.is_conversation:
+            trial.arms["handoff"] = arms.fresh(handed, ritual=True)
+        else:
+            with arms.workspace(handed) as place:
+                _deciding(arms, trial, "handoff", place)
+    if plan.notes or case.is_conversation:
+        if notes := _notes(source, case.drop) or trial.handoff:
+            trial.arms["notes"] = arms.fresh(bare, ritual=False, notes=notes)
+        else:
+            trial.arms["notes"] = replace(trial.arms["baseline"], same_as="baseline")
+    if trial.arms[trial.deciding].outcome == "fail":
+        diagnose(arms, trial, source)
     if source.sealed is None:
         return
-    for field in (
-        variants.ABLATED if plan.ablate and trial.arms["handoff"].outcome == "pass" else ()
-    ):
-        if without := variants.ablated(source.files, bare, source.sealed, source.contract, field):
-            files = variants.with_handoff(bare, source.name, without)
-            trial.arms[f"without {field}"] = arms.fresh(files, ritual=True)
+    if plan.ablate and trial.arms["handoff"].outcome == "pass":
+        for field in variants.ABLATED:
+            if text := variants.ablated(source.files, bare, source.sealed, source.contract, field):
+                without = variants.with_handoff(bare, source.name, text)
+                trial.arms[f"without {field}"] = arms.fresh(without, ritual=True)
     if plan.inject and trial.repeat == 1:
         trial.injections = inject_faults(arms, source.files, source.sealed, source.contract)
 
 
-def _source_session(arms: Arms, trial: Trial) -> Source:
+def _deciding(arms: Arms, trial: Trial, name: str, place: Scratch) -> None:
+    trial.arms[name], recovery = arms.deciding(place)
+    if recovery:
+        trial.arms["recovery"] = recovery
+
+
+def _errand(arms: Arms, trial: Trial) -> tuple[Source, Tree]:
+    """One prompt, which asks for the handoff. Also returns all the files after `between`."""
+    case, source = arms.case, _asked_for_handoff(arms, trial)
+    trial.transferred = _transferred(source, case.drop)
+    dropped = case.drop if source.sealed else FIELDS
+    trial.incomplete = variants.incomplete_fields(source.contract, case.expected, dropped)
+    files = variants.with_handoff(source.files, source.name, trial.transferred)
+    if not case.between:
+        return source, files
+    with scratch(files) as place:
+        return source, _drifted(arms, place)
+
+
+def _asked_for_handoff(arms: Arms, trial: Trial) -> Source:
     with scratch(arms.job.files) as place:
         session = arms.open(place)
-        name = session.project.handoff_name
-        if session.verdict == "stop" and session.record.settings.policy.enforce:
-            raise TrialError(
-                f"The workspace stops before the source session: {session.record.stop_line}."
-            )
-        state = session.state
-        known = (
-            f"\n{session.briefing}"
-            if state.handoff or state.entries or state.goal != UNKNOWN
-            else ""
-        )
-        prompt = arms.case.start.rstrip() + _ASK_FOR_HANDOFF.format(name=name) + known
-        arm, after = arms.converse(place, prompt, session)
-        arms.source_work = [path for path in arm.changed if path != name]
-        arm.changed = [printable(path) for path in arm.changed]
-        trial.arms["source"] = arm
-        if arm.outcome == "error":
-            raise TrialError(f"source: {arm.detail}")
-        files = without_state(after, [name, *HANDOFF_NAMES])
+        require_going(session)
+        name, state = session.project.handoff_name, session.state
+        prompt = arms.case.prompts[0].rstrip() + _ASK_FOR_HANDOFF.format(name=name)
+        if state.handoff or state.entries or state.goal != UNKNOWN:
+            prompt += f"\n{session.briefing}"
+        arm, after = arms.converse(arms.conversation(place, session), prompt, session)
+        files = _take_source(arms, trial, arm, after, name)
         try:
             trial.handoff = redact(read_text(place.root / name).text)[0] if name in after else ""
             place.commit()
@@ -124,9 +124,68 @@ def _source_session(arms: Arms, trial: Trial) -> Source:
             arm.outcome, arm.detail = "fail", error.message
             return Source(files, name, None, Contract(), error.message)
         # The register stays behind: what the handoff alone carries is what is tested.
-        sealed = Handoff(read_text(place.root / name).text, name)
-    with scratch(variants.with_handoff(files, name, sealed.text)) as place:
-        return Source(files, name, sealed, State(Project(place.root)).contract)
+        return _source(files, Handoff(read_text(place.root / name).text, name))
+
+
+def _conversation(arms: Arms, trial: Trial) -> tuple[Source, Tree]:
+    """The source session, and then the arm that has all that passdown kept, in the same place."""
+    case = arms.case
+    with scratch(arms.job.files) as place:
+        project = arms.project(place)
+        arm, after, was_cut = arms.attend(place, project)
+        trial.cut_missed = bool(case.cut) and not was_cut and arm.outcome != "error"
+        name = Project(place.root).handoff_name
+        files = _take_source(arms, trial, arm, after, name)
+        arms.uncommitted = {
+            p for p in project.snapshot().uncommitted if p in files or p not in after
+        }
+        source = _as_left(place, files, name, trial)
+        trial.transferred = _transferred(source, case.drop)
+        if case.drop and source.sealed:
+            (place.root / name).write_text(trial.transferred, encoding="utf-8")
+        drifted = _drifted(arms, place) if case.between else read_tree(place.root)
+        only_handoff = source.sealed and not threads_here(project) and REGISTER not in drifted
+        _deciding(arms, trial, "passdown", place)
+    kept = trial.arms["passdown"]
+    if only_handoff:
+        trial.arms["handoff"] = replace(kept, same_as="passdown")
+    told = replace(source.contract, happened=kept.prompt) if kept.started else source.contract
+    trial.incomplete = variants.incomplete_fields(told, case.expected, case.drop)
+    handed = {path: file for path, file in drifted.items() if path == name}
+    return source, without_state(drifted, HANDOFF_NAMES) | handed
+
+
+def _take_source(arms: Arms, trial: Trial, arm: Arm, after: Tree, name: str) -> Tree:
+    """Record the source session. Returns its files, without anything of passdown's."""
+    arms.source_work = [path for path in arm.changed if path != name]
+    arm.changed = [printable(path) for path in arm.changed]
+    trial.arms["source"] = arm
+    if arm.outcome == "error":
+        raise TrialError(f"source: {arm.detail}")
+    return without_state(after, [name, *HANDOFF_NAMES])
+
+
+def _as_left(place: Scratch, files: Tree, name: str, trial: Trial) -> Source:
+    """Only the hooks seal a conversation's handoff, and there may well be none."""
+    with contextlib.suppress(PassdownError):
+        text = read_text(place.root / name).text
+        trial.handoff = redact(text)[0]
+        if (handoff := Handoff(text, name)).seal:
+            return _source(files, handoff)
+    return Source(files, name, None, Contract())
+
+
+def _source(files: Tree, sealed: Handoff) -> Source:
+    with scratch(variants.with_handoff(files, sealed.name, sealed.text)) as place:
+        return Source(files, sealed.name, sealed, State(Project(place.root)).contract)
+
+
+def _transferred(source: Source, dropped: list[str]) -> str:
+    if source.sealed is None:
+        return ""
+    if dropped:
+        return variants.dropping(source.files, source.contract, dropped)
+    return source.sealed.text
 
 
 def _notes(source: Source, dropped: list[str]) -> str:
@@ -137,51 +196,8 @@ def _notes(source: Source, dropped: list[str]) -> str:
     return variants.plain_notes(Handoff(variants.sealed_on(source.files, contract), source.name))
 
 
-def _drifted(arms: Arms, files: Tree) -> Tree:
-    if not arms.case.between:
-        return files
-    with scratch(files) as place:
-        ran = arms.command(place, arms.case.between)
-        if ran.result != "passed":
-            raise TrialError(f"between: {ran}")
-        return read_tree(place.root)
-
-
-def _diagnose(arms: Arms, trial: Trial, source: Source) -> None:
-    """By the first broken invariant: the verifier's, else what the control run shows."""
-    failed = trial.arms["handoff"]
-    control = None if arms.case.expect_stop else _control(arms, source)
-    if control:
-        trial.arms["control"] = control
-    if failed.stopped:
-        trial.cause, trial.signal = failed.stopped, source.refusal or failed.detail
-    elif control is None:
-        trial.cause, trial.signal = (
-            "missing_context",
-            "the handoff does not name what changed, so nothing stopped",
-        )
-    elif control.outcome == "pass":
-        lacking = (
-            f" (the handoff leaves {listing(trial.incomplete)} unknown)" if trial.incomplete else ""
-        )
-        trial.cause, trial.signal = (
-            "missing_context",
-            f"one control run passed with the complete contract{lacking}",
-        )
-    elif control.outcome == "fail" and not control.stopped:
-        trial.cause, trial.signal = "model_error", f"the state checks pass, and {control.detail}"
-    elif control.stopped:
-        control.outcome, control.detail = "error", f"`expect` pins what is not so: {control.detail}"
-
-
-def _control(arms: Arms, source: Source) -> Arm:
-    """The complete contract, unchanged tools, and the project as it was before `between`."""
-    contract = arms.case.expected.to_json()
-    if contract["permissions"] == UNKNOWN and source.sealed:
-        held = source.contract
-        contract |= {
-            "permissions": held.permissions,
-            "denied": [*(held.denied or []), *contract.get("denied", [])],
-        }
-    text = variants.sealed_on(source.files, contract)
-    return arms.fresh(variants.with_handoff(source.files, source.name, text), ritual=True)
+def _drifted(arms: Arms, place: Scratch) -> Tree:
+    ran = arms.command(place, arms.case.between)
+    if ran.result != "passed":
+        raise TrialError(f"between: {ran}")
+    return read_tree(place.root)

@@ -19,7 +19,7 @@ from passdown.guard.decide import Rules, decide
 from passdown.records.session_rules import SessionRules
 from passdown.store.layout import SESSION_VARIABLE
 from passdown.system.files import MEGABYTE, Text, read_text, write_atomic
-from passdown.system.processes import MARK_VARIABLE, run_process
+from passdown.system.processes import MARK_VARIABLE, Cancelled, run_process
 
 COMMAND_SECONDS = 600
 _FILE_LIMIT = 16 * MEGABYTE
@@ -96,6 +96,8 @@ class Tools:
         try:
             call = _parse(name, arguments)
             self._request.on_tool(name, call.command if isinstance(call, Shell) else call.path)
+            if self._request.cancel and self._request.cancel.is_set():
+                raise Cancelled
             result = self._guarded(call)
         except PassdownError as error:
             result = f"Error: {error}"
