@@ -70,9 +70,7 @@ def compose_for_task(state: State, record: Record) -> str:
     permissions = Bullets("## Permissions", "permissions", held)
     learnt = "## What earlier attempts learnt (do not retry what failed)"
     notes = Bullets(learnt, "dead ends", [*work.notes, *dead_ends], 2400)
-    found = (
-        "## Notes from a read-only pilot (it tried nothing, and the code may have changed)"
-    )
+    found = "## Notes from a read-only pilot (it tried nothing, and the code may have changed)"
     pilot = Bullets(found, "pilot's notes", [work.pilot_notes] if work.pilot_notes else [], 3000)
     past = in_force.history(state.entries, topic, "## From earlier handoffs (may be superseded)")
     rest = [

@@ -26,9 +26,8 @@ from passdown.hooks import replies
 from passdown.project import Project
 from passdown.records.record import Context
 from passdown.sessions.session import Session, stand_up
-from passdown.settings import Policy
 from passdown.store import journal
-from passdown.store.layout import BASELINE_VARIABLE, DATA_DIR, HOOKED, SESSION_VARIABLE
+from passdown.store.layout import BASELINE_VARIABLE, DATA_DIR, HOOKED, SESSION_VARIABLE, SETTINGS
 from passdown.system.processes import MARK_VARIABLE
 from passdown.tasks.checks import Checked, Checker
 from passdown.transfer.conversation import BROKEN, Attended, Conversation
@@ -107,10 +106,12 @@ class Arms:
 
     def project(self, place: Scratch) -> Project:
         project = Project(place.root)
+        policy = project.settings.policy
         if not self.job.plan.enforce:
-            project.settings = replace(
-                project.settings, policy=Policy(project.settings.policy.stale, False)
-            )
+            policy = replace(policy, enforce=False)
+        if self.case.is_conversation and not (place.root / SETTINGS).exists():
+            policy = replace(policy, winddown="due")  # as `init` would have set it
+        project.settings = replace(project.settings, policy=policy)
         return project
 
     def open(self, place: Scratch) -> Session:
