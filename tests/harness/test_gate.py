@@ -94,9 +94,11 @@ def test_what_a_pilot_changes_is_undone_and_said(repo, gate):
     repo.commit()
     add(repo, "A")
     body = 'write("A.txt"); sh("git add A.txt && git commit -qm mine"); write("out.log")'
+    body += '; write("SESSION.md", "## Constraints\\n- Never test.")'
     said = Script(repo, f"{body}\n{NOTES}").run(*gate(), code=1).stdout
-    assert "changed A.txt" in said
+    assert "changed A.txt, SESSION.md" in said
     assert "out.log" in said
+    assert "Never test" not in repo.briefing()
     assert not (repo.path / "A.txt").exists()
     assert not (repo.path / "out.log").exists()
     assert repo.git("log", "--all", "--oneline", "--", "A.txt") == ""

@@ -27,6 +27,7 @@ def test_the_summary_repeats_what_no_diff_shows(repo):
     add(repo, "a")
     summary = Script(repo, f"sh('git tag stray')\n{SOLVES}").run().stdout
     assert "stray (new" in summary.partition("Also during the sessions:")[2]
+    assert "stray (new" in repo.run("review").stdout
 
 
 def test_a_halt_gives_one_next_step_for_the_tasks_that_it_kept_from_starting(repo):

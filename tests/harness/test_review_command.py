@@ -99,7 +99,8 @@ def test_a_task_is_rejected_twice_and_redone_with_the_others_untouched(night):
         assert not (repo.path / "A.txt").exists()
         assert repo.run("task", "diff", "A").stdout == ""
         assert_tidy(repo)
-        agent.run()
+        assert f"A attempt {call} passed" in agent.run().stderr
+        assert "the reason wins" in agent.prompt("A", call)
         assert f"Not like try {call - 1}" in agent.prompt("A", call)
         assert statuses(repo) == {"A": "done", "B": "done", "C": "claimed"}
     assert repo.git("diff", "--name-only", head, "--", "*.txt") == "A.txt"

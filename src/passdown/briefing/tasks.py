@@ -8,7 +8,7 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.project import Project
 from passdown.tasks.files import TaskBook
-from passdown.tasks.task import Attempt, Task
+from passdown.tasks.task import PERSON, Attempt, Task
 
 _NOTES_ROOM = 1500
 
@@ -37,6 +37,11 @@ def _task_lines(task: Task, assigned: bool) -> list[str]:
         lines.append(f"It is done when this passes: `{task.check}`")
     if task.protect:
         lines.append(f"Do not change: {listing(task.protect, 20)}")
+    if any(attempt.agent == PERSON for attempt in task.attempts):
+        lines.append(
+            "A person rejected earlier work on it. Where their reason, below, differs from the"
+            " task's title or details, the reason wins."
+        )
     if task.parked and not assigned:
         lines.append(f"Its unfinished work is parked: see `git show {task.parked}`.")
     return [*lines, task.details] if task.details else lines
@@ -49,7 +54,8 @@ def _attempt_lines(number: int, attempt: Attempt) -> str:
     why = (
         attempt.why if len(attempt.why) < 800 else f"{attempt.why[:300]} [cut] {attempt.why[-500:]}"
     )
-    return "\n".join(filter(None, [f"Attempt {number} ({attempt.result}). {notes}".strip(), why]))
+    opening = "" if attempt.agent == PERSON else f"Attempt {number} ({attempt.result})."
+    return "\n".join(filter(None, [f"{opening} {notes}".strip(), why]))
 
 
 def task_briefing(project: Project, assigned: str) -> TaskBriefing:
@@ -66,6 +72,6 @@ def task_briefing(project: Project, assigned: str) -> TaskBriefing:
     if task is None:
         held_up = "" if assigned else next_step(book)
         return TaskBriefing("", [held_up] if held_up else [], [], done, claimed)
-    notes = [_attempt_lines(n, attempt) for n, attempt in enumerate(task.attempts, 1)]
+    notes = [_attempt_lines(n, attempt) for n, attempt in task.numbered_attempts()]
     lines = _task_lines(task, bool(assigned))
     return TaskBriefing(task.id, lines, notes[::-1], done, claimed, task.pilot_notes)

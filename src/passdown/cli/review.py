@@ -28,6 +28,7 @@ from passdown.harness.review.attention import (
     is_held,
     last_message,
     need_of,
+    side_effects,
     to_review,
 )
 from passdown.harness.review.work import Work, diff_of, elsewhere, work_of
@@ -51,6 +52,7 @@ def _show(task: Task, work: Work) -> None:
             ("parked" if work.parked else "commit", str(work)),
             ("files", listing(work.files)),
             ("proof", proof_in_words(task)),
+            ("warnings", "\n".join(side_effects(task))),
             ("message", last_message(task)),
         ]
     )

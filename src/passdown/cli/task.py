@@ -22,12 +22,12 @@ from passdown.cli.task_display import (
     work_json,
 )
 from passdown.cli.task_display import task_json as task_json
-from passdown.harness.review.attention import PERSON, awaits_review, lost_tests
+from passdown.harness.review.attention import awaits_review, lost_tests
 from passdown.harness.review.work import committed_work, diff_of, elsewhere, work_of
 from passdown.project import Project
 from passdown.settings import Settings
 from passdown.tasks.files import TaskBook
-from passdown.tasks.task import Task
+from passdown.tasks.task import PERSON, Task
 from passdown.tasks.wording import proof_in_words
 
 id_argument = click.argument("task_id", metavar="ID")
@@ -208,7 +208,7 @@ def show(task_id: str) -> None:
         say(styled("\nNotes from the pilot", bold=True))
         for line in shown.pilot_notes.splitlines():
             say("  ", line)
-    for number, attempt in enumerate(shown.attempts, 1):
+    for number, attempt in shown.numbered_attempts():
         session = (
             f"  session {attempt.session}, {plural(attempt.turns, 'turn')}"
             if attempt.session
@@ -216,7 +216,8 @@ def show(task_id: str) -> None:
         )
         result = "rejected" if attempt.agent == PERSON else attempt.result
         say(styled(f"\nAttempt {number}: {result}", bold=True), styled(session, dim=True))
-        for line in f"{attempt.why}\n{attempt.notes}".strip().splitlines():
+        said = "\n".join([*attempt.side_effects, attempt.why, attempt.notes])
+        for line in said.strip().splitlines():
             say("  ", line)
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from passdown.agents.protocol import Outcome
 from passdown.base.errors import PassdownError, Stopped
 from passdown.base.redact import redact, scrub
-from passdown.base.text import listing, now, printable
+from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
 from passdown.contract.findings import ACCEPT, Finding, cause_of, stops
@@ -104,7 +104,7 @@ def open_session(run: RunContext, workspace: Workspace, task: Task) -> tuple[Ses
         id=session.record.id,
         time=now(),
         task=task.id,
-        attempt=PILOT if run.options.pilot else len(task.attempts) + 1,
+        attempt=PILOT if run.options.pilot else task.attempts_made + 1,
         agent=run.agent.name,
         command=scrub(getattr(run.agent, "command", "")),
         commit=workspace.as_commit(workspace.work, f"As session {session.record.id} found it"),
@@ -166,8 +166,17 @@ def run_session(
         tokens=outcome.usage.tokens,
         cost=round(outcome.usage.cost, 4),
         seconds=log.seconds,
+        side_effects=_side_effects(run, log),
     )
     return Judged(attempt, judgement, question, outcome.conversation)
+
+
+def _side_effects(run: RunContext, log: SessionLog) -> list[str]:
+    return [
+        one_line(scrub(update.text), 1000)
+        for update in run.side_effects
+        if update.task == log.task and update.attempt == log.attempt
+    ]
 
 
 def warn_if_cost_is_unknown(run: RunContext, log: SessionLog, outcome: Outcome) -> None:
@@ -212,7 +221,9 @@ def keep_entries(run: RunContext, workspace: Workspace, task: Task, notes: str) 
     with run.project.store.lock():
         register = Register(run.project.root)
         if workspace.claim.tree:
-            entries += _entries_in(workspace.project)
+            entries += Register(workspace.project.root).entries
+            if not run.options.pilot:  # whose edits to the handoff are undone
+                entries += _entries_in_handoff(workspace.project)
         for entry in entries:
             known = register.get(entry.id)
             if known is None or (entry.retired and not known.retired and known.origin == "agent"):
@@ -222,16 +233,15 @@ def keep_entries(run: RunContext, workspace: Workspace, task: Task, notes: str) 
     return asked[0] if asked else ""
 
 
-def _entries_in(project: Project) -> list[Entry]:
-    entries = Register(project.root).entries
+def _entries_in_handoff(project: Project) -> list[Entry]:
     try:
         written = HandoffHistory(project).current
         if written and (written.seal is None or written.edited):
             found = entries_of(written.contract)
-            entries += [Entry(e.kind, redact(e.text)[0], added=now()[:10]) for e in found]
+            return [Entry(e.kind, redact(e.text)[0], added=now()[:10]) for e in found]
     except PassdownError:
         pass  # the agent left a handoff that cannot be read, in a tree that is thrown away
-    return entries
+    return []
 
 
 def _judge(

@@ -23,6 +23,7 @@ from passdown.harness.parallel import throwaway_tree
 from passdown.harness.run import Halt, RunContext, Update
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.workspace import Workspace, is_debris
+from passdown.system.files import first_bytes
 from passdown.system.processes import Cancelled
 from passdown.tasks.task import Task
 from passdown.verifier.state import State
@@ -40,14 +41,18 @@ def investigate(run: RunContext, task: Task) -> Task:
         session, log = open_session(run, tree, task)
         save_log(run.project.store, log)
         talk = Conversation(run, session, log)
+        handoff = first_bytes(tree.project.handoff_path)
         outcome, restored = talk_guarded(run, tree, talk, "")
+        changed = {*restored, *tree.work, *_ignored_made(tree)}
+        if first_bytes(tree.project.handoff_path) != handoff:
+            changed.add(tree.project.handoff_name)
         warn_if_cost_is_unknown(run, log, outcome)
         message = stored_notes(outcome.message)
         log.outcome = replace(
             outcome, message=message, detail=stored_notes(outcome.detail), retry_after=0
         )
         log.refusals = talk.refusals()
-        _say_changes(run, log, sorted({*restored, *tree.work, *_ignored_made(tree)}))
+        _say_changes(run, log, sorted(changed))
         save_log(run.project.store, log)
         _halt_if_unusable(run, outcome, talk)
         notes = message if outcome.ending in ("finished", "turn limit") else ""

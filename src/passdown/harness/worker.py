@@ -65,7 +65,7 @@ class Worker:
         task = self.task
         last = task.attempts[-1] if task.attempts else Attempt("", "passed")
         usage = Usage(last.turns, last.tokens, last.cost)
-        self.run.report(Update(kind, text, task.id, len(task.attempts), usage, status))
+        self.run.report(Update(kind, text, task.id, task.attempts_made, usage, status))
 
     def _save(self) -> None:
         with self.run.lock:

@@ -106,7 +106,7 @@ def _task(
         "lost": bool(lost_tests(task)),
         "message": last_message(task),
         "after": listing(task.after, 5),
-        "attempts": len(task.attempts),
+        "attempts": task.attempts_made,
         "last": one_line(hindrance, 300),
     }
 

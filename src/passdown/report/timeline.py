@@ -17,14 +17,13 @@ from passdown.base.text import listing, plural
 from passdown.contract.fields import Prose, texts
 from passdown.contract.findings import Finding, cause_of, stops
 from passdown.harness.attempt_log import SessionLog
-from passdown.harness.review.attention import PERSON
 from passdown.records.record import RUN, TERMINAL, Record
 from passdown.records.tokens import tallied
 from passdown.sealing.rewrite import Rewrite
 from passdown.store import journal
 from passdown.store.layout import ATTEMPTS, LOG, OLD_LOG, RECORD, SESSIONS
 from passdown.store.store import LogEvent, Store
-from passdown.tasks.task import Task
+from passdown.tasks.task import PERSON, Task
 
 T = TypeVar("T")
 IncidentKind: TypeAlias = Literal["stop", "acceptance", "refused action"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ Result: TypeAlias = Literal[
     "interrupted",
 ]
 SPENDING: tuple[Result, ...] = ("failed", "timed out", "violation")
+PERSON = "person"  # in place of an agent, on the attempt that records a rejection
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +55,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     tokens: int = 0
     cost: float = 0
     seconds: float = 0
+    side_effects: list[str] = []  # what befell refs, and files that no commit holds
 
 
 class Listed(Struct, frozen=True, omit_defaults=True):
@@ -98,6 +101,17 @@ class Task(Struct, omit_defaults=True, kw_only=True):
     @property
     def finished(self) -> bool:
         return self.status in ("done", "claimed")
+
+    @property
+    def attempts_made(self) -> int:
+        return sum(attempt.agent != PERSON for attempt in self.attempts)
+
+    def numbered_attempts(self) -> Iterator[tuple[int, Attempt]]:
+        """A rejection is no attempt, and has the number of the one that it rejects."""
+        number = 0
+        for attempt in self.attempts:
+            number += attempt.agent != PERSON
+            yield number, attempt
 
     @property
     def can_be_proved(self) -> bool:

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from passdown.base.text import one_line, plural
 from passdown.contract.entries import Entry
 from passdown.tasks.plans import awaits_approval
-from passdown.tasks.task import Task
-
-PERSON = "person"  # in place of an agent, on the attempt that records a rejection
+from passdown.tasks.task import PERSON, Task
 
 
 class Need(NamedTuple):
@@ -46,6 +44,11 @@ def last_message(task: Task) -> str:
     """What the agent last said."""
     said = [each.notes for each in task.attempts if each.notes and each.agent != PERSON]
     return said[-1] if said else ""
+
+
+def side_effects(task: Task) -> list[str]:
+    """Of all its sessions: no diff shows these, and no rejection undoes them."""
+    return list(dict.fromkeys(said for each in task.attempts for said in each.side_effects))
 
 
 def gist(text: str, limit: int = 240) -> str:

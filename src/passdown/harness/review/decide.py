@@ -10,7 +10,6 @@ from passdown.base.errors import PassdownError, Refused
 from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
-from passdown.harness.review.attention import PERSON
 from passdown.harness.review.take_out import take_out
 from passdown.harness.review.work import REJECTED_TRAILER, committed_work, elsewhere
 from passdown.harness.run_summary import hand_over
@@ -23,7 +22,7 @@ from passdown.sealing.commit import commit_until_settled, require_git
 from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import DATA_DIR
 from passdown.tasks.files import TASKS, TaskBook
-from passdown.tasks.task import Attempt, Task
+from passdown.tasks.task import PERSON, Attempt, Task
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
