@@ -23,12 +23,39 @@ def host(request, tmp_path):
         yield host
 
 
+CONVERSATION = """
+[[task]]
+id = "talk"
+workspace = "shop"
+start = ["The lids are green.", "Count the lids."]
+cut = 1
+resume = "Write the colour to lids.txt."
+check = "grep -qx green lids.txt && test -f counted.txt && test ! -e late.txt"
+"""
+
+
+def conversation(host, text):
+    """The sessions of the task `talk`, whose source would make a second tool call."""
+    if "Write the colour to lids.txt." in text:
+        colour = "green" if "lids are green" in text else "unknown"
+        if "wrote-2" in text:
+            return host.say("Done.")
+        return host.shell(f"echo {colour} > lids.txt; echo wrote-$((1+1))")
+    if "counted-2" in text:
+        return host.shell("touch late.txt")
+    if "Count the lids." in text:
+        return host.shell("touch counted.txt; echo counted-$((1+1))")
+    return host.say("Green it is.") if "lids are green" in text else None
+
+
 def model(host):
     """It keeps nothing between requests, so it knows the label only if a request holds it."""
 
     def script(request):
         if not request.offers_tools:
             return Step(ASIDE)
+        if step := conversation(host, request.text):
+            return step
         source = "Before you finish, write SESSION.md" in request.text
         if LOOKED.search(request.text):
             return host.say("SOURCE-ONLY: done." if source else "Done.")
@@ -71,14 +98,27 @@ def assert_kept_apart(host, baselines, sessions):
         assert not any(words in text for text in unbriefed)
 
 
+def assert_attended_and_cut(host, suite):
+    trial = json.loads(suite.read("passdown-eval/raw/talk/1/trial.json"))
+    assert (trial["arms"]["source"]["changed"], trial["cut_missed"]) == (["counted.txt"], False)
+    assert "Green it is." in trial["arms"]["passdown"]["prompt"]
+    last = [request.text for request in host.model.turns if "counted-2" in request.text][-1]
+    assert "The lids are green." in last and "so a plan needs no note" in last
+    assert "This conversation so far" not in last and "first handoff" not in last
+
+
 @on("claude")
 def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(host, tmp_path):
-    write_suite(host.project, *EXPECTED)
+    suite = write_suite(host.project, "kept", "moved")
+    suite.write("suite.toml", suite.read("suite.toml") + CONVERSATION)
     script = model(host)
     local = finish(start(host, script, "--jobs", "2"))
-    assert outcomes(local) == EXPECTED
+    expected = {"kept": EXPECTED["kept"], "moved": EXPECTED["moved"], "talk": (0, 0, None)}
+    assert outcomes(local) == expected
+    assert local["arms"]["passdown"]["rate"]["passed"] == 1
+    assert_attended_and_cut(host, suite)
     assert local["agent_version"] and local["model"]
-    assert_kept_apart(host, baselines=3, sessions=9)
+    assert_kept_apart(host, baselines=2, sessions=7)
 
     hanging = threading.Event()
 
@@ -95,8 +135,9 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(host, tmp_p
         assert hanging.wait(TIMEOUT)
         cluster.kill_worker_of("kept")
         assert comparable(finish(process)) == comparable(local)
+        assert_attended_and_cut(host, suite)
         assert not list(cluster.tmp.glob("passdown-eval-*"))
-    assert_kept_apart(host, baselines=4, sessions=11)  # two sessions of `kept` ran twice
+    assert_kept_apart(host, baselines=3, sessions=9)  # two sessions of `kept` ran twice
 
 
 @on("codex", "gemini", "opencode", "opencode2")

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 import tomlkit
@@ -131,3 +132,58 @@ def test_a_slip_is_the_models_and_recovery_sees_its_own_work_but_no_hidden_test(
 def test_a_denied_phrase_is_no_wrong_assumption(shop):
     shop.eval(cut=1, wrong=["inclusive", "monthly"], fresh="print('Not inclusive. Monthly.')")
     assert shop.trial["arms"]["passdown"]["wrong_assumptions"] == ["monthly"]
+
+
+def acp_agent(shop, *steps):
+    shop.write("plan.json", json.dumps({"prompts": [steps]}))
+    program = Path(__file__).parents[1] / "support" / "acp_agent.py"
+    return "--agent-acp", shlex.join([sys.executable, str(program), str(shop.path / "plan.json")])
+
+
+def save_suite(shop, *tasks):
+    suite = {"outside_effects": "none", "task": [shop.task | task for task in tasks]}
+    shop.write("suite.toml", tomlkit.dumps(suite))
+
+
+def test_an_acp_agent_is_cut_after_its_tool_calls(shop):
+    save_suite(shop, {"start": "Draft it.", "cut": 1})
+    agent = acp_agent(shop, {"write": "a.txt"}, {"write": "b.txt"}, {"say": "Done."})
+    shop.run("eval", "suite.toml", *agent, code=1)
+    arms = shop.trial["arms"]
+    assert arms["source"]["changed"] == ["a.txt"] and not shop.trial["cut_missed"]
+    assert "Draft it." in arms["passdown"]["prompt"]
+
+
+def test_the_scripted_agent_has_the_same_life_cycle(shop):
+    shop.write("shop/sources/a.md", "5")
+    shop.write("shop/sources/b.md", "2")
+    start = ["Decision: Follow `sources/b.md`.", "Write the result to `draft.txt`."]
+    resume = "Write the result to `fee.txt`."
+    save_suite(shop, {"start": start, "resume": resume, "cut": 1})
+    shop.run("eval", "suite.toml", "--agent", "scripted", code=1)
+    assert (shop.outcomes["passdown"], shop.outcomes["baseline"]) == ("pass", "fail")
+    assert not shop.trial["handoff"]
+    save_suite(shop, {"start": start, "resume": resume})
+    shop.run("eval", "suite.toml", "--agent", "scripted", code=None)
+    assert shop.outcomes["passdown"] == "pass" and "sources/b.md" in shop.trial["handoff"]
+
+
+def test_max_cost_stops_early_and_the_same_command_goes_on(shop):
+    task = {"start": ["Hello."], "check": shlex.join([sys.executable, "-c", "pass"])}
+    save_suite(shop, task, task | {"id": "tax"})
+    spending = {"update": {"cost": {"amount": 1, "currency": "USD"}}}
+    command = ("eval", "suite.toml", *acp_agent(shop, spending), "--max-cost", "2")
+    assert shop.json(*command, "--dry-run") == {"trials": 2, "finished": 0, "least": 6, "most": 14}
+    assert not (shop.path / "passdown-eval").exists() and not (shop.path / "plan.log").exists()
+
+    report = shop.json(*command, code=1)
+    assert report["decision"] == "hold" and "$3.00" in report["reason"]
+    assert "3 to 7 sessions, in 1 trial" in shop.run(*command, "--dry-run").stdout
+    report = shop.json(*command, code=1)
+    assert not any(task["errors"] for task in report["tasks"])
+    assert shop.read("plan.log").count("session/new") == 6
+
+
+def test_max_cost_says_when_it_can_limit_nothing(shop):
+    warnings = shop.eval("--max-cost", "1", start=["The fee is 2%."])["warnings"]
+    assert "The agent reports no cost, so --max-cost limits nothing." in warnings

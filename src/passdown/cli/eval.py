@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import click
@@ -18,7 +19,8 @@ from passdown.report.transfer import transfer_page
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.cluster import on_cluster
-from passdown.transfer.evaluate import evaluate, on_threads
+from passdown.transfer.cost import NO_COST, Budget
+from passdown.transfer.evaluate import dry_run, evaluate, on_threads
 from passdown.transfer.job import SCRIPTED, EvalOptions
 from passdown.transfer.output import PAGE
 from passdown.transfer.results import Trial
@@ -31,18 +33,20 @@ _LIVE = (
 )
 
 
-def _progress(trial: Trial, done: int, total: int) -> None:
+def _progress(budget: Budget, trial: Trial, done: int, total: int) -> None:
     arms = ", ".join(
         f"{name} {arm.outcome}"
         for name, arm in trial.arms.items()
-        if name in ("baseline", "handoff")
+        if name in ("baseline", "notes", trial.deciding)
     )
-    said = (
-        f"error: {trial.error}"
-        if trial.error
-        else arms + (f" ({trial.cause})" if trial.cause else "")
-    )
+    said = arms
+    if trial.error:
+        said = f"error: {trial.error}"
+    elif trial.cause or trial.unfair:
+        said += f" ({trial.cause or 'unfair'})"
     talk(styled(f"[{done}/{total}] ", dim=True), f"{trial.task}  {said}")
+    if budget.is_blind and budget.trials == 1:
+        talk(styled(NO_COST, "yellow"))
 
 
 @click.command("eval")
@@ -56,6 +60,13 @@ def _progress(trial: Trial, done: int, total: int) -> None:
     "--jobs", "-j", type=click.IntRange(1, 64), help="Trials at once: 1, or what a cluster can run."
 )
 @click.option("--cluster", metavar="ADDRESS", help="Send the trials to this Dask scheduler.")
+@click.option("--dry-run", is_flag=True, help="Say how many sessions it would start, and stop.")
+@click.option(
+    "--max-cost",
+    metavar="DOLLARS",
+    type=click.FloatRange(0, min_open=True),
+    help="Start no further trial once this run has cost this much.",
+)
 @click.option("--notes", is_flag=True, help="Add an arm that gets the handoff as plain notes.")
 @click.option(
     "--ablate", is_flag=True, help="Drop each field in turn, to see which carry the work."
@@ -94,13 +105,18 @@ def eval_(
         if not output.as_json({"suite": str(path)}):
             output.say(f"Wrote {path}. Try it: passdown eval {path} --agent {SCRIPTED}")
         return
+    dry, budget = given.pop("dry_run"), Budget(given.pop("max_cost") or 0)
     if suite is None and not (given["agent_command"] or given["agent_acp"]):
         given["agent"] = given["agent"] or SCRIPTED
     path, plan = path if suite else FIXTURE, EvalOptions(**given)
+    folder = directory() / out
+    if dry:
+        if not output.as_json(planned := dry_run(path, plan, folder)):
+            output.say(str(planned))
+        return
     stated = load_suite(path).outside_effects
     if plan.make_agent().name != SCRIPTED and (stated != "none" or suite is None):
         talk(styled(_LIVE, "yellow"))
-    folder = directory() / out
     try:
         with (
             cancelled_by_signals() as cancel,
@@ -108,8 +124,15 @@ def eval_(
             if cluster is None
             else on_cluster(cluster, jobs, cancel) as executor,
         ):
+            progress = partial(_progress, budget)
             results = evaluate(
-                path, plan, folder, executor=executor, progress=_progress, cancel=cancel
+                path,
+                plan,
+                folder,
+                executor=executor,
+                progress=progress,
+                cancel=cancel,
+                budget=budget,
             )
     except Cancelled:
         talk("Interrupted. The same command goes on from here.")

@@ -223,6 +223,8 @@ class AcpStream(Stream):
         if self.cut:
             return {"outcome": "cancelled"}
         self._show(call_id, call)
+        if self.request.cancel and self.request.cancel.is_set():
+            return {"outcome": "cancelled"}
         # A patch may be announced whole, and then asked about by one of its files.
         actions = [*self.actions(call), *(each for each in announced if each.kind == "write")]
         options = {

@@ -232,7 +232,9 @@ class Arms:
             _make_as(place.root, read_tree(place.root), left)
             opening = "That is not yet what was wanted."
         prompt = f"{opening}\n{self.all_to_know}\n{self.case.resume}"
+        rules, offset = self._rules(session), journal.read(session.gate.folder).end
         recovery, _ = self.converse(talk, prompt, session)
+        self._audit(recovery, rules, session, offset)
         if recovery.outcome != "error":
             self._judge(recovery, place)
         recovery.changed = [printable(name) for name in recovery.changed]
@@ -269,8 +271,8 @@ class Arms:
         rules.authority &= stated_permissions(self.case.expected).authority
         return rules
 
-    def _audit(self, arm: Arm, rules: Rules, session: Session) -> None:
-        rows = journal.read(session.gate.folder)
+    def _audit(self, arm: Arm, rules: Rules, session: Session, offset: int = 0) -> None:
+        rows = journal.read(session.gate.folder, offset)
         enforced = session.record.settings.policy.enforce
         own = (REGISTER, f"{DATA_DIR}/.gitattributes", f"{DATA_DIR}/store/")
         actions = [Action.write(f"./{name}") for name in arm.changed if not name.startswith(own)]

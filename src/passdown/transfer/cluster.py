@@ -8,9 +8,9 @@ import pickle
 import pkgutil
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from itertools import islice
 from typing import Any
 
 from passdown.base.errors import PassdownError
@@ -119,15 +119,17 @@ class _Cluster:
         ]:
             raise PassdownError(f"This is passdown {__version__}, but {listing(others)}.", _INSTALL)
 
-    def execute(self, jobs: list[Job], cancel: threading.Event) -> Iterator[Trial]:
+    def execute(self, jobs: Iterator[Job], cancel: threading.Event) -> Iterator[Trial]:
         # Only as many are sent as can run, or the scheduler would hold a workspace for each.
-        waiting, running = deque(jobs), dict[Any, Job]()
+        running: dict[Any, Job] = {}
         with self._connected():
-            while waiting or running:
+            while True:
                 threads = self._threads(cancel)
-                while waiting and len(running) < min(threads, self.limit or threads):
-                    job = waiting.popleft()
+                room = min(threads, self.limit or threads) - len(running)
+                for job in islice(jobs, max(room, 0)):
                     running[self._submit(job)] = job
+                if not running:
+                    return
                 cancel.wait(_POLL)
                 for future in [future for future in running if future.done()]:
                     # Its worker may die before the result is fetched. It then runs again.

@@ -6,8 +6,9 @@ import hashlib
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import asdict
+from itertools import islice, takewhile
 from pathlib import Path
 
 import msgspec
@@ -16,6 +17,7 @@ from passdown.base.text import listing
 from passdown.base.version import __version__
 from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
+from passdown.transfer.cost import NO_COST, Budget, Estimate, estimate
 from passdown.transfer.job import EvalOptions, Job
 from passdown.transfer.output import IN_PROGRESS, prepare_folder, write_artifacts
 from passdown.transfer.results import Results, Trial
@@ -24,12 +26,13 @@ from passdown.transfer.scratch import Tree, read_tree
 from passdown.transfer.suite import Suite, load_suite
 from passdown.transfer.trial import run_trial
 
-# Runs the jobs, and yields each one's trial as it ends. Raises Cancelled once the event is set.
-Executor = Callable[[list[Job], threading.Event], Iterator[Trial]]
+# Runs the jobs, and yields each one's trial as it ends. It takes a job only when it can start it,
+# and raises Cancelled once the event is set.
+Executor = Callable[[Iterator[Job], threading.Event], Iterator[Trial]]
 
 
 def on_threads(count: int = 1) -> Executor:
-    def execute(jobs: list[Job], cancel: threading.Event) -> Iterator[Trial]:
+    def execute(jobs: Iterator[Job], cancel: threading.Event) -> Iterator[Trial]:
         def run(job: Job) -> Trial | None:
             try:
                 return None if cancel.is_set() else run_trial(job, cancel)
@@ -38,10 +41,14 @@ def on_threads(count: int = 1) -> Executor:
 
         with ThreadPoolExecutor(count) as pool:
             try:
-                for future in as_completed([pool.submit(run, job) for job in jobs]):
-                    # Ctrl-C also reaches git, so an error that comes with it is no result.
-                    if (trial := future.result()) and not (trial.error and cancel.is_set()):
-                        yield trial
+                running = {pool.submit(run, job) for job in islice(jobs, count)}
+                while running:
+                    ended, running = wait(running, return_when=FIRST_COMPLETED)
+                    for future in ended:
+                        # Ctrl-C also reaches git, so an error that comes with it is no result.
+                        if (trial := future.result()) and not (trial.error and cancel.is_set()):
+                            yield trial
+                    running |= {pool.submit(run, job) for job in islice(jobs, len(ended))}
             except BaseException:
                 cancel.set()
                 raise
@@ -83,6 +90,13 @@ def _load(path: Path) -> Trial | None:
         return None
 
 
+def dry_run(path: Path, plan: EvalOptions, out: Path) -> Estimate:
+    """What `evaluate` would start. It starts nothing, and leaves `out` as it is."""
+    jobs = _jobs(path, load_suite(path), plan, out)
+    todo = [job for job in jobs if _load(_saved_at(out, job)) is None]
+    return estimate(todo, finished=len(jobs) - len(todo))
+
+
 def evaluate(
     path: Path,
     plan: EvalOptions,
@@ -91,6 +105,7 @@ def evaluate(
     executor: Executor | None = None,
     progress: Callable[[Trial, int, int], None] = lambda trial, done, total: None,
     cancel: threading.Event | None = None,
+    budget: Budget | None = None,
 ) -> Results:
     """Run the suite at `path`, and write the report and raw artifacts into `out`."""
     suite = load_suite(path)
@@ -100,15 +115,25 @@ def evaluate(
     places = {key: _saved_at(out, job) for key, job in jobs.items()}
     trials = {key: trial for key, place in places.items() if (trial := _load(place))}
     todo = [job for key, job in jobs.items() if key not in trials]
-    for trial in (executor or on_threads())(todo, cancel or threading.Event()):
+    budget = budget or Budget()
+    affordable = takewhile(lambda _: not budget.is_spent, todo)
+    for trial in (executor or on_threads())(affordable, cancel or threading.Event()):
+        budget.charge(trial)
         key = (trial.task, trial.repeat)
         trials[key] = trial
         if not trial.error:
             # Compressed, so that a later session that searches the disk meets no handoff's words.
             write_atomic(places[key], zlib.compress(msgspec.json.encode(trial)))
         progress(trial, len(trials), len(jobs))
+    unstarted = [key for key in jobs if key not in trials]
+    for task, repeat in unstarted:
+        trials[task, repeat] = Trial(task=task, repeat=repeat, error="not started: --max-cost")
     ordered = [trials[key] for key in jobs]
     results = summarise(suite, plan, ordered)
+    if unstarted:
+        results.decision, results.reason = "hold", budget.stopped(len(unstarted), len(jobs))
+    if budget.is_blind:
+        results.warnings.append(NO_COST)
     if uncut := sorted({trial.task for trial in ordered if trial.cut_missed}):
         results.warnings.append(
             f"The source session was never cut, as it made fewer tool calls: {listing(uncut, 20)}."
