@@ -56,7 +56,7 @@ COMMAND = {"agent": "command", "agent_command": "./mine"}
         (COMMAND | {"tasks": [{"baseline": 1}]}, "--agent-command ./mine", True, "no transfer"),
         (CLAUDE | {"tasks": [{"baseline": 1}, {"baseline": 0}]}, "", False, "none is chosen"),
         (CLAUDE | {"date": "2020-01-01T00:00:00Z"}, "--agent claude", False, "days old"),
-        (CLAUDE | {"passdown": "0.0.9"}, "--agent claude", False, "rules may be weaker"),
+        (CLAUDE | {"passdown": "0.1.0"}, "--agent claude", False, "under weaker rules"),
     ],
 )
 def test_a_release_counts_only_for_what_earned_it(repo, gate, facts, flags, pilot, said):

@@ -179,3 +179,16 @@ def test_cost_is_of_this_call_alone(host, monkeypatch):
     second = drive(host, script, monkeypatch, resume=first.conversation, max_cost=1.5 * cost)
     assert second.ending == "cost limit"
     assert second.usage.cost == pytest.approx(2 * cost)
+
+
+@on("claude")
+def test_a_pilot_is_refused_a_write_and_leaves_its_notes(host, sealed, tmp_path):
+    report = tmp_path / "report.json"
+    report.write_text('{"decision": "release", "agent": "codex"}')
+    add(sealed, "A")
+    script = [host.write("A.txt", "a\n"), host.say(NOTES)]
+    said = run(host, script, "--gate", str(report), code=1)
+    assert "That was undone" not in said  # the write never happened
+    assert not (sealed.path / "A.txt").exists()
+    task = sealed.json("task", "show", "A")
+    assert (task["status"], task["attempts"], task["pilot_notes"]) == ("open", [], NOTES)

@@ -13,7 +13,6 @@ import msgspec
 from passdown.agents.acp import ACP
 from passdown.base.errors import PassdownError, Refused, require_known_format
 from passdown.base.text import age_of, one_line, seconds_of
-from passdown.base.version import __version__
 from passdown.cli.output import talk
 from passdown.system.files import MEGABYTE, parse_json, read_text
 from passdown.transfer.output import REPORT
@@ -37,7 +36,7 @@ class GateReport(msgspec.Struct):
     agent: str = ""
     agent_command: str = ""
     model: str = ""
-    model_named: bool = False
+    model_named: bool | None = None  # only a report of 0.1.0 lacks it
     scripted: bool = False
     tasks: list[_GateTask] = []
 
@@ -150,9 +149,9 @@ def _doubts(report: GateReport, chosen: list[Candidate]) -> list[str]:
         doubts.append(
             f"the report is {age_of(report.date)} old, and agents change. Run the test again."
         )
-    if report.passdown not in ("", __version__):
+    if report.passdown and report.model_named is None:
         doubts.append(
-            f"passdown {report.passdown} wrote the report, and its rules may be weaker than those"
-            f" of {__version__}. Run the test again."
+            f"passdown {report.passdown} wrote the report, under weaker rules: a handoff that"
+            " stated the wrong decision could pass. Run the test again."
         )
     return doubts

@@ -216,7 +216,7 @@ def show(task_id: str) -> None:
         )
         result = "rejected" if attempt.agent == PERSON else attempt.result
         say(styled(f"\nAttempt {number}: {result}", bold=True), styled(session, dim=True))
-        said = "\n".join([*attempt.side_effects, attempt.why, attempt.notes])
+        said = "\n".join(filter(None, [*attempt.side_effects, attempt.why, attempt.notes]))
         for line in said.strip().splitlines():
             say("  ", line)
 
