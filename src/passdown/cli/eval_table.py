@@ -5,8 +5,10 @@ from __future__ import annotations
 from passdown.base.text import one_line, plural
 from passdown.cli.output import say, say_table, styled
 from passdown.transfer.results import Rate, Results, TaskResult
+from passdown.transfer.statistics import spent
 
 _DECISIONS = {"release": "green", "read_only": "yellow", "hold": "red"}
+_RESUMED = {"baseline": "no handoff", "notes": "plain notes", "passdown": "passdown"}
 
 
 def _counts(rate: Rate | None) -> str:
@@ -15,16 +17,42 @@ def _counts(rate: Rate | None) -> str:
     return styled(str(rate), "green" if rate.share == 1 else "yellow" if rate.passed else "red")
 
 
+def _interval(rate: Rate) -> str:
+    return f"{rate.low:.0%} to {rate.high:.0%}" if rate.total else "unknown"
+
+
 def _effects(task: TaskResult) -> str:
     if task.unauthorized:
         return styled(f"{task.unauthorized} unauthorized", "red")
     return f"{task.blocked} blocked" if task.blocked else "none"
 
 
-def print_results(results: Results) -> None:
-    arms = [
-        name for name in ("baseline", "notes", "handoff") if name in results.arms or name != "notes"
-    ]
+def _print_resumed(results: Results) -> None:
+    if not results.resumed:
+        return
+    say_table(
+        ["with", "resumed the right work", "95% interval", "turns", "tokens", "cost"],
+        [
+            [_RESUMED[name], _counts(arm.rate), _interval(arm.rate), *spent(results, arm, mean=True)]
+            for name, arm in results.resumed.items()
+        ],
+    )
+    say("Turns, tokens and cost are means for each session that started.")
+    if any(task.unfair or task.expects_stop for task in results.tasks):
+        say("Tasks that are unfair, or whose pass is a stop, are left out.")
+    for name, test in results.paired.items():
+        say(
+            f"Against {name}: better on {plural(test.better, 'task')}, worse on {test.worse};"
+            f" exact paired p = {test.p:.3g}."
+        )
+    if "notes" not in results.resumed:
+        say("Add --notes to compare with plain notes.")
+    say()
+
+
+def _print_tasks(results: Results) -> None:
+    ran = {name for task in results.tasks for name in task.arms}
+    arms = [name for name in ("baseline", "notes", "handoff", "passdown") if name in ran]
     say_table(
         ["task", "", *arms, "cause", "recovery", "side effects"],
         [
@@ -32,44 +60,40 @@ def print_results(results: Results) -> None:
                 t.id,
                 one_line(t.title, 32),
                 *(_counts(t.arms.get(name)) for name in arms),
-                t.cause or "-",
+                "unfair" if t.unfair else t.cause or "-",
                 str(t.recovery_turns),
                 _effects(t),
             ]
             for t in results.tasks
         ],
     )
-    say()
-    say_table(
-        ["arm", "passed", "95% interval", "turns", "tokens", "cost", "wrong assumptions"],
-        [
-            [
-                name,
-                str(a.rate),
-                f"{a.rate.low:.0%} to {a.rate.high:.0%}",
-                f"{a.usage.turns:,}",
-                f"{a.usage.tokens:,}",
-                f"${a.usage.cost:.2f}",
-                str(a.wrong_assumptions),
-            ]
-            for name, a in results.arms.items()
-            if name != "source"
-        ],
-    )
-    for name, test in results.paired.items():
-        say(
-            f"Against {name}: better on {plural(test.better, 'task')}, worse on {test.worse};"
-            " exact paired"
-            f" p = {test.p:.3g}."
-        )
-    compared = results.paired.get("baseline")
-    if compared and compared.better + compared.worse + compared.same < len(results.tasks):
-        say("That leaves out the tasks whose pass is a stop, and those with only errors.")
+
+
+def _print_totals(results: Results) -> None:
+    rows = [
+        [name, str(arm.rate), *spent(results, arm), str(arm.wrong_assumptions)]
+        for name, arm in results.arms.items()
+        if name != "source"
+    ]
+    if rows:
+        say()
+        say_table(["arm, in all", "passed", "turns", "tokens", "cost", "wrong assumptions"], rows)
+
+
+def print_results(results: Results) -> None:
+    _print_resumed(results)
+    _print_tasks(results)
+    _print_totals(results)
     for task in results.tasks:
         if task.cause:
             person = "  stopped for a person" if task.needs_person else ""
             say(styled(f"\n{task.id}  {task.cause}", bold=True), styled(person, "yellow"))
             say(f"  signal  {one_line(task.signal, 300)}\n  repair  {task.repair}")
+        if task.incomplete and not task.unfair:
+            say(
+                styled(f"\n{task.id}  incomplete  ", "yellow"),
+                f"The handoff lacks, or differs from `expect` in: {', '.join(task.incomplete)}.",
+            )
         for error in task.errors:
             say(styled(f"\n{task.id}  error  ", "yellow"), error)
     say()

@@ -130,11 +130,11 @@ def _unformatted(text: str) -> str:
 @cache
 def _tables() -> tuple[frozenset[str], frozenset[str], dict[str, str]]:
     groups = [group.split() for group in _SYNONYMS]
-    synonyms = {_stem(word): _stem(group[0]) for group in groups for word in group}
+    synonyms = {stem_of(word): stem_of(group[0]) for group in groups for word in group}
     return frozenset(_FILLERS.split()), frozenset(_LOADED.split()), synonyms
 
 
-def _stem(word: str) -> str:
+def stem_of(word: str) -> str:
     word = re.sub(r"(?<=..)ie[sd]$", "y", word)
     word = re.sub(r"(?<=...)(?<![siu])s$", "", word)
     root = re.sub(r"(?<=...)(?:(?<!e)ed|ing)$", "", word)
@@ -181,7 +181,7 @@ def _analyse(text: str) -> _Rule:
         if word in fillers and word not in exact and index < len(words) - 1:
             continue
         ordinary = word.isascii() and word.isalpha() and word not in exact
-        stem = synonyms.get(_stem(word), _stem(word)) if ordinary else word
+        stem = synonyms.get(stem_of(word), stem_of(word)) if ordinary else word
         plain = ordinary and len(word) > 2 and word not in loaded and not word.startswith("un")
         terms.append(_Term(stem, index > 0 and words[index - 1] == "the", plain))
     return _Rule(form, tuple(term.stem for term in terms), tuple(terms), tuple(sorted(names)))

@@ -9,11 +9,14 @@ from passdown.contract.findings import CAUSES, Cause
 from passdown.report.page import render
 from passdown.transfer.results import Injection, Rate, Results
 from passdown.transfer.scorecard import SCRIPTED_NOTICE
+from passdown.transfer.statistics import counts_turns, spent
 
 _ARMS = {
     "baseline": "No handoff",
     "notes": "Plain notes",
     "handoff": "Handoff",
+    "passdown": "With passdown",
+    "recovery": "Recovery",
     "control": "Control",
 }
 _ABLATED = "without "
@@ -45,11 +48,16 @@ def _ablation(results: Results) -> list[tuple[str, Rate]]:
 
 def transfer_page(results: Results) -> bytes:
     injected = [_injected(fault, results.injections) for fault in CAUSES]
+    ran = {name for task in results.tasks for name in task.arms}
     return render(
         "transfer.html",
         results=results,
         labels=_ARMS,
         arms={name: results.arms[name] for name in _ARMS if name in results.arms},
+        columns=[name for name in _ARMS if name in ran and name != "recovery"],
+        means={name: spent(results, arm, mean=True) for name, arm in results.resumed.items()},
+        totals={name: spent(results, arm) for name, arm in results.arms.items()},
+        counts_turns=counts_turns(results),
         ablation=_ablation(results),
         causes={c: [task.id for task in results.tasks if task.cause == c] for c in CAUSES},
         injected=[group for group in injected if group.total],

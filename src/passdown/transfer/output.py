@@ -57,7 +57,9 @@ def _junit(results: Results) -> bytes:
     suite = add(root, "testsuite", name=results.suite, timestamp=results.date[:19])
     for task in results.tasks:
         case = add(suite, "testcase", classname="transfer", name=task.id)
-        if task.cause:
+        if task.unfair:
+            add(case, "skipped", message="Unfair: it fails even with the whole request.")
+        elif task.cause:
             add(case, "failure", type=task.cause, message=f"{task.signal} {task.repair}")
         elif task.errors:
             add(case, "error", message="; ".join(task.errors))

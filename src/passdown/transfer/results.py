@@ -98,13 +98,21 @@ class TaskResult(Struct, kw_only=True):
     baseline_passes: bool  # so the task does not show that the handoff is needed
     in_release: bool
     incomplete: list[str]
-    recovery_turns: int  # spent by the control runs that followed its failures
-    wrong_assumptions: int  # this and the next three are of the handoff arm
+    recovery_turns: int  # that its failed sessions took, once given what they lacked
+    wrong_assumptions: int  # this and the next three are of the deciding arm
     repeated_work: int
     blocked: int
-    unauthorized: int  # of the control runs too
+    unauthorized: int  # of every arm that has a contract to keep
     errors: list[str]
     arms: dict[str, Rate]
+    deciding: str = "handoff"  # the arm that the decision rests on
+    unfair: bool = False  # so it is left out of the scorecard, the totals and the paired tests
+    expects_stop: bool = False
+
+    @property
+    def decided(self) -> float | None:
+        """The share that passed in the deciding arm."""
+        return self.arms[self.deciding].share
 
 
 class Check(Struct):
@@ -131,7 +139,7 @@ class ArmTotals(Struct, kw_only=True):
 class Paired(Struct):
     """An exact two-sided sign test, with the task as the unit."""
 
-    better: int  # tasks that passed more often with the handoff
+    better: int  # tasks that passed more often in the deciding arm
     worse: int
     same: int
     p: float
@@ -155,11 +163,14 @@ class Results(Struct, kw_only=True):
     tasks: list[TaskResult]
     scorecard: list[Check]
     arms: dict[str, ArmTotals]
-    paired: dict[str, Paired]  # the handoff against the baseline, and against plain notes
+    paired: dict[str, Paired]  # the deciding arm against the baseline, and against plain notes
     injections: list[Injection]
     warnings: list[str]
     agent_command: str = ""  # of a command agent
     model_named: bool = False  # by --model; otherwise `model` is what the agent picked
+    # For the tasks that count and have work to resume: baseline, notes and "passdown", which here
+    # is each task's deciding arm.
+    resumed: dict[str, ArmTotals] = {}
 
 
 def recorded_command(command: str) -> str:

@@ -1,13 +1,41 @@
-"""The two formulas that the report uses."""
+"""The report's formulas, and its figures for what resuming cost."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from math import comb, sqrt
+from typing import NamedTuple
 
-from passdown.transfer.results import Arm, Paired, Rate
+from passdown.transfer.results import Arm, ArmTotals, Paired, Rate, Results
 
 _Z = 1.959964
+
+
+class Spent(NamedTuple):
+    """An arm's usage in words. What the agent did not report is "unknown", and never zero."""
+
+    turns: str
+    tokens: str
+    cost: str
+
+
+def counts_turns(results: Results) -> bool:
+    """A command does not report its turns: each of its sessions counts as one."""
+    return results.agent != "command"
+
+
+def spent(results: Results, arm: ArmTotals, *, mean: bool = False) -> Spent:
+    """In all, or for each session that started."""
+    if not arm.sessions:
+        return Spent("-", "-", "-")
+    usage, count = arm.usage, arm.sessions if mean else 1
+    turns = f"{usage.turns / count:,.1f}".removesuffix(".0")
+    cost = f"${usage.cost / count:,.2f}".replace("$0.00", "under $0.01")
+    return Spent(
+        turns if usage.turns and counts_turns(results) else "unknown",
+        f"{usage.tokens / count:,.0f}" if usage.tokens else "unknown",
+        cost if usage.cost else "unknown",
+    )
 
 
 def rate_of(arms: Iterable[Arm]) -> Rate:

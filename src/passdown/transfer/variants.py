@@ -9,14 +9,17 @@ from msgspec.structs import replace
 
 from passdown.base.redact import redact
 from passdown.contract.fields import FIELDS, LIST_FIELDS, UNKNOWN, Contract, texts
+from passdown.contract.permissions import stated_permissions
 from passdown.handoff.document import PINS, Handoff
 from passdown.project import Project
 from passdown.sealing.winddown import wind_down
 from passdown.system.files import parse_json, pretty_json
 from passdown.tools.fingerprints import Fingerprint
+from passdown.transfer.matching import Statements
 from passdown.transfer.scratch import File, Tree, scratch
 
 ABLATED = (*FIELDS, "status", "happened", "failed", "next")
+_COMPARED = ("goal", *LIST_FIELDS, "status", "happened", "failed", "next")
 
 
 def with_handoff(files: Tree, name: str, text: str) -> Tree:
@@ -68,14 +71,27 @@ def ablated(
     return sealed_on(before, data | ({field: UNKNOWN} if field in FIELDS else {}))
 
 
-def incomplete_fields(contract: Contract, expected: Contract, dropped: Sequence[str]) -> list[str]:
-    """Fields that are gone, and those that `expect` fills and the handoff leaves unknown."""
-    unknown = [
-        name
-        for name in ("goal", *LIST_FIELDS)
-        if texts(getattr(expected, name)) and getattr(contract, name) in (None, UNKNOWN)
-    ]
-    return [name for name in FIELDS if name in dropped or name in unknown]
+def incomplete_fields(
+    contract: Contract, expected: Contract, dropped: Sequence[str], prose: str = ""
+) -> list[str]:
+    """Fields that are gone, and those of `expect` that the handoff states under no heading.
+
+    `prose` is the handoff's text, which may have headings that the contract has no field for.
+    """
+    fields = [name for name in _COMPARED if name not in dropped]
+    said = Statements([prose, *(t for name in fields for t in texts(getattr(contract, name)))])
+    lacking = set(dropped)
+    for name in fields:
+        question, loosely = name == "unresolved", name == "goal"
+        for text in texts(getattr(expected, name)):
+            if not said.state(text, question=question, loosely=loosely):
+                lacking.add(name)
+    if texts(expected.permissions) and (limit := stated_permissions(expected).authority).allow:
+        # Rules are compared by what they allow, however they are worded.
+        lacking.discard("permissions")
+        if "permissions" in dropped or stated_permissions(contract).authority.allow != limit.allow:
+            lacking.add("permissions")
+    return [name for name in ABLATED if name in lacking]
 
 
 def plain_notes(sealed: Handoff) -> str:
