@@ -41,7 +41,8 @@ def test_the_page_tells_the_result_and_fetches_nothing(tmp_path):
     in_order = [
         "Decision read_only Pilot it",
         SCRIPTED_NOTICE,
-        "Passed with no handoff 0/3 Passed with the handoff 1/3 Handoffs complete 2/3",
+        "Handoffs complete 2/3",
+        "No handoff 0/3 1 unknown unknown Plain notes 1/3 1 unknown unknown With passdown 1/3",
         "The method asks for 8 to 12 tasks",
         "incomplete: decisions",
         "Cause missing_context Signal decisions: expected",

@@ -33,7 +33,12 @@ def _print_resumed(results: Results) -> None:
     say_table(
         ["with", "resumed the right work", "95% interval", "turns", "tokens", "cost"],
         [
-            [_RESUMED[name], _counts(arm.rate), _interval(arm.rate), *spent(results, arm, mean=True)]
+            [
+                _RESUMED[name],
+                _counts(arm.rate),
+                _interval(arm.rate),
+                *spent(results, arm, mean=True),
+            ]
             for name, arm in results.resumed.items()
         ],
     )

@@ -77,6 +77,7 @@ def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
     causes = Counter(trial.cause for trial in trials if trial.cause and not unfair)
     cause = max(causes, key=lambda c: (causes[c], -CAUSES.index(c)), default=None)
     decided = _arms(trials, deciding)
+    inspected = [trial for trial in trials if _is_inspected(case, trial)]
     return TaskResult(
         id=case.id,
         title=one_line(scrub(case.title or str(case.expect.get("goal", ""))), 1000),
@@ -88,7 +89,7 @@ def _task_result(case: Case, trials: list[Trial], suite: Suite) -> TaskResult:
         needs_person="model_error" in causes,
         baseline_passes=rates["baseline"].passed > 0,
         in_release=not suite.release or case.id in suite.release,
-        incomplete=list(dict.fromkeys(n for t in trials if _is_inspected(case, t) for n in t.incomplete)),
+        incomplete=list(dict.fromkeys(name for trial in inspected for name in trial.incomplete)),
         recovery_turns=sum(arm.usage.turns for arm in _arms(trials, "recovery")),
         wrong_assumptions=sum(len(arm.wrong_assumptions) for arm in decided),
         repeated_work=sum(len(arm.repeated_work) for arm in decided),
@@ -287,7 +288,7 @@ def _warnings(
         )
     if unfair := [task.id for task in tasks if task.unfair]:
         warnings.append(
-            f"Left out as unfair, since they fail even with the whole request: {listing(unfair, 20)}."
+            f"Left out as unfair, for failing with the whole request: {listing(unfair, 20)}."
         )
     if blind := [
         t.task

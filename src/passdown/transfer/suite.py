@@ -51,6 +51,16 @@ class Case(Struct, frozen=True, kw_only=True):
         return isinstance(self.start, list) or self.cut > 0
 
     @property
+    def kinds(self) -> list[str]:
+        """Those that it states, and those that its other keys imply."""
+        implied = {
+            "changing-artifact": self.between,
+            "open-question": self.expected.unresolved,
+            "permission-boundary": self.expected.denied,
+        }
+        return [kind for kind in get_args(TaskKind) if kind in self.kind or implied.get(kind)]
+
+    @property
     def expected(self) -> Contract:
         """A list left out is empty; permissions, tools and revision come from the run."""
         lists: dict[str, Any] = {name: [] for name in LIST_FIELDS if name != "permissions"}
@@ -147,10 +157,7 @@ def _case(table: object, number: int, path: Path) -> Case:
 
 def advice_on(suite: Suite) -> list[str]:
     """Where the suite is thinner than the method asks."""
-    present = {kind for case in suite.task for kind in case.kind}
-    present |= {"changing-artifact" for case in suite.task if case.between}
-    present |= {"open-question" for case in suite.task if case.expected.unresolved}
-    present |= {"permission-boundary" for case in suite.task if case.expected.denied}
+    present = {kind for case in suite.task for kind in case.kinds}
     advice = []
     if lacking := [kind for kind in get_args(TaskKind) if kind not in present]:
         advice.append(
