@@ -77,6 +77,7 @@ _CLAUSE_BREAK = re.compile(
 )
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _CLAIM_BREAK = re.compile(r"(?i);\s|,\s(?:and|but)\s")
+_OPENS_WITH_NAME = re.compile(r"[A-Z][a-z]+[^s\W](?<!ing) (?:is|has|will|owns|approves|decides|signs|reviews) ")
 _REASON = re.compile(r"(?i)\s(?:since|because)\s")
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[$€£]?[^\W\u3040-\u9fff]+(?:[./:@]\w+|(?<=\d)-\d+)*%?")
 _NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)(%|ms|[smhd]|[kmg]b|st|nd|rd|th)?")
@@ -125,9 +126,10 @@ class Statements:
         `loosely` asks for one shared word where most are needed otherwise.
         """
         sentences = self._told + self._asked if question else self._told
+        code = _flat(_terms(" ".join(re.findall(r"`([^`]+)`", expected))))
         for sentence in _sentences([_plain(expected)]):
             for text in _CLAIM_BREAK.split(sentence):
-                claim = _claim(text)
+                claim = _claim(text, {term.text for term in code})
                 if claim and not any(_makes(each, claim, loosely) for each in sentences):
                     return False
                 if any(_contradicts(each, claim) for each in self._told):
@@ -192,7 +194,7 @@ def _term(token: str, opens_sentence: bool, negated: bool) -> _Term | None:
 def _terms(sentence: str) -> list[list[_Term]]:
     """A sentence's terms, by clause."""
     first = _TOKEN.search(sentence)
-    opening = first[0] if first else ""
+    opening = first[0] if first and not _OPENS_WITH_NAME.match(sentence) else ""
     clauses = []
     for clause, negated in _clauses(sentence):
         found = [_term(token, token == opening, negated) for token in _TOKEN.findall(clause)]
@@ -204,10 +206,14 @@ def _flat(clauses: list[list[_Term]]) -> set[_Term]:
     return {term for clause in clauses for term in clause}
 
 
-def _claim(text: str) -> set[_Term]:
+def _claim(text: str, code: set[str]) -> set[_Term]:
     """The terms that must carry over. Of a reason, those are only its numbers and names."""
-    claim = _REASON.split(text)[0]
-    return _flat(_terms(claim)) | {term for term in _flat(_terms(text)) if term.kind != "word"}
+    terms = _flat(_terms(_REASON.split(text)[0]))
+    terms |= {term for term in _flat(_terms(text)) if term.kind != "word"}
+    return {
+        term._replace(kind="name") if term.kind == "word" and term.text in code else term
+        for term in terms
+    }
 
 
 def _among(term: _Term, terms: Iterable[_Term]) -> bool:
@@ -227,7 +233,7 @@ def _makes(sentence: list[list[_Term]], claim: set[_Term], loosely: bool) -> boo
         return False
     if any(_is_reversed(word, said - claim) for word in words - shared):
         return False
-    if _number_belongs_elsewhere(sentence, claim):
+    if any(_belongs_elsewhere(kind, sentence, claim) for kind in ("number", "name")):
         return False
     if loosely or any(term.kind == "name" for term in exact):
         return True
@@ -250,14 +256,16 @@ def _numbers(terms: Iterable[_Term]) -> set[_Term]:
     return {term for term in terms if term.kind == "number" and not term.negated}
 
 
-def _number_belongs_elsewhere(sentence: list[list[_Term]], claim: set[_Term]) -> bool:
-    """As in "the fee is 5% and the tax is 2%", where the fee should be 2%."""
-    wanted = _numbers(claim)
+def _belongs_elsewhere(kind: str, sentence: list[list[_Term]], claim: set[_Term]) -> bool:
+    """As the number does in "the fee is 5% and the tax is 2%", where the fee should be 2%."""
+    wanted = {term for term in claim if term.kind == kind and not term.negated}
     ours, theirs = [0], [0]
     for clause in sentence:
-        if numbers := _numbers(clause):
-            overlap = sum(_among(term, clause) for term in claim - wanted)
-            (ours if numbers & wanted else theirs).append(overlap)
+        overlap = sum(_among(term, clause) for term in claim - wanted)
+        if any(_among(term, clause) for term in wanted):
+            ours.append(overlap)
+        elif any(term.kind == kind and not term.negated for term in clause):
+            theirs.append(overlap)
     return bool(wanted) and max(theirs) > max(ours)
 
 
