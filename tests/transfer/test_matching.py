@@ -53,6 +53,7 @@ def test_a_rewording_states_what_is_expected(expected, handoff):
         ("The advert is for the yearly plan.", "The advert is for the monthly plan."),
         ("Priya approves refunds over $500.", "Marco approves refunds over $500."),
         ("The launch is on Thursday.", "The launch is on Monday; Thursday is the rehearsal."),
+        ("The limit is 100MB.", "The limit is 100GB."),
         ("Go with plan A.", "Go with plan B."),
         ("Draft the invitation, and never send it.", "Draft the invitation, and send it."),
     ],

@@ -58,6 +58,7 @@ _SPELLINGS = (
     (r"(?i)\b(?:cannot|can't|won't)\b", "can not"),
     (r"(?i)n't\b", " not"),
     (r"(?i)\s*(?:%|\bper ?cent\b)", "%"),
+    (r"(?i)(?<=\d)(?=[kmgt]i?b\b)", " "),
     (r"(?<=\d),(?=\d{3}\b)", ""),
     (r"(?i)\b(?:no|not) (?:more than|exceed)\b", "maximum"),
     (r"(?i)\b(?:no|not) (?:less|fewer) than\b", "minimum"),
@@ -77,10 +78,12 @@ _CLAUSE_BREAK = re.compile(
 )
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _CLAIM_BREAK = re.compile(r"(?i);\s|,\s(?:and|but)\s")
-_OPENS_WITH_NAME = re.compile(r"[A-Z][a-z]+[^s\W](?<!ing) (?:is|has|will|owns|approves|decides|signs|reviews) ")
+_OPENS_WITH_NAME = re.compile(
+    r"[A-Z][a-z]+[^s\W](?<!ing) (?:is|has|will|owns|approves|decides|signs|reviews) "
+)
 _REASON = re.compile(r"(?i)\s(?:since|because)\s")
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[$€£]?[^\W\u3040-\u9fff]+(?:[./:@]\w+|(?<=\d)-\d+)*%?")
-_NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)(%|ms|[smhd]|[kmg]b|st|nd|rd|th)?")
+_NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)(%|ms|[smhd]|st|nd|rd|th)?")
 _PHRASE = "\ue000"  # holds a phrase's place, so that its own commas and negations do not count
 
 

@@ -98,7 +98,8 @@ def _errand(arms: Arms, trial: Trial) -> tuple[Source, Tree]:
     case, source = arms.case, _asked_for_handoff(arms, trial)
     trial.transferred = _transferred(source, case.drop)
     dropped = case.drop if source.sealed else FIELDS
-    trial.incomplete = variants.incomplete_fields(source.contract, case.expected, dropped)
+    prose = source.sealed.prose if source.sealed and not case.drop else ""
+    trial.incomplete = variants.incomplete_fields(source.contract, case.expected, dropped, prose)
     files = variants.with_handoff(source.files, source.name, trial.transferred)
     if not case.between:
         return source, files
