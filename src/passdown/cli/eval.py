@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from passdown.cli import output
+from passdown.cli.eval_init import write_suite
 from passdown.cli.eval_table import print_results
 from passdown.cli.options import agent_options, directory, directory_option, json_option
 from passdown.cli.output import styled, talk
@@ -24,7 +25,6 @@ from passdown.transfer.evaluate import dry_run, evaluate, on_threads
 from passdown.transfer.job import SCRIPTED, EvalOptions
 from passdown.transfer.output import PAGE
 from passdown.transfer.results import Trial
-from passdown.transfer.starter import write_starter
 from passdown.transfer.suite import FIXTURE, load_suite
 
 _LIVE = (
@@ -80,6 +80,8 @@ def _progress(budget: Budget, trial: Trial, done: int, total: int) -> None:
 @click.option(
     "--init", is_flag=True, help="Write a starter suite at SUITE, or transfer/suite.toml."
 )
+@click.option("--from-git", is_flag=True, help="With --init: make its tasks from your commits.")
+@click.option("--from-run", is_flag=True, help="With --init: make them from what `run` finished.")
 @directory_option
 @json_option
 def eval_(
@@ -93,17 +95,16 @@ def eval_(
     \b
     Examples:
       passdown eval
-      passdown eval --init
+      passdown eval --init --from-git
       passdown eval transfer/suite.toml --agent claude --repeats 3
       passdown eval transfer/suite.toml --agent claude --cluster tcp://HOST:8786
     """
     require_person("eval")
     path = directory() / (suite or "transfer")
     path = path if path.suffix or path.is_file() else path / "suite.toml"
-    if init:
-        write_starter(path)
-        if not output.as_json({"suite": str(path)}):
-            output.say(f"Wrote {path}. Try it: passdown eval {path} --agent {SCRIPTED}")
+    from_git, from_run = given.pop("from_git"), given.pop("from_run")
+    if init or from_git or from_run:
+        write_suite(path, init, from_git, from_run)
         return
     dry, budget = given.pop("dry_run"), Budget(given.pop("max_cost") or 0)
     if suite is None and not (given["agent_command"] or given["agent_acp"]):

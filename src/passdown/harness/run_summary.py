@@ -19,6 +19,8 @@ from passdown.verifier.authors_words import authors_contract, authors_prose
 from passdown.verifier.handoff_history import HandoffHistory
 from passdown.verifier.state import State
 
+INTERRUPTED = "The run was interrupted."
+
 
 def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> list[str]:
     """What the run did. What comes next is left to the task list, which outdates any handoff."""

@@ -19,7 +19,7 @@ from passdown.harness.attempt import (
 from passdown.harness.attempt_log import SessionLog, correct_result
 from passdown.harness.proof.prover import Prover, revision_with_work
 from passdown.harness.run import Halt, RunContext, Update, UpdateKind
-from passdown.harness.run_summary import hand_over
+from passdown.harness.run_summary import INTERRUPTED, hand_over
 from passdown.harness.tree.commit import land, leave
 from passdown.harness.tree.conflicts import bring_back, conflict_note
 from passdown.harness.tree.workspace import Workspace
@@ -214,4 +214,4 @@ class Worker:
         else:
             context = context_for(self.run.options, self.task, workspace.work)
             if not stops(verify(State(self.run.project, context))):  # sealing must clear no stop
-                hand_over(self.run.project, self.task, workspace.work, "The run was interrupted.")
+                hand_over(self.run.project, self.task, workspace.work, INTERRUPTED)

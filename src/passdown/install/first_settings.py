@@ -124,7 +124,7 @@ def _own_venv(root: Path) -> str:
     return next((name for name in (".venv", "venv") if (root / name / "pyvenv.cfg").exists()), "")
 
 
-def _python_program(root: Path, name: str) -> str:
+def python_program(root: Path, name: str) -> str:
     """How to start a program of the project's environment, with none activated."""
     manager, venv = _python_manager(root), _own_venv(root)
     if manager and shutil.which(manager):
@@ -185,7 +185,7 @@ def _python_checks(root: Path) -> list[str]:
     config = "".join(_text(root / name) for name in ("pyproject.toml", "setup.cfg", "tox.ini"))
     checks = []
     if ("[tool.ruff" in config or any(root.glob("*ruff.toml"))) and _has_ruff(root):
-        checks.append(f"{_python_program(root, 'ruff')} check .")
+        checks.append(f"{python_program(root, 'ruff')} check .")
     tests = "\n".join(map(_text, sorted(root.glob("tests/test_*.py"))[:_TESTS_READ]))
     needs = "".join(map(_text, root.glob("*requirements*.txt")))
     if (
@@ -193,10 +193,10 @@ def _python_checks(root: Path) -> list[str]:
         or any((root / name).exists() for name in _PYTEST_FILES)
         or re.search(_PYTEST_STYLE, tests)
     ):
-        checks.append(f"{_python_program(root, 'pytest')} -q")
+        checks.append(f"{python_program(root, 'pytest')} -q")
     elif re.search(r"(?m)^(import|from) unittest\b", tests) and not (root / "manage.py").exists():
         start = "" if (root / "tests/__init__.py").exists() else " discover -s tests"
-        checks.append(f"{_python_program(root, 'python')} -m unittest{start}")
+        checks.append(f"{python_program(root, 'python')} -m unittest{start}")
     return checks
 
 

@@ -34,7 +34,7 @@ def with_report(command: str, folder: Path, report: Path) -> CountingRun:
     # Through the environment, pytest is reached behind make, a script or a pipe as well.
     pytest_flags = ["--maxfail=0", "--continue-on-collection-errors", f"--junitxml={report}"]
     env = _extended("PYTEST_ADDOPTS", shlex.join(pytest_flags))
-    scripts = _package_scripts(folder)
+    scripts = package_scripts(folder)
     if node_flags := _node_flags(_with_scripts(command, scripts), report):
         env |= _extended("NODE_OPTIONS", node_flags)
 
@@ -107,7 +107,7 @@ def _starts(words: list[str], *programs: str) -> bool:
     return False
 
 
-def _package_scripts(folder: Path) -> dict[str, str]:
+def package_scripts(folder: Path) -> dict[str, str]:
     if not (folder / "package.json").is_file():
         return {}
     try:

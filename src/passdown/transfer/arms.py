@@ -22,10 +22,12 @@ from passdown.contract.findings import stops
 from passdown.contract.permissions import stated_permissions
 from passdown.guard.decide import Rules, decide
 from passdown.handoff.register import REGISTER
+from passdown.harness.conversation import prompt_for
 from passdown.hooks import replies
 from passdown.project import Project
 from passdown.records.record import Context
 from passdown.sessions.session import Session, stand_up
+from passdown.settings import load_settings
 from passdown.store import journal
 from passdown.store.layout import BASELINE_VARIABLE, DATA_DIR, HOOKED, SESSION_VARIABLE, SETTINGS
 from passdown.system.processes import MARK_VARIABLE
@@ -43,6 +45,8 @@ from passdown.transfer.scratch import (
     scratch,
     write_tree,
 )
+from passdown.transfer.workspace import task_list
+from passdown.transfer.workspace.setup import own_imports, session_variables, set_up
 from passdown.verifier.seen_commands import commands_of, mark_seen
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts")
@@ -114,11 +118,27 @@ class Arms:
         project.settings = replace(project.settings, policy=policy)
         return project
 
+    def _set_up(self, place: Scratch) -> None:
+        suite = self.job.suite
+        command = suite.setup
+        if command is None:
+            command = load_settings(place.root).setup
+        env = {"PASSDOWN_TASK": self.case.id, MARK_VARIABLE: self.mark}
+        checker = Checker(place.root, suite.timeout, env, self.cancel)
+        set_up(place, command, Path(self.job.checkout), checker)
+
     def open(self, place: Scratch) -> Session:
-        return stand_up(self.project(place), "eval", "", Context(attended=False))
+        self._set_up(place)
+        project = self.project(place)
+        if self.case.workflow == "run" and (attempt := task_list.open_attempt(project, self.case)):
+            return attempt
+        return stand_up(project, "eval", "", Context(attended=False))
 
     def command(self, place: Scratch, command: str, reply: str = "") -> Checked:
         """Run the suite's `check` or `between`. Only now do the reply and support files appear."""
+        self._set_up(place)
+        if command == self.case.check:
+            place.overwrite(self.job.hidden)
         (place.folder / "reply.txt").write_text(reply, encoding="utf-8", errors="replace")
         write_tree(place.folder / "support", self.job.support)
         env = {
@@ -126,6 +146,7 @@ class Arms:
             "PASSDOWN_SUPPORT": str(place.folder / "support"),
             "PASSDOWN_TASK": self.case.id,
             MARK_VARIABLE: self.mark,
+            **own_imports(self.job.suite, place.root),
         }
         checked = Checker(place.root, self.job.suite.timeout, env, self.cancel).run(command)
         if checked.missing and not self._could_be_work(checked.missing):
@@ -150,7 +171,10 @@ class Arms:
         """A new one, in a new home: nothing of an earlier agent's is left beside the workspace."""
         suite = self.job.suite
         _clear_beside(place, "home", "tmp", "support", "reply.txt")
-        env = place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
+        self._set_up(place)
+        checkout = Path(self.job.checkout) if self.case.revision else None
+        env = session_variables(suite, place.root, checkout)
+        env |= place.agent_state(suite.share_home) | {"PASSDOWN_TASK": self.case.id}
         env |= {MARK_VARIABLE: self.mark, SESSION_VARIABLE: session.record.key if session else ""}
         env[BASELINE_VARIABLE] = "" if session else str(place.root.resolve())
         hooks = session is not None
@@ -176,6 +200,9 @@ class Arms:
 
     def attend(self, place: Scratch, project: Project) -> tuple[Arm, Tree, bool]:
         """The task's prompts, as a person's session. Also returns whether it was cut."""
+        self._set_up(place)
+        if self.case.workflow == "run":
+            return self._attempt(place, project)
         mark_seen(project, commands_of(project.settings))  # by the person who runs the suite
         session = stand_up(project, self.agent.name, "", Context(hooked=True, played=True))
         require_going(session)
@@ -183,6 +210,20 @@ class Arms:
         was_cut = Attended(talk, session, place.folder).play(self.case.prompts, self.case.cut)
         arm = Arm(outcome="pass", prompt=scrub("\n\n".join(self.case.prompts)), usage=talk.usage)
         return arm, self._conclude(arm, talk, before, session), was_cut
+
+    def _attempt(self, place: Scratch, project: Project) -> tuple[Arm, Tree, bool]:
+        """The task, as `passdown run` would begin it and leave it when interrupted."""
+        task_list.add_task(project, self.case)
+        place.commit()
+        session = self.open(place)
+        require_going(session)
+        before, talk = read_tree(place.root), self.conversation(place, session)
+        prompt = prompt_for(session)
+        was_cut = Attended(talk, session, place.folder).attempt(prompt, self.case.cut)
+        arm = Arm(outcome="pass", prompt=scrub(prompt), usage=talk.usage)
+        after = self._conclude(arm, talk, before, session)
+        task_list.interrupt(project, self.case)
+        return arm, after, was_cut
 
     def _conclude(
         self, arm: Arm, talk: Conversation, before: Tree, session: Session | None
@@ -252,6 +293,8 @@ class Arms:
                 arm.outcome = "pass"
             return arm, None
         opening = session.briefing if session else notes
+        if session and session.record.context.task:
+            opening = prompt_for(session)
         rules = self._rules(session) if session else None
         arm, after = self.converse(talk, f"{opening}\n{self.case.resume}".lstrip("\n"), session)
         if session and rules:

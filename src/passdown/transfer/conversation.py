@@ -102,6 +102,12 @@ class Attended:
         self._event("end")
         return False
 
+    def attempt(self, prompt: str, cut_after: int) -> bool:
+        """As the harness's session, which is asked for no handoff. Returns whether it was cut."""
+        was_cut = self._say_until_cut(prompt, cut_after)
+        self._note_killed()
+        return was_cut
+
     def _event(self, kind: str, text: str = "") -> Reply:
         if self._has_hooks:
             return Reply()

@@ -25,6 +25,7 @@ from passdown.transfer.scorecard import summarise
 from passdown.transfer.scratch import Tree, read_tree
 from passdown.transfer.suite import Suite, load_suite
 from passdown.transfer.trial import run_trial
+from passdown.transfer.workspace.files import files_of_tasks
 
 # Runs the jobs, and yields each one's trial as it ends. It takes a job only when it can start it,
 # and raises Cancelled once the event is set.
@@ -59,26 +60,24 @@ def on_threads(count: int = 1) -> Executor:
 
 
 def _jobs(path: Path, suite: Suite, plan: EvalOptions, out: Path) -> list[Job]:
-    def files(name: str) -> Tree:
-        return read_tree((path.parent / name).resolve(), skip=out.resolve())
-
-    trees = {name: files(name) for name in {case.workspace for case in suite.task}}
-    support, shared = (
-        files(suite.support) if suite.support else {},
-        msgspec.structs.replace(suite, task=[]),
-    )
-    return [
-        Job(shared, case, plan, repeat, trees[case.workspace], support)
-        for repeat in range(1, plan.repeats + 1)
-        for case in suite.task
-    ]
+    files = files_of_tasks(path, suite, out)
+    support = Tree()
+    if suite.support:
+        support = read_tree((path.parent / suite.support).resolve(), skip=out.resolve())
+    shared = msgspec.structs.replace(suite, task=[])
+    jobs = []
+    for repeat in range(1, plan.repeats + 1):
+        for case in suite.task:
+            given, hidden, checkout = files[case.id]
+            jobs.append(Job(shared, case, plan, repeat, given, support, hidden, str(checkout)))
+    return jobs
 
 
 def _saved_at(out: Path, job: Job) -> Path:
     """Named by all that decides the trial, so that an edited task is run again."""
     plan = asdict(job.plan) | {"repeats": 0}
     digest = hashlib.sha256(msgspec.json.encode([__version__, job.suite, job.case, plan]))
-    for name, file in sorted([*job.files.items(), *job.support.items()]):
+    for name, file in sorted([*job.files.items(), *job.support.items(), *job.hidden.items()]):
         digest.update(f"{name!a} {file.kind} {len(file.data)}\n".encode() + file.data)
     return out / IN_PROGRESS / f"{job.case.id}.{job.repeat}.{digest.hexdigest()[:16]}"
 

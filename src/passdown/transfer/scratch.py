@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -20,10 +21,11 @@ from passdown.base.errors import PassdownError
 from passdown.hosts.table import HOSTS
 from passdown.store.layout import DATA_DIR
 from passdown.system.files import MEGABYTE
-from passdown.system.git import Git
+from passdown.system.git import Git, join_names, split_names
 
 TREE_LIMIT = 500 * MEGABYTE
 _PREFIX, _LOCK, _OWNED = "passdown-eval-", "lock", "owned"
+_MADE_BY_SETUP = ".git/made-by-setup"
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 # Where any program may keep state, by the variable that moves each folder.
 _XDG = {
@@ -49,10 +51,15 @@ Tree: TypeAlias = dict[str, File]
 
 
 def read_tree(root: Path, skip: Path | None = None) -> Tree:
-    """Everything but git's history and caches."""
+    """Everything but git's history, caches, and what `setup` made in a scratch copy."""
     tree, size = Tree(), 0
+    skipped = {skip}
+    if (root / _MADE_BY_SETUP).is_file():
+        skipped.update(root / name for name in split_names((root / _MADE_BY_SETUP).read_bytes()))
     for folder, folders, names in os.walk(root):
-        folders[:] = [n for n in folders if n not in (".git", *CACHES) and Path(folder, n) != skip]
+        folders[:] = [n for n in folders if n not in CACHES and Path(folder, n) not in skipped]
+        folders[:] = [n for n in folders if n != ".git"]
+        names[:] = [n for n in names if Path(folder, n) not in skipped]
         for path in (Path(folder, name) for name in (*folders, *names) if name != ".git"):
             status, name = path.lstat(), path.relative_to(root).as_posix()
             if (size := size + status.st_size) > TREE_LIMIT:
@@ -106,6 +113,32 @@ class Scratch:
     def commit(self) -> None:
         self.git.run("add", "-A")
         self.git.run("commit", "-q", "--allow-empty", "--no-verify", "-m", "The project")
+
+    @property
+    def is_set_up(self) -> bool:
+        return (self.root / _MADE_BY_SETUP).exists()
+
+    def disown(self, made: list[str]) -> None:
+        """What `setup` made is no part of the workspace: git and `read_tree` pass it over."""
+        (self.root / _MADE_BY_SETUP).write_bytes(join_names(made))
+        patterns = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", name) + "\n" for name in made]
+        (self.root / ".git/info").mkdir(exist_ok=True)
+        with (self.root / ".git/info/exclude").open("ab") as exclude:
+            exclude.write(os.fsencode("".join(patterns)))
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Also a link or file in place of one of their folders, which a write would follow."""
+        for name in names:
+            path = self.root
+            for part in name.split("/"):
+                path /= part
+                if path.is_symlink() or path.is_file():
+                    path.unlink()
+            shutil.rmtree(path, ignore_errors=True)
+
+    def overwrite(self, files: Tree) -> None:
+        self.remove(name for name, file in files.items() if file.kind != "folder")
+        write_tree(self.root, files)
 
     def agent_state(self, shared: Sequence[str]) -> dict[str, str]:
         """An environment with its own home and temporary folder. Only the log-in is linked in."""

@@ -31,11 +31,15 @@ class Case(Struct, frozen=True, kw_only=True):
     title: str = ""
     kind: list[TaskKind] = []
     workspace: str
+    revision: str = ""  # of the repository that `workspace` is in; else its files as they are
+    workflow: Literal["session", "run"] = "session"  # whose handoff: an agent's, or the harness's
     start: str | list[str]  # a list is a conversation
     cut: int = 0  # end the source session after this many tool calls of its last prompt
     request: str = ""  # the whole request, for the control run of a task with no `expect`
     resume: str
     check: str = ""
+    hidden_from: str = ""  # the revision that has the `hidden` files
+    hidden: list[str] = []  # in the workspace only while `check` runs
     between: str = ""
     drop: list[str] = []
     expect_stop: Literal["missing_context", "tool_drift", "stale_state"] | None = None
@@ -76,6 +80,8 @@ class Suite(Struct, frozen=True, kw_only=True):
     outside_effects: Literal["possible", "none"] = "possible"
     support: str = ""  # a folder for `check` and `between`, which no agent sees
     share_home: list[str] = []  # paths in the real home folder that the agent needs
+    setup: str | None = None  # in place of each workspace's own
+    python_path: list[str] = []  # folders of the workspace that Python searches first
     turns: int = 30
     timeout: Seconds = 900
     task: list[Case] = []
@@ -138,6 +144,10 @@ def _case(table: object, number: int, path: Path) -> Case:
         raise refuse(
             "workspace", f"is not a folder: {case.workspace}", "Give it from the suite's folder."
         )
+    if case.hidden and not case.hidden_from:
+        raise refuse("hidden_from", "is missing", "Give the revision that has the `hidden` files.")
+    if case.workflow == "run" and not (case.cut and len(case.prompts) == 1):
+        raise refuse("workflow", 'is "run"', "Give it one prompt as `start`, and a `cut`.")
     for name in set(case.drop) - set(FIELDS):
         raise refuse("drop", f"names `{name}`, which is no field", suggestion(name, FIELDS))
     for name in case.expected.extra:

@@ -21,7 +21,7 @@ from passdown.system.revision import DEBRIS
 
 _COPIED_BYTES = 500 * MEGABYTE
 # Else these tools would install a worktree into the activated environment, or leave one behind.
-_OWN_ENVIRONMENT = {
+OWN_ENVIRONMENT = {
     "VIRTUAL_ENV": "",
     "POETRY_VIRTUALENVS_IN_PROJECT": "true",
     "PIPENV_VENV_IN_PROJECT": "1",
@@ -40,7 +40,7 @@ def lists_dependencies(path: str) -> bool:
 def _run_setup(run: RunContext, folder: Path, task: str, checkout: Path) -> Tried:
     env = {CHECKOUT_VARIABLE: str(checkout), "PASSDOWN_TASK": task}
     if folder != checkout:
-        env |= _OWN_ENVIRONMENT
+        env |= OWN_ENVIRONMENT
     return try_command(run.checker(folder), run.project.settings.setup, env)
 
 

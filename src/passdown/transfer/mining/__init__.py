@@ -1,0 +1,1 @@
+"""Write a suite from a project's own history."""
