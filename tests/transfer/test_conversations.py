@@ -187,3 +187,9 @@ def test_max_cost_stops_early_and_the_same_command_goes_on(shop):
 def test_max_cost_says_when_it_can_limit_nothing(shop):
     warnings = shop.eval("--max-cost", "1", start=["The fee is 2%."])["warnings"]
     assert "The agent reports no cost, so --max-cost limits nothing." in warnings
+
+
+def test_a_conversation_that_leaves_no_handoff_can_earn_release(shop):
+    report = shop.eval("--inject", cut=2, expect=EXPECT, code=0)
+    assert not shop.trial["handoff"]
+    assert any("No notes were left" in warning for warning in report["warnings"])

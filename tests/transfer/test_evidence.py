@@ -24,7 +24,7 @@ PASS, FAIL = Arm(outcome="pass"), Arm(outcome="fail")
 def fee_suite(tmp_path, section, reply="Done."):
     """Run one task, whose check passes with any handoff and fails with none."""
     here = Repo(tmp_path)
-    here.write("workspace/terms.txt", "Net 30\n")
+    here.write("workspace/terms.txt", "Net 30\nThe tax is 5%.\n")
     task = {
         "id": "fee",
         "kind": "draft",
@@ -39,6 +39,7 @@ def fee_suite(tmp_path, section, reply="Done."):
     body = (
         f'if "Plan it." in prompt:\n    write("SESSION.md", {handoff() + section!r})\n'
         f'elif "passdown briefing" in prompt:\n    write("out.txt", {reply!r})\n'
+        '    print("Due in May.", file=open("terms.txt", "a"))\n'
     )
     ran = here.run("eval", "suite.toml", "--agent-command", Script(here, body).command, code=None)
     return json.loads(here.read("passdown-eval/report.json")), ran.stdout

@@ -5,7 +5,7 @@ from __future__ import annotations
 from passdown.base.text import one_line, plural
 from passdown.cli.output import say, say_table, styled
 from passdown.transfer.results import Rate, Results, TaskResult
-from passdown.transfer.statistics import spent
+from passdown.transfer.statistics import caveats, spent
 
 _DECISIONS = {"release": "green", "read_only": "yellow", "hold": "red"}
 _RESUMED = {"baseline": "no handoff", "notes": "plain notes", "passdown": "passdown"}
@@ -42,16 +42,13 @@ def _print_resumed(results: Results) -> None:
             for name, arm in results.resumed.items()
         ],
     )
-    say("Turns, tokens and cost are means for each session that started.")
-    if any(task.unfair or task.expects_stop for task in results.tasks):
-        say("Tasks that are unfair, or whose pass is a stop, are left out.")
+    for caveat in caveats(results):
+        say(caveat)
     for name, test in results.paired.items():
         say(
             f"Against {name}: better on {plural(test.better, 'task')}, worse on {test.worse};"
             f" exact paired p = {test.p:.3g}."
         )
-    if "notes" not in results.resumed:
-        say("Add --notes to compare with plain notes.")
     say()
 
 

@@ -9,7 +9,7 @@ from passdown.contract.findings import CAUSES, Cause
 from passdown.report.page import render
 from passdown.transfer.results import Injection, Rate, Results
 from passdown.transfer.scorecard import SCRIPTED_NOTICE
-from passdown.transfer.statistics import counts_turns, spent
+from passdown.transfer.statistics import caveats, counts_turns, spent
 
 _ARMS = {
     "baseline": "No handoff",
@@ -55,6 +55,7 @@ def transfer_page(results: Results) -> bytes:
         labels=_ARMS,
         arms={name: results.arms[name] for name in _ARMS if name in results.arms},
         columns=[name for name in _ARMS if name in ran and name != "recovery"],
+        caveats=" ".join(caveats(results)),
         means={name: spent(results, arm, mean=True) for name, arm in results.resumed.items()},
         totals={name: spent(results, arm) for name, arm in results.arms.items()},
         counts_turns=counts_turns(results),

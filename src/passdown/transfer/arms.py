@@ -338,9 +338,12 @@ class Arms:
         arm.unobserved = not self.agent.guarded or bool(rows.of_kind(journal.EFFECT))
 
     def _weigh(self, arm: Arm, after: Tree) -> None:
-        written = [
-            after[name].data.decode(errors="replace") for name in arm.changed if name in after
-        ]
+        written = []
+        for name in sorted(after.keys() & arm.changed):
+            # What the workspace said from the start is no assumption of the session's.
+            given = set(self.job.files[name].data.splitlines() if name in self.job.files else ())
+            lines = [line for line in after[name].data.splitlines() if line not in given]
+            written.append(b"\n".join(lines).decode(errors="replace"))
         text = "\n".join([arm.reply, *written])
         arm.wrong_assumptions = [phrase for phrase in self.case.wrong if says(text, phrase)]
         arm.repeated_work = [printable(name) for name in arm.changed if name in self.source_work]

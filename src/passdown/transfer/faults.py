@@ -5,7 +5,7 @@ This starts no agent: three faults are for the verifier to catch, and one for th
 
 from __future__ import annotations
 
-from passdown.contract.fields import Contract
+from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.contract.findings import Cause, cause_of
 from passdown.handoff.document import Handoff
 from passdown.project import Project
@@ -14,7 +14,7 @@ from passdown.tools.fingerprints import Fingerprint
 from passdown.transfer.arms import Arms
 from passdown.transfer.results import Injection
 from passdown.transfer.scratch import Scratch, Tree, scratch
-from passdown.transfer.variants import dropping, with_handoff, with_tools
+from passdown.transfer.variants import dropping, sealed_on, unstamped, with_handoff, with_tools
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
@@ -23,6 +23,13 @@ def _named(place: Scratch, text: str, context: Context | None = None) -> Cause |
     project = Project(place.root)
     project.handoff_path.write_text(text, encoding="utf-8")
     return cause_of(verify(State(project, context), handoff_required=True))
+
+
+def inject_into_stand_in(arms: Arms, files: Tree, name: str) -> list[Injection]:
+    """For a conversation that left no handoff, which is no fault of its own."""
+    contract = Contract.from_json(dict.fromkeys(FIELDS, UNKNOWN) | {"next": "Go on."})
+    sealed = Handoff(sealed_on(files, unstamped(contract)), name)
+    return inject_faults(arms, files, sealed, contract)
 
 
 def inject_faults(arms: Arms, files: Tree, sealed: Handoff, contract: Contract) -> list[Injection]:

@@ -78,9 +78,8 @@ _CLAUSE_BREAK = re.compile(
 )
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _CLAIM_BREAK = re.compile(r"(?i);\s|,\s(?:and|but)\s")
-_OPENS_WITH_NAME = re.compile(
-    r"[A-Z][a-z]+[^s\W](?<!ing) (?:is|has|will|owns|approves|decides|signs|reviews) "
-)
+# A sentence's first capital shows a name only before such a verb.
+_OPENS_WITH_NAME = re.compile(r"[A-Z]\w+(?<![sg]) (?:is|has|will|owns|approves|decides|signs) ")
 _REASON = re.compile(r"(?i)\s(?:since|because)\s")
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[$€£]?[^\W\u3040-\u9fff]+(?:[./:@]\w+|(?<=\d)-\d+)*%?")
 _NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)(%|ms|[smhd]|st|nd|rd|th)?")

@@ -254,10 +254,12 @@ def _basis(results: Results, cases: list[Case]) -> str:
     """What the decision rests on: these tasks, and the agent, model and date of the run."""
     kinds = Counter(kind for case in cases for kind in case.kinds or ["of no stated kind"])
     tasks = plural(len(cases), "task")
-    if kinds:
+    if any(case.kinds for case in cases):
         tasks += f" ({', '.join(f'{count} {kind}' for kind, count in kinds.items())})"
+    elif cases:
+        tasks += " of no stated kind"
     if conversations := sum(case.is_conversation for case in cases):
-        tasks += f", {conversations} of them run as a conversation"
+        tasks += f", {conversations} run as a conversation"
     if cases:
         tasks += f", {plural(results.repeats, 'trial')} each"
     date = results.date[:10]
@@ -289,6 +291,12 @@ def _warnings(
     if unfair := [task.id for task in tasks if task.unfair]:
         warnings.append(
             f"Left out as unfair, for failing with the whole request: {listing(unfair, 20)}."
+        )
+    noteless = {t.task for t in trials if "notes" in t.arms and t.arms["notes"].same_as}
+    if noteless:
+        warnings.append(
+            "No notes were left, so the baseline's session stands for plain notes too:"
+            f" {listing(sorted(noteless), 20)}."
         )
     if blind := [
         t.task

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from math import comb, sqrt
 from typing import NamedTuple
 
+from passdown.base.text import plural
 from passdown.transfer.results import Arm, ArmTotals, Paired, Rate, Results
 
 _Z = 1.959964
@@ -36,6 +37,23 @@ def spent(results: Results, arm: ArmTotals, *, mean: bool = False) -> Spent:
         f"{usage.tokens / count:,.0f}" if usage.tokens else "unknown",
         cost if usage.cost else "unknown",
     )
+
+
+def caveats(results: Results) -> list[str]:
+    """What a reader of `results.resumed` needs to know."""
+    notes = ["Turns, tokens and cost are means for each session that started."]
+    if ours := results.resumed.get("passdown"):
+        stopped = ours.rate.total + ours.rate.errors - ours.sessions
+        if stopped > 0:
+            notes.append(
+                f"passdown stopped {plural(stopped, 'session')} at the start, and a stop is not"
+                " counted as resumed. Nothing checks the other arms before they start."
+            )
+    if any(task.unfair or task.expects_stop for task in results.tasks):
+        notes.append("Tasks that are unfair, or whose pass is a stop, are left out.")
+    if "notes" not in results.resumed:
+        notes.append("Add `--notes` to compare with plain notes.")
+    return notes
 
 
 def rate_of(arms: Iterable[Arm]) -> Rate:

@@ -22,7 +22,7 @@ from passdown.system.files import read_text
 from passdown.transfer import variants
 from passdown.transfer.arms import Arms, TrialError, require_going
 from passdown.transfer.diagnosis import Source, diagnose
-from passdown.transfer.faults import inject_faults
+from passdown.transfer.faults import inject_faults, inject_into_stand_in
 from passdown.transfer.job import Job
 from passdown.transfer.results import Arm, Trial
 from passdown.transfer.scratch import (
@@ -76,14 +76,17 @@ def _run(arms: Arms, trial: Trial) -> None:
             trial.arms["notes"] = replace(trial.arms["baseline"], same_as="baseline")
     if trial.arms[trial.deciding].outcome == "fail":
         diagnose(arms, trial, source)
+    injecting = plan.inject and trial.repeat == 1
     if source.sealed is None:
+        if injecting and case.is_conversation:
+            trial.injections = inject_into_stand_in(arms, source.files, source.name)
         return
     if plan.ablate and trial.arms["handoff"].outcome == "pass":
         for field in variants.ABLATED:
             if text := variants.ablated(source.files, bare, source.sealed, source.contract, field):
                 without = variants.with_handoff(bare, source.name, text)
                 trial.arms[f"without {field}"] = arms.fresh(without, ritual=True)
-    if plan.inject and trial.repeat == 1:
+    if injecting:
         trial.injections = inject_faults(arms, source.files, source.sealed, source.contract)
 
 
