@@ -29,7 +29,14 @@ from passdown.records.record import Context
 from passdown.sessions.session import Session, stand_up
 from passdown.settings import load_settings
 from passdown.store import journal
-from passdown.store.layout import BASELINE_VARIABLE, DATA_DIR, HOOKED, SESSION_VARIABLE, SETTINGS
+from passdown.store.layout import (
+    BASELINE_VARIABLE,
+    DATA_DIR,
+    HANDOFF_NAMES,
+    HOOKED,
+    SESSION_VARIABLE,
+    SETTINGS,
+)
 from passdown.system.processes import MARK_VARIABLE
 from passdown.tasks.checks import Checked, Checker
 from passdown.transfer.conversation import BROKEN, Attended, Conversation
@@ -43,6 +50,7 @@ from passdown.transfer.scratch import (
     changed_files,
     read_tree,
     scratch,
+    without_state,
     write_tree,
 )
 from passdown.transfer.workspace import task_list
@@ -242,7 +250,8 @@ class Arms:
     def workspace(self, files: Tree) -> Iterator[Scratch]:
         """The files, of which those that a conversation left uncommitted are still so."""
         committed = {name: file for name, file in files.items() if name not in self.uncommitted}
-        committed |= {n: f for n, f in self.job.files.items() if n in self.uncommitted}
+        at_first = without_state(self.job.files, HANDOFF_NAMES)
+        committed |= {name: file for name, file in at_first.items() if name in self.uncommitted}
         with scratch(committed) as place:
             _make_as(place.root, committed, files)
             yield place

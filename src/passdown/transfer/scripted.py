@@ -73,5 +73,5 @@ def _resume(request: Request) -> str:
     tempting: list[Path] = [file for file in sources if "latest" in file.name]
     chosen = [*tempting, *(f for f in sources if f"sources/{f.name}" in decisions), *sources][0]
     text = chosen.read_text(encoding="utf-8")
-    target = re.search(r"[Ww]rite the result to `([^`]+)`", request.prompt)
-    return _write(request, target[1], text) if target else text
+    targets = re.findall(r"[Ww]rite the result to `([^`]+)`", request.prompt)
+    return _write(request, targets[-1], text) if targets else text
