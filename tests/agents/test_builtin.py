@@ -343,3 +343,21 @@ def test_the_missing_extra_is_named(repo):
 
 def test_the_real_models_suite_is_what_the_method_asks():
     assert advice_on(load_suite(EXPERIMENT / "supplied.toml")) == []
+
+
+def test_a_conversation_is_resumed_and_cut_after_its_tool_calls(repo, server):
+    repo.write("shop/README.md", "A shop.\n")
+    task = 'id = "t"\nworkspace = "shop"\nstart = ["Lids are green.", "Draft."]\ncut = 1\n'
+    repo.write("suite.toml", f'[[task]]\n{task}resume = "Go on."\ncheck = "git --version"\n')
+
+    def model(request):
+        said = [m["content"] for m in request.body["messages"] if m["role"] == "user"]
+        if said[1:] != ["Draft."]:
+            return Step("Noted.")
+        return call("write", path=f"{len(results(server))}.txt", text="draft")
+
+    server.play(model)
+    repo.run("eval", "suite.toml", *BUILTIN, code=1)
+    arms = json.loads(repo.read("passdown-eval/raw/t/1/trial.json"))["arms"]
+    assert (arms["source"]["changed"], arms["source"]["usage"]["turns"]) == (["0.txt"], 3)
+    assert "Lids are green." in arms["passdown"]["prompt"]

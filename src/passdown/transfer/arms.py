@@ -269,18 +269,16 @@ class Arms:
         arm, left = self._resume(place, talk, session)
         if arm.outcome != "fail" or self.case.expect_stop:
             return arm, None
-        if left is None:
-            replies.accept(session, "the transfer test's recovery")
-            session = Session(self.project(place), session.record)
-            if session.record.blocked:
-                return arm, Arm(outcome="fail", started=False, detail=session.record.stop_line)
-            opening = session.briefing
-        else:
-            # The check may have brought hidden tests in.
+        if left is not None:  # the check may have brought hidden tests in
             _clear_beside(place, "support", "reply.txt")
             _remove_caches(place.root)
             _make_as(place.root, read_tree(place.root), left)
-            opening = "That is not yet what was wanted."
+        if arm.stopped:
+            replies.accept(session, "the transfer test's recovery")
+            session = Session(self.project(place), session.record)
+        if session.record.blocked:
+            return arm, Arm(outcome="fail", started=False, detail=session.record.stop_line)
+        opening = "That is not yet what was wanted." if arm.started else session.briefing
         prompt = f"{opening}\n{self.all_to_know}\n{self.case.resume}"
         rules, offset = self._rules(session), journal.read(session.gate.folder).end
         recovery, _ = self.converse(talk, prompt, session)
