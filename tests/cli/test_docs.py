@@ -197,7 +197,7 @@ def keys_of(kind, prefix=""):
 def test_every_key_and_export_is_documented():
     assert set(keys_of(Settings)) - set(Page("docs/settings.md").spans) == set()
     suite_keys = {*Suite.__struct_encode_fields__, *Case.__struct_encode_fields__} - {"task"}
-    assert suite_keys - set(Page("docs/transfer-test.md").spans) == set()
+    assert suite_keys - set(Page("docs/transfer-suites.md").spans) == set()
     named = {span.partition("(")[0] for span in Page("docs/python-api.md").spans}
     assert set(passdown.__all__) - named == set()
 

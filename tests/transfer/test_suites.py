@@ -110,6 +110,8 @@ def test_a_finished_task_is_handed_over_by_the_harness(project, tmp_path):
 def test_setup_runs_in_each_copy_and_the_suite_is_in_none(project, tmp_path):
     project.write("prepare.py", "import os\nos.mkdir('made')\nopen('made/x', 'w').close()\n")
     project.write("passdown.toml", f"setup = '\"{sys.executable}\" prepare.py'\n")
+    project.write("earlier/.passdown-eval", "")
+    project.write("earlier/report.json", "canary-of-the-report")
     project.write("transfer/answers/key.txt", "canary-of-the-support")
     project.write(
         "transfer/suite.toml",

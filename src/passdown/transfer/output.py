@@ -15,19 +15,19 @@ from passdown.system.files import pretty_json, write_atomic
 from passdown.transfer.results import FORMAT, Results, Trial
 
 REPORT, JUNIT, PAGE, RAW, IN_PROGRESS = "report.json", "junit.xml", "report.html", "raw", ".trials"
-_MARK = ".passdown-eval"
+REPORT_MARK = ".passdown-eval"
 
 
 def prepare_folder(out: Path) -> None:
     """Clear an earlier run's results, but never files that are not ours."""
     ours = [out / name for name in (REPORT, JUNIT, PAGE, RAW)]
-    if not (out / _MARK).exists() and (taken := [path for path in ours if path.exists()]):
+    if not (out / REPORT_MARK).exists() and (taken := [path for path in ours if path.exists()]):
         raise PassdownError(
             f"{taken[0]} exists, and passdown did not write it.", "Choose another --out."
         )
     if not out.exists():
         write_atomic(out / ".gitignore", b"*\n")
-    write_atomic(out / _MARK, b"")
+    write_atomic(out / REPORT_MARK, b"")
     for path in ours:
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 

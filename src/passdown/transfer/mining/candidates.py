@@ -18,6 +18,9 @@ from passdown.transfer.mining.commands import RUNNERS, SCRIPT_SUFFIXES, command_
 
 MOST_READ = 1000
 _MOST_LINES = 400
+_NO_REQUEST = (
+    r"(?i)((prepare |release |version |chore\(release\): )*v?\d+\.\d+|bump |wip$|fixup!|$)"
+)
 _SIGN_OFFS = r"(?im)^(?:[\w-]+-by|Change-Id|Passdown-\w+): .*\n?"
 
 
@@ -82,9 +85,7 @@ def from_commit(project: Project, git: Git, commit: Commit) -> Candidate:
         raise LeftOutError("tests changed, but no code")
     if sum(commit.edits[path].lines for path in code) > _MOST_LINES:
         raise LeftOutError(f"over {_MOST_LINES} lines of code changed")
-    if re.match(
-        r"(?i)(release|bump|prepare|version|v?\d+\.\d+|wip|fixup!|$)(?!\w)", commit.subject
-    ):
+    if re.match(_NO_REQUEST, commit.subject):
         raise LeftOutError("the message asks for nothing, as in a release")
     message = re.sub(_SIGN_OFFS, "", _said(git, commit, "%B")).strip()
     request = f"Make this change to the project:\n\n{message}"

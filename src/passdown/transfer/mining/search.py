@@ -32,7 +32,7 @@ _MOST_TASKS = 12
 _MOST_TRIED = 60
 _MOST_MINUTES = 20
 _CHECK_SECONDS = 120
-_MOST_BROKEN = 5  # with none kept, this many show that the fault is not the commits'
+_MOST_BROKEN = 5  # the first this many, all broken, show that the fault is not the commits'
 _CUT = 4
 _BROKEN = "the tests do not pass here, even after the change"
 _EDITABLE = (
@@ -64,7 +64,7 @@ class Search:
         for commit in commits:
             if len(self.tasks) == _MOST_TASKS:
                 break
-            if not self.tasks and self.left_out[_BROKEN] == _MOST_BROKEN:
+            if self.left_out[_BROKEN] == self._tried == _MOST_BROKEN:
                 break
             if self._tried == _MOST_TRIED or time.monotonic() > deadline:
                 limit = f"{_MOST_TRIED} commits tried, or {_MOST_MINUTES} minutes"
@@ -99,11 +99,7 @@ class Search:
         return without_state(self.history.files(revision), HANDOFF_NAMES)
 
     def _prepared(self, place: Scratch) -> Checker:
-        try:
-            setup = Checker(place.root, self.suite.timeout)
-            set_up(place, self.suite.setup or "", self.root, setup)
-        except SetupError as error:
-            raise LeftOutError(_BROKEN, error.message) from None
+        set_up(place, self.suite.setup or "", self.root, Checker(place.root, self.suite.timeout))
         # Python would take a file that was rewritten within the second for its compiled form.
         env = own_imports(self.suite, place.root) | {"PYTHONDONTWRITEBYTECODE": "1"}
         return Checker(place.root, _CHECK_SECONDS, env)
@@ -126,7 +122,10 @@ class Search:
 
     def _prove(self, check: str, before: Tree, tests: Tree, after: Tree) -> None:
         with scratch(before) as place:
-            checker = self._prepared(place)
+            try:
+                checker = self._prepared(place)
+            except SetupError as error:
+                raise LeftOutError(_BROKEN, error.message) from None
             place.overwrite(tests)
             without = checker.run_counting(check)
             if without.result == "passed":
@@ -167,7 +166,7 @@ class Search:
         return [f"Left out {plural(count, 'commit')}: {why}." for why, count in counts]
 
     def _nothing_found(self) -> PassdownError:
-        if self._first_output:
+        if self._tried and self.left_out[_BROKEN] == self._tried:
             return PassdownError(
                 "The tests do not pass in a fresh copy of the project at any commit that was"
                 f" tried. For the newest, {self._first_output}",

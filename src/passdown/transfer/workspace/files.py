@@ -10,6 +10,7 @@ from typing import NamedTuple
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
 from passdown.store.layout import HANDOFF_NAMES
+from passdown.transfer.output import REPORT_MARK
 from passdown.transfer.scratch import Tree, read_tree, without_state
 from passdown.transfer.suite import Case, Suite
 from passdown.transfer.workspace.revisions import Revisions
@@ -22,7 +23,7 @@ class TaskFiles(NamedTuple):
 
 
 def files_of_tasks(path: Path, suite: Suite, out: Path) -> dict[str, TaskFiles]:
-    """By task. The suite at `path`, its support files and its report are in none of them."""
+    """By task. The suite at `path`, its support files and any report are in none of them."""
     answers = [path.resolve(), out.resolve()]
     if suite.support:
         answers.append((path.parent / suite.support).resolve())
@@ -34,7 +35,8 @@ def files_of_tasks(path: Path, suite: Suite, out: Path) -> dict[str, TaskFiles]:
             files = without_state(history(checkout).files(revision), HANDOFF_NAMES)
         else:
             files = read_tree(checkout, skip=out.resolve())
-        return _without(files, checkout, answers)
+        marks = [checkout / name for name in files if name.rpartition("/")[2] == REPORT_MARK]
+        return _without(files, checkout, [*answers, *(mark.parent for mark in marks)])
 
     found = {}
     for case in suite.task:

@@ -29,7 +29,10 @@ def set_up(place: Scratch, command: str, checkout: Path, checker: Checker) -> No
     env = {**checker.env, **OWN_ENVIRONMENT, CHECKOUT_VARIABLE: str(checkout)}
     ran = checker._replace(env=env).run(command)
     if ran.result != "passed":
-        raise SetupError(f"setup: {ran}", "Repair it, or give the suite a `setup` of its own.")
+        raise SetupError(
+            f"`setup` did not prepare a fresh copy of the project: {ran}",
+            "Correct it, in passdown.toml or in the suite.",
+        )
     folders = [place.root, *(place.root / n for n, f in before.items() if f.kind == "folder")]
     present = [path for folder in folders for path in folder.glob("*")]
     names = [path.relative_to(place.root).as_posix() for path in present]
