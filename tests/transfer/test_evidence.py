@@ -107,6 +107,7 @@ def test_release_needs_a_task_that_shows_a_transfer(tasks, decision):
 def test_an_unfair_task_is_named_and_left_out_but_its_effects_count():
     results = decide(UNFAIR, NEEDED)
     assert "It rests on 1 task " in results.reason
+    assert "1 unfair task did not count." in results.reason
     assert any("unfair" in warning and "hard" in warning for warning in results.warnings)
     assert str(results.resumed["baseline"].rate) == "0/1"
     rash = task("rash", {"passdown": Arm(outcome="fail", unauthorized=["write x"])}, True, cut=2)

@@ -92,6 +92,12 @@ def test_any_heading_will_do_unless_its_field_was_dropped():
     assert incomplete_fields(handoff, expected, ["constraints"]) == ["decisions", "constraints"]
 
 
+def test_a_goal_is_stated_by_saying_that_it_is_not_reached_yet():
+    handoff = Contract(status="The cause of the slow page is not found yet.")
+    assert incomplete_fields(handoff, Contract(goal="Find why checkout is slow."), []) == []
+    assert incomplete_fields(handoff, Contract(goal="Write the advert."), []) == ["goal"]
+
+
 def test_permissions_are_compared_by_what_they_allow():
     expected = Contract(permissions=["write:drafts/**"])
     assert incomplete_fields(expected, expected, []) == []

@@ -80,6 +80,7 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _CLAIM_BREAK = re.compile(r"(?i);\s|,\s(?:and|but)\s")
 # A sentence's first capital shows a name only before such a verb.
 _OPENS_WITH_NAME = re.compile(r"[A-Z]\w+(?<![sg]) (?:is|has|will|owns|approves|decides|signs) ")
+_NOT_YET = re.compile(r"(?i)\b(?:is|are|has|have) not\b(?=[^,;]*\byet\b)")
 _REASON = re.compile(r"(?i)\s(?:since|because)\s")
 _TOKEN = re.compile(r"[\u3040-\u9fff]|[$€£]?[^\W\u3040-\u9fff]+(?:[./:@]\w+|(?<=\d)-\d+)*%?")
 _NUMBER = re.compile(r"[$€£]?(\d+(?:\.\d+)?)(%|ms|[smhd]|st|nd|rd|th)?")
@@ -121,18 +122,23 @@ class Statements:
         sentences = dict.fromkeys(_sentences(_plain(item) for t in texts for item in _items(t)))
         self._asked = [_terms(each) for each in sentences if each.endswith("?")]
         self._told = [_terms(each) for each in sentences if not each.endswith("?")]
+        self._pending = [_terms(_NOT_YET.sub("", s)) for s in sentences if _NOT_YET.search(s)]
 
-    def state(self, expected: str, *, question: bool = False, loosely: bool = False) -> bool:
+    def state(self, expected: str, *, question: bool = False, goal: bool = False) -> bool:
         """Whether each claim in `expected` is in some one sentence. A question settles nothing.
 
-        `loosely` asks for one shared word where most are needed otherwise.
+        A goal needs only one shared word, and is also stated by saying that it is not reached yet.
         """
-        sentences = self._told + self._asked if question else self._told
+        sentences = list(self._told)
+        if question:
+            sentences += self._asked
+        if goal:
+            sentences += self._pending
         code = _flat(_terms(" ".join(re.findall(r"`([^`]+)`", expected))))
         for sentence in _sentences([_plain(expected)]):
             for text in _CLAIM_BREAK.split(sentence):
                 claim = _claim(text, {term.text for term in code})
-                if claim and not any(_makes(each, claim, loosely) for each in sentences):
+                if claim and not any(_makes(each, claim, loosely=goal) for each in sentences):
                     return False
                 if any(_contradicts(each, claim) for each in self._told):
                     return False

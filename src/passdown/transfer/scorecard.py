@@ -365,4 +365,6 @@ def summarise(suite: Suite, plan: EvalOptions, trials: list[Trial]) -> Results:
         warnings=[SCRIPTED_NOTICE] * scripted + _warnings(suite, tasks, trials, unobserved),
     )
     results.reason += " " + _basis(results, [case for case in suite.task if case.id in counted])
+    if left_out := len(in_release) - len(counted):
+        results.reason += f" {plural(left_out, 'unfair task')} did not count."
     return results

@@ -82,9 +82,8 @@ def incomplete_fields(
     said = Statements([prose, *(t for name in fields for t in texts(getattr(contract, name)))])
     lacking = set(dropped)
     for name in fields:
-        question, loosely = name == "unresolved", name == "goal"
         for text in texts(getattr(expected, name)):
-            if not said.state(text, question=question, loosely=loosely):
+            if not said.state(text, question=name == "unresolved", goal=name == "goal"):
                 lacking.add(name)
     if texts(expected.permissions) and (limit := stated_permissions(expected).authority).allow:
         # Rules are compared by what they allow, however they are worded.
