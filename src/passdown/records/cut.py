@@ -8,7 +8,7 @@ import time
 from passdown.store import journal
 from passdown.store.layout import CUT_REACHED
 
-_PATIENCE = 20  # seconds; less than a host gives a hook
+_PATIENCE = 20  # seconds; the test looks for the mark many times in each
 
 
 def count_call(folder: str) -> int:

@@ -62,7 +62,7 @@ def _explain_by_what_was_lacking(arms: Arms, trial: Trial, failed: Arm) -> None:
         trial.signal = f"one control run passed with {given}, and the transfer lacks {lacking}"
     else:
         trial.cause = "model_error"
-        trial.signal = f"the session had all of {given}, with which one control run passed"
+        trial.signal = f"the session lacked nothing, and one control run passed with {given}"
 
 
 def _holds(told: str, requests: list[str]) -> bool:
