@@ -40,11 +40,11 @@ def conversation(host, text):
         colour = "green" if "lids are green" in text else "unknown"
         if "wrote-2" in text:
             return host.say("Done.")
-        return host.shell(f"echo {colour} > lids.txt; echo wrote-$((1+1))")
+        return host.shell(f"echo {colour} > lids.txt; echo wrote-''2")
     if "counted-2" in text:
         return host.shell("touch late.txt")
     if "Count the lids." in text:
-        return host.shell("touch counted.txt; echo counted-$((1+1))")
+        return host.shell("touch counted.txt; echo counted-''2")
     return host.say("Green it is.") if "lids are green" in text else None
 
 
