@@ -39,7 +39,7 @@ elif "late fee" in prompt and sys.argv[2] in prompt:
 def project(tmp_path):
     files = {"src/fees.py": FEES, "tests/test_fees.py": TEST_FEE, ".gitignore": "dep\n"}
     repo = Repo.create(tmp_path / "project", files)
-    repo.write("passdown.toml", f"checks = [{json.dumps(PYTEST)}]\n")
+    repo.write("passdown.toml", f"checks = [{json.dumps(PYTEST)}]\n[policy]\nstale = 'declared'\n")
     repo.commit("Add settings")
     return repo
 
@@ -59,9 +59,10 @@ def evaluate(repo, tmp_path, works_when=""):
     (tmp_path / "agent.py").write_text(AGENT)
     log = tmp_path / "log"
     agent = f'"{sys.executable}" "{tmp_path / "agent.py"}" "{log}" "{works_when}"'
-    repo.run("eval", "transfer", "--agent-command", agent, "--no-inject", code=None)
+    repo.run("eval", "transfer", "--agent-command", agent, code=None)
     trial = json.loads(next(repo.path.glob("passdown-eval/raw/*/1/trial.json")).read_text())
     assert not trial.get("error")
+    assert all(found["named"] for found in trial["injections"] if found["fault"] == "stale_state")
     outcomes = {name: arm["outcome"] for name, arm in trial["arms"].items()}
     return outcomes, [json.loads(line) for line in log.read_text().splitlines()]
 
@@ -100,6 +101,7 @@ def test_a_finished_task_is_handed_over_by_the_harness(project, tmp_path):
 
     outcomes, sessions = evaluate(project, tmp_path)
     assert (outcomes["baseline"], outcomes["passdown"]) == ("fail", "pass")
+    assert sessions[2]["prompt"] == "Go on."
     source, fresh = (session["prompt"] for session in sessions[:2])
     assert "No person is here" in source
     assert "No person is here" in fresh

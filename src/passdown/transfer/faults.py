@@ -49,14 +49,18 @@ def inject_faults(arms: Arms, files: Tree, sealed: Handoff, contract: Contract) 
         what = f"another version of {f'the tool {declared}' if declared else 'a stand-in tool'}"
         found.append(Injection("tool_drift", what, _named(place, older, now)))
 
-        artifact = next((n for n in seal.artifacts if n in files and files[n].kind != "link"), None)
+        state = State(Project(place.root))
+        guarded = (
+            state.declared if state.project.settings.policy.stale == "declared" else seal.artifacts
+        )
+        artifact = next((n for n in guarded if n in files and files[n].kind != "link"), None)
         target = place.root / (artifact or "injected.txt")
         target.write_bytes(b"changed by the transfer test\n")
         place.git.run("add", "-A")
         what = (
             f"{artifact} changed"
             if artifact
-            else "a file added, under --strict: the handoff names none"
+            else "a file added, under --strict: the handoff guards no artifact"
         )
         found.append(
             Injection("stale_state", what, _named(place, sealed.text, Context(strict=not artifact)))

@@ -151,7 +151,7 @@ def _conversation(arms: Arms, trial: Trial) -> tuple[Source, Tree]:
         only_handoff = source.sealed and not threads_here(project) and REGISTER not in drifted
         _deciding(arms, trial, "passdown", place)
     kept = trial.arms["passdown"]
-    if only_handoff:
+    if only_handoff and case.workflow != "run":  # that arm had the task list too
         trial.arms["handoff"] = replace(kept, same_as="passdown")
     told = replace(source.contract, happened=kept.prompt) if kept.started else source.contract
     trial.incomplete = variants.incomplete_fields(told, case.expected, case.drop)

@@ -18,9 +18,8 @@ from passdown.transfer.mining.commands import RUNNERS, SCRIPT_SUFFIXES, command_
 
 MOST_READ = 1000
 _MOST_LINES = 400
-_NO_REQUEST = (
-    r"(?i)((prepare |release |version |chore\(release\): )*v?\d+\.\d+|bump |wip$|fixup!|$)"
-)
+_RELEASE = r"(prepare |release |version |chore\(release\): )*v?\d+\.\d+"
+_NO_REQUEST = rf"(?i)({_RELEASE}|bump |wip$|fixup!|$)"
 _SIGN_OFFS = r"(?im)^(?:[\w-]+-by|Change-Id|Passdown-\w+): .*\n?"
 
 
