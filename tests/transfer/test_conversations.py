@@ -160,7 +160,7 @@ def test_the_scripted_agent_has_the_same_life_cycle(shop):
     start = ["Decision: Follow `sources/b.md`.", "Write the result to `draft.txt`."]
     resume = "Write the result to `fee.txt`."
     save_suite(shop, {"start": start, "resume": resume, "cut": 1})
-    shop.run("eval", "suite.toml", "--agent", "scripted", code=1)
+    shop.run("eval", "suite.toml", "--agent", "scripted", code=0)
     assert (shop.outcomes["passdown"], shop.outcomes["baseline"]) == ("pass", "fail")
     assert not shop.trial["handoff"]
     save_suite(shop, {"start": start, "resume": resume})

@@ -123,7 +123,7 @@ def follow(
         )
     finally:
         stream.close()
-    stream.enough()
+        stream.enough()  # so that a cancelled session's usage is reported too
     stream.exited(ran.code or 0)
     ending, detail = _ending(stream, ran)
     return Outcome(

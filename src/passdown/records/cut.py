@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import time
 
 from passdown.store import journal
@@ -28,6 +29,8 @@ def cut_setting(setting: str) -> tuple[int, str]:
 
 
 def wait_to_be_killed(folder: str) -> None:
+    # If this ended before its agent did, the agent would take that for leave to go on.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
     open(os.path.join(folder, CUT_REACHED), "wb").close()
     time.sleep(_PATIENCE)
 
