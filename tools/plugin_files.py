@@ -39,11 +39,13 @@ def _host_files(setup: Setup, bundle: Bundle) -> dict[str, str]:
     if bundle.hooks != _DEFAULT_HOOKS:
         manifest["hooks"] = f"./{bundle.hooks}"
     missing = Reply(context=f"Tell the person this once: {MISSING}", notice=MISSING)
+    output = events.render("SessionStart", missing)
+    lines = output if isinstance(output, list) else [output]
     return {
         bundle.manifest: _json(manifest),
         bundle.hooks: _json({"hooks": table}),
         "hooks/hook.sh": (CHECKOUT / "tools/plugin_hook.sh").read_text(encoding="utf-8"),
-        f"hooks/{setup.name}-missing.json": _json(events.render("SessionStart", missing)),
+        f"hooks/{setup.name}-missing.json": "".join(f"{json.dumps(line)}\n" for line in lines),
         setup.user_skill: texts.skill_for_any_project(setup),
     }
 

@@ -122,7 +122,8 @@ def test_the_plugin_says_once_how_to_get_passdown_and_only_its_gate_can_fail(tmp
         (tmp_path / "passdown").chmod(0o755)
 
     assert fire(gate) == (0, "", "")
-    assert "uv tool install" in json.loads(fire("SessionStart")[1])["systemMessage"]
+    shown = json.loads(fire("SessionStart")[1].splitlines()[0])
+    assert "uv tool install" in (shown.get("systemMessage") or shown["message"])
     assert fire("SessionStart") == (0, "", "")
 
     install('echo "$*"; echo why >&2; exit 2')
