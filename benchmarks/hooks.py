@@ -1,4 +1,4 @@
-"""The hook that runs before every tool call."""
+"""The hooks that run before every tool call, at every prompt and at the end of every turn."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Bench, Command, Row
+from benchmarks.measure import Bench, Command, Row, add_tasks
 
 _REPEAT = """
 import io, sys
@@ -39,6 +39,17 @@ def repeat_in_process(bench: Bench, hook: Command, times: int) -> None:
     bench.run(hook._replace(argv=[bench.python, "-c", _REPEAT, str(times)]))
 
 
+def _turns(bench: Bench) -> Iterator[Row]:
+    root = bench.project("turns", 1000)
+    add_tasks(root, 1000)
+    bench.commit(root)
+    bench.run(event(bench, root, "SessionStart", source="startup"))
+    prompt = event(bench, root, "UserPromptSubmit", prompt="What does page ROUND show?")
+    yield Row("prompt hook, 1,000 files and tasks", bench.ratio(prompt), "x python", 4)
+    end = event(bench, root, "Stop", last_assistant_message="Page ROUND shows the fee.")
+    yield Row("end of a turn that changed nothing", bench.ratio(end), "x python", 4)
+
+
 def measure(bench: Bench) -> Iterator[Row]:
     for files, earlier_calls in ((100, 0), (20_000, 10_000)):
         root = bench.project(f"hooks{files}", files)
@@ -46,7 +57,8 @@ def measure(bench: Bench) -> Iterator[Row]:
         calls = tool_calls(bench, root)
         for call in calls.values():
             repeat_in_process(bench, call, earlier_calls // 2)
-        for tool, what, target in (("Write", "file tool", 2), ("Bash", "shell command", 3.5)):
+        for tool, what, target in (("Write", "file tool", 1.5), ("Bash", "shell command", 2.2)):
             label = f"pre-tool, {what}, {files:,} files, {earlier_calls:,} calls in"
             yield Row(label, bench.ratio(calls[tool], rounds=100), "x python", target)
             yield Row(label, bench.megabytes(calls[tool]), "MB", 25)
+    yield from _turns(bench)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import statistics
@@ -36,6 +37,20 @@ class Row(NamedTuple):
     value: float
     unit: str
     target: float | None = None
+
+
+def add_tasks(root: Path, count: int) -> None:
+    """Half are done, with an attempt and evidence, as in a project that is under way."""
+    (root / ".passdown/tasks").mkdir(parents=True, exist_ok=True)
+    time = "2026-01-01T00:00:00.000Z"
+    for n in range(count):
+        task = {"format": 1, "id": f"T{n}", "title": f"Show the fee on page {n}", "status": "open"}
+        task |= {"order": n + 1, "check": f"pytest -k T{n}", "after": [f"T{n - 1}"] if n else []}
+        if n < count // 2:
+            proof = {"command": task["check"], "revision": "tree-sha256:" + "0" * 32, "time": time}
+            attempt = {"time": time, "result": "passed", "notes": "Added the fee line. " * 10}
+            task |= {"status": "done", "evidence": proof, "attempts": [attempt]}
+        (root / f".passdown/tasks/T{n}.json").write_text(json.dumps(task, indent=2))
 
 
 class Bench:

@@ -2,26 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.hooks import event
-from benchmarks.measure import Bench, Command, Row
-
-
-def add_tasks(root: Path, count: int) -> None:
-    """Half are done, with an attempt and evidence, as in a project that is under way."""
-    (root / ".passdown/tasks").mkdir(parents=True, exist_ok=True)
-    time = "2026-01-01T00:00:00.000Z"
-    for n in range(count):
-        task = {"format": 1, "id": f"T{n}", "title": f"Show the fee on page {n}", "status": "open"}
-        task |= {"order": n + 1, "check": f"pytest -k T{n}", "after": [f"T{n - 1}"] if n else []}
-        if n < count // 2:
-            proof = {"command": task["check"], "revision": "tree-sha256:" + "0" * 32, "time": time}
-            attempt = {"time": time, "result": "passed", "notes": "Added the fee line. " * 10}
-            task |= {"status": "done", "evidence": proof, "attempts": [attempt]}
-        (root / f".passdown/tasks/T{n}.json").write_text(json.dumps(task, indent=2))
+from benchmarks.measure import Bench, Command, Row, add_tasks
 
 
 def start_hook(bench: Bench, root: Path) -> Command:
@@ -34,8 +19,8 @@ def measure(bench: Bench) -> Iterator[Row]:
     add_tasks(root, 1000)
     bench.commit(root)
     start, listing = start_hook(bench, root), Command([bench.passdown, "task", "list"], root)
-    yield Row("session-start hook, 1,000 files and tasks", bench.ratio(start), "x python", 12)
-    yield Row("task list, 1,000 tasks", bench.ratio(listing), "x python", 15)
+    yield Row("session-start hook, 1,000 files and tasks", bench.ratio(start), "x python", 6)
+    yield Row("task list, 1,000 tasks", bench.ratio(listing), "x python", 7)
 
     root = bench.project("large", 100_000)
     status = Command([bench.git, "status", "--porcelain"], root)
