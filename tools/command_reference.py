@@ -1,4 +1,4 @@
-"""Write docs/commands.md from the command line's own help."""
+"""Write docs/commands.md, an index of the commands, from their own help."""
 
 from pathlib import Path
 
@@ -10,31 +10,23 @@ PAGE = Path(__file__).parents[1] / "docs/commands.md"
 OPENING = """\
 # Commands
 
-<!-- Written by `make reference` from the commands' help. Edit the help, not this page. -->
+<!-- Written by `make reference`. Edit the commands' help, not this page. -->
 
-This is what `passdown COMMAND --help` prints. The exit codes are in [Daily use](daily-use.md).
+`passdown COMMAND --help` gives each one's options and examples. All take `-C DIR`, and those that
+report take `--json`. The exit codes are 0 (fine), 1 (refused, or work remains), 2 (bad usage or
+input) and 3 (stop).
 """
 
 
-def _sections(name: str, command: click.Command, parent: click.Context) -> list[str]:
-    context = click.Context(command, parent, info_name=name)
-    sections = [f"### {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"]
-    if isinstance(command, click.Group):
-        for word, child in command.commands.items():
-            sections += _sections(word, child, context)
-    return sections
-
-
 def reference() -> str:
-    root = click.Context(cli, info_name="passdown", terminal_width=96, **cli.context_settings)
-    index, sections = ["| For | Commands |", "|---|---|"], []
+    root = click.Context(cli)
+    lines = [OPENING]
     for title, names in COMMANDS.items():
-        links = ", ".join(f"[`{name}`](#passdown-{name})" for name in names)
-        index.append(f"| {title} | {links} |")
-        sections.append(f"## {title}\n")
+        lines.append(f"## {title}\n")
         for name in names:
-            sections += _sections(name, cli.get_command(root, name), root)
-    return "\n".join([OPENING, *index, "", *sections])
+            lines.append(f"- `{name}`: {cli.get_command(root, name).get_short_help_str(100)}")
+        lines.append("")
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

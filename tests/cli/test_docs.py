@@ -116,8 +116,16 @@ def test_every_command_shown_exists_with_its_flags(page):
             assert {word for word in arguments if "=" not in word} <= set(targets), line.text
 
 
+def helps(command):
+    context = click.Context(command, terminal_width=120)
+    yield command.get_help(context)
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            yield from helps(command.get_command(context, name))
+
+
 def test_the_examples_in_help_parse():
-    examples = re.findall(r"(?m)^    (passdown .+?)(?:  .*)?$", Page("docs/commands.md").text)
+    examples = re.findall(r"(?m)^    (passdown .+?)(?:  .*)?$", "\n".join(helps(cli)))
     assert len(examples) > 30
     for example in examples:
         for arguments in Line(example, False, 0).calls("passdown"):

@@ -17,43 +17,47 @@ from passdown.cli.options import directory_option
 
 # Each command is imported only when it runs. The groups are those of the help page.
 COMMANDS: dict[str, dict[str, str]] = {
-    "Every session": {
-        "standup": "session:standup",
+    "Every day": {
+        "status": "status:status",
         "continue": "continue_:continue_",
+        "accept": "session:accept",
+        "plan": "plan:plan",
+        "run": "run:run",
+        "review": "review:review",
+    },
+    "Setting up": {
+        "demo": "demo.command:demo",
+        "init": "setup:init",
+        "doctor": "doctor:doctor",
+        "import": "import_:import_",
+        "uninstall": "setup:uninstall",
+        "completion": "setup:completion",
+    },
+    "The handoff, by hand": {
+        "standup": "session:standup",
         "winddown": "session:winddown",
         "check": "session:check",
-        "accept": "session:accept",
+        "export": "session:export",
+        "schema": "session:schema",
     },
-    "The register": {
+    "Rules and questions": {
         "note": "register:note",
         "retire": "register:retire",
         "answer": "register:answer",
     },
-    "Unattended work": {
-        "plan": "plan:plan",
+    "Tasks and past sessions": {
         "task": "task:task",
-        "run": "run:run",
-        "review": "review:review",
-    },
-    "Teams": {"prune": "team:prune", "merge-driver": "team:merge_driver"},
-    "Your own agent": {"eval": "eval:eval_", "ask": "ask:ask"},
-    "Looking around": {
-        "status": "status:status",
         "report": "report:report",
         "log": "log:log",
         "replay": "replay:replay",
-        "export": "session:export",
-        "schema": "session:schema",
+        "prune": "team:prune",
     },
-    "Setting up": {
-        "init": "setup:init",
-        "import": "import_:import_",
-        "doctor": "doctor:doctor",
-        "uninstall": "setup:uninstall",
+    "Testing your workflow": {"eval": "eval:eval_"},
+    "Called by other programs": {
         "hook": "hook:hook",
         "mcp": "mcp:mcp",
-        "demo": "demo.command:demo",
-        "completion": "setup:completion",
+        "ask": "ask:ask",
+        "merge-driver": "team:merge_driver",
     },
 }
 _LOCATIONS = {name: where for group in COMMANDS.values() for name, where in group.items()}
@@ -128,9 +132,9 @@ def cli() -> None:
 
     \b
     Examples:
-      passdown demo       see it work, in a temporary folder
-      passdown winddown   seal SESSION.md at the end of a session
-      passdown standup    verify it, and print the next session's briefing
+      passdown demo             see it work, in a temporary folder
+      passdown init             set up this project, then start your agent
+      passdown continue codex   go on in another agent
 
     \b
     Exit codes: 0 fine, 1 refused or work remains, 2 bad usage or input, 3 stop.

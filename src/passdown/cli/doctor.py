@@ -18,7 +18,7 @@ from passdown.project import project_root
 @directory_option
 @json_option
 def doctor() -> None:
-    """Show whether each host's hooks are installed, trusted and firing.
+    """Show whether the hooks are installed, trusted and firing.
 
     It runs each hook with a sample event, and looks at git, the settings and the store.
     It changes nothing, and exits 1 if something is wrong. Advice is no failure.

@@ -228,7 +228,7 @@ def _print_happening(row: feed.Happening) -> None:
 @directory_option
 @json_option
 def log(ids: tuple[str, ...], task: str, limit: int, follow: bool) -> None:
-    """List events and the harness's sessions, or show or compare sessions.
+    """List events and a run's sessions, or show or compare some.
 
     The list is oldest first, in UTC. `reading` is what a session spent before its first side
     effect: the cost of starting fresh.

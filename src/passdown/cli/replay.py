@@ -27,7 +27,7 @@ from passdown.system.processes import Cancelled
 def replay(
     session_id: str, agent: str, agent_command: str, agent_acp: str, model: str, keep: bool
 ) -> None:
-    """Run a recorded session again in a scratch worktree, and compare.
+    """Run a session again in a scratch worktree, and compare.
 
     It gets the same files, prompt and permissions, and by default the same agent. Your files and
     tasks stay as they are. Exits 0 if the task's checks then pass. For a person only.

@@ -141,7 +141,7 @@ def _as_json(task: Task, work: Work) -> dict[str, object]:
 @directory_option
 @json_option
 def review(pr: bool) -> None:
-    """Show each task's work since the last review, and accept or reject it.
+    """Accept or reject the work of a run, task by task.
 
     It asks only on a terminal. Without one, or with --json or --pr, it changes nothing.
 

@@ -213,7 +213,7 @@ def _confirm_commit(project: Project, files: list[str]) -> None:
 @directory_option
 @json_option
 def accept(reason: str, restore_permissions: bool, handoff: str | None) -> None:
-    """Clear a stop. For a person only.
+    """Clear a stop, once you have seen what changed. For a person only.
 
     It covers the findings that were shown, frees running sessions at once, and reseals the
     handoff so that other clones agree. It also lets hooks run the commands of passdown.toml.

@@ -66,7 +66,7 @@ def init(
     mcp: bool,
     watch_mcp: bool,
 ) -> None:
-    """Write passdown.toml, and install hooks for the agents that you use.
+    """Write passdown.toml, and install hooks for your agents.
 
     Your other settings are kept, and running it again changes nothing.
 
@@ -293,8 +293,9 @@ def _show(host: installer.Installed, *, changed: bool) -> None:
 @directory_option
 @json_option
 def uninstall(hosts: tuple[str, ...], user: bool) -> None:
-    """Remove the hooks, skills, MCP server, merge driver and AGENTS.md text that init added.
+    """Remove what init added.
 
+    That is the hooks, skills, MCP server, merge driver and AGENTS.md text.
     Your handoff, register, tasks and passdown.toml stay. Only a person may run it.
 
     \b

@@ -159,7 +159,7 @@ def _entry_rows(entries: list[Entry], *, every: bool) -> None:
 @directory_option
 @json_option
 def status(entries: bool, line: bool, handoff: str | None) -> None:
-    """Show how far behind the handoff is, its verdict, the entries, tasks and sessions.
+    """Show where the handoff, rules and tasks stand.
 
     \b
     Examples:
