@@ -33,7 +33,7 @@ _MOST_TRIED = 60
 _MOST_MINUTES = 20
 _CHECK_SECONDS = 120
 _MOST_BROKEN = 5  # the first this many, all broken, show that the fault is not the commits'
-_CUT = 4
+_CUT = 2  # an agent that batches its commands finishes a small commit in three calls
 _BROKEN = "the tests do not pass here, even after the change"
 _EDITABLE = (
     "An editable install leads Python to this checkout. Sessions import their own copy first, but"
