@@ -1,4 +1,9 @@
-"""`passdown continue`: go on with the work in any agent."""
+"""`passdown continue`: go on with the work in any agent.
+
+Without hooks, the briefing's file is attached to the first prompt, added to the instructions, or
+named in the prompt, as the agent allows. The file is removed when the agent exits. A session's own
+files are those last written during a turn of it that edited them or ran a command.
+"""
 
 from __future__ import annotations
 

@@ -23,6 +23,11 @@ def doctor() -> None:
     It runs each hook with a sample event, and looks at git, the settings and the store.
     It changes nothing, and exits 1 if something is wrong. Advice is no failure.
 
+    A repository can hold any text in a hook file, so it reports and does not run a hook that was
+    edited, a tracked one that names a path, or another passdown inside the project. It cannot see
+    managed settings, a host's flags, trust given for one session, or the PATH of a host that was
+    started from a desktop.
+
     \b
     Examples:
       passdown doctor

@@ -50,6 +50,10 @@ def report(out: str | None, handoff: str | None) -> None:
     It opens with what needs a person, then shows the verdict, each task's work, the handoff,
     sessions, rewrites, the register, stops and refused actions. It works offline.
 
+    It exits 0 even for a stop; use `check` as a gate. --out replaces only an .html or .htm file.
+    The page holds up to 200 rows a list, 150 paragraphs of the handoff, 200 lines of each of 40
+    diffs, and 1,000 characters a text. Absolute paths are shortened.
+
     \b
     Examples:
       passdown report

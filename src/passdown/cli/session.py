@@ -112,6 +112,12 @@ def winddown(
 
     Rewrite SESSION.md first. The rules that the rewrite drops move to the register.
 
+    --commit seals again if a pre-commit formatter changes anything, and refuses during a merge or
+    the like. It leaves out a new file that the handoff names only among constraints, risks, dead
+    ends or questions: `git add` that first. It also leaves out a new file named like `.env.local`,
+    and any with a certain secret in its first megabyte: commit those yourself, or have git ignore
+    them.
+
     \b
     Examples:
       passdown winddown

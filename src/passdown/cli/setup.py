@@ -298,6 +298,10 @@ def uninstall(hosts: tuple[str, ...], user: bool) -> None:
     That is the hooks, skills, MCP server, merge driver and AGENTS.md text.
     Your handoff, register, tasks and passdown.toml stay. Only a person may run it.
 
+    A file that you have not changed since init comes back byte for byte; from any other, only
+    passdown's part goes. A skill or plugin that you edited is kept. It exits 1 if a file has to
+    keep its hooks.
+
     \b
     Examples:
       passdown uninstall
