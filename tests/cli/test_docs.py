@@ -28,8 +28,8 @@ _STORY = {"id": "US-1", "title": "Show the fee", "priority": 1, "passes": False}
 _REFUNDS = {"refunds": {"tasks": [{"id": 1, "title": "Refund a fee", "status": "pending"}]}}
 # What a page's reader is taken to have already.
 GIVEN = {
-    "docs/adopting.md": {"HANDOFF.md": "## Next steps\nTranslate `templates/reminder.txt`.\n"},
-    "docs/importing-tasks.md": {
+    "docs/adopting.md": {
+        "HANDOFF.md": "## Next steps\nTranslate `templates/reminder.txt`.\n",
         "prd.json": json.dumps({"userStories": [_STORY]}),
         ".taskmaster/tasks/tasks.json": json.dumps(_REFUNDS),
         "backlog/tasks/fee-1.md": "---\nid: FEE-1\ntitle: Waive a fee\nstatus: To Do\n---\n",
@@ -169,7 +169,7 @@ def test_python_examples_name_real_exports(page):
                 assert node.attr in passdown.__all__ or "import passdown" not in block
 
 
-@pytest.mark.parametrize("page", ["docs/python-api.md", "docs/importing-tasks.md"])
+@pytest.mark.parametrize("page", ["docs/python-api.md", "docs/adopting.md"])
 def test_whole_python_examples_run(page, sealed):
     given(page, sealed)
     ((_, block),) = Page(page).blocks("python")

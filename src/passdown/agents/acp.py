@@ -1,4 +1,8 @@
-"""Any shell command that speaks the Agent Client Protocol, as an agent."""
+"""Any shell command that speaks the Agent Client Protocol, as an agent.
+
+A refusal cannot carry a reason, so a further prompt gives it when the turn ends. ACP does not count
+model calls, so a turn is each answer that follows a prompt or a tool's result.
+"""
 
 from __future__ import annotations
 

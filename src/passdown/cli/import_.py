@@ -44,6 +44,10 @@ def import_(
     A handoff is put in passdown's sections and sealed; of a log, the newest entry is taken. The
     original is kept. Only a person may run it.
 
+    Of Task Master's tags it takes the one in state.json, else master, else the first. An id holds
+    only letters, digits, -, _ and a dot, so it is safe in a check. If a stand-up would stop,
+    importing a handoff exits 3 and writes nothing.
+
     \b
     Examples:
       passdown import HANDOFF.md --dry-run

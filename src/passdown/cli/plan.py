@@ -54,6 +54,9 @@ def plan(request: str | None, yes: bool, drop: bool, handoff: str | None, **flag
     REQUEST is text, a file, or - for standard input. A read-only session plans it, and the tasks
     wait until you approve them. With no REQUEST, show the plan that waits. For a person only.
 
+    Without a terminal, or with --json, nothing is asked and the plan waits. `passdown task edit ID`
+    changes a task before you approve it.
+
     \b
     Examples:
       passdown plan "Show the late fee in reminders and in the PDF" --agent claude

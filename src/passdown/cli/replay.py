@@ -32,6 +32,11 @@ def replay(
     It gets the same files, prompt and permissions, and by default the same agent. Your files and
     tasks stay as they are. Exits 0 if the task's checks then pass. For a person only.
 
+    The checks, `setup` and limits are today's, and the conversation is always new. Give a command
+    again if it held a secret. A session that began with unfinished work can be replayed until `git
+    gc` prunes that, after two weeks by default. After a kill, remove the worktree with `git
+    worktree remove --force`.
+
     \b
     Examples:
       passdown replay 3f9a12c4

@@ -1,4 +1,8 @@
-"""A pilot: one read-only session for a task, in a tree that is thrown away. Only its notes stay."""
+"""A pilot: one read-only session for a task, in a tree that is thrown away. Only its notes stay.
+
+Refs that it moves are only named, and it takes `--sandbox` to keep a command agent from writing
+elsewhere.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""`run --sandbox`: the bubblewrap command that confines a session or a check."""
+"""`run --sandbox`: the bubblewrap command that confines a session or a check.
+
+When done tasks are checked again together, only paths that all of them protect are read-only. New
+files in the git directory can redirect the git commands that run outside.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""The built-in agent's conversation, and its compaction, which calls no model."""
+"""The built-in agent's conversation, and its compaction, which calls no model.
+
+Past three quarters of the context, the oldest steps become an outline until half is left. The
+briefing, later prompts and the latest step stay word for word. The conversation is kept only in
+memory, so a new run starts from the briefing.
+"""
 
 from __future__ import annotations
 

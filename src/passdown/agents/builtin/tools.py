@@ -1,4 +1,8 @@
-"""The built-in agent's tools. Their descriptions are short, because small models read slowly."""
+"""The built-in agent's tools. Their descriptions are short, because small models read slowly.
+
+The file tools refuse a path outside the workspace. A result is cut at 30,000 characters, or at half
+as many as the context has tokens. Whatever a command started ends with it.
+"""
 
 from __future__ import annotations
 

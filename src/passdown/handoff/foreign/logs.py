@@ -1,4 +1,8 @@
-"""Find the entries of an appended log, and the newest of them."""
+"""Find the entries of an appended log, and the newest of them.
+
+That is found by date, then session number, then the log's direction; else it is the last. A date
+such as 01/02/2026 is not guessed at.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Run the checks in a fresh worktree, and halt unless they mean there what they mean at home."""
+"""Run the checks in a fresh worktree, and halt unless they mean there what they mean at home.
+
+These are the standard checks, and one ready task's check for each other program. Each runs once. It
+runs again to confirm a failure or a new PYTHONPATH, and at home if it fails or uses a shared
+environment.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Run the `setup` setting: in a scratch worktree, or with care in the user's own tree."""
+"""Run the `setup` setting: in a scratch worktree, or with care in the user's own tree.
+
+In the user's tree, the untracked and ignored files are first copied to `run/before-setup-*` in the
+store, where they stay if the run is killed.
+"""
 
 from __future__ import annotations
 

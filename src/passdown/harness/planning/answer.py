@@ -1,4 +1,9 @@
-"""Find the plan in a session's final message, as models really write it."""
+"""Find the plan in a session's final message, as models really write it.
+
+The last JSON list of tasks is taken, fenced or bare, or under `tasks` in an object whose `goal` is
+added to the request. A task has `id`, `title`, `details`, `after` and `check`. An answer holds at
+most 500,000 characters, and 2,000 JSON lists and objects.
+"""
 
 from __future__ import annotations
 

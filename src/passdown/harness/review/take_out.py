@@ -1,4 +1,8 @@
-"""Take a task's commits out of the branch, with a new commit."""
+"""Take a task's commits out of the branch, with a new commit.
+
+As with `git revert`, commit hooks do not run on it. A commit that has lost its trailer is not
+found: the task is reopened, and the person is told that no file changed.
+"""
 
 from __future__ import annotations
 

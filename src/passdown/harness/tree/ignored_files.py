@@ -1,4 +1,10 @@
-"""What `git status` hides: the user's ignored files, and work that no commit would hold."""
+"""What `git status` hides: the user's ignored files, and work that no commit would hold.
+
+Up to 300 are followed in each ignored folder. New ones count as work if the check names them, if
+the session made nothing else, or if they have a suffix that the project's files have and lie
+outside folders such as `build`. Finding out whether the check needs them runs it once or twice
+more.
+"""
 
 from __future__ import annotations
 
