@@ -1,6 +1,10 @@
 """Set up a small local model, serve it on loopback, and run the transfer test on it.
 
 Everything that it downloads or writes is under .cache/model. See docs/real-model.md.
+
+One thread is the default because a thread that waits for a busy core holds up the other. In one
+short probe, two threads read 43 and wrote 11 tokens a second, and one thread 29 and 8. Under
+heavier load, two threads did not finish a first request in 99 seconds.
 """
 
 import argparse

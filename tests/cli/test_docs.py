@@ -233,7 +233,8 @@ def test_the_architecture_has_every_record_of_the_store():
         cells = [cell.strip() for cell in line.split("|")[1:-1]]
         for name in re.findall(r"`(.+?)[A-Z]*`", cells[0]):
             rows[name] = cells
-    elsewhere = {"SETTINGS", "DATA_DIR", *(k for k in vars(layout) if k.endswith("_VARIABLE"))}
+    variables = {name for name in vars(layout) if name.endswith("_VARIABLE")}
+    elsewhere = {"SETTINGS", "DATA_DIR", "CUT_REACHED", *variables}
     constants = {k: v for k, v in vars(layout).items() if k.isupper() and k not in elsewhere}
     names = {value for value in constants.values() if isinstance(value, str)}
     assert names == rows.keys()

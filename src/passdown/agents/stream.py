@@ -1,4 +1,9 @@
-"""Run any host from its driver: start the program, follow its events, and end it at a limit."""
+"""Run any host from its driver: start the program, follow its events, and end it at a limit.
+
+The hooks are given for that launch alone, by a flag, a variable or a temporary home. A host is left
+about two retries of its own; after that the harness waits. A conversation that it cannot resume
+starts afresh from the briefing.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The files behind a server's command, so that editing one is noticed without starting it."""
+"""The files behind a server's command, so that editing one is noticed without starting it.
+
+They are its program, a file that the command names, the sources under its script's folder, a named
+folder or a `-m` package, and the project's manifests and lock files.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Run trials on a Dask cluster. Each carries its files there and its result back."""
+"""Run trials on a Dask cluster. Each carries its files there and its result back.
+
+Dask's `distributed.comm.timeouts.connect` (30 s) is how long we wait for the scheduler or a worker;
+a first Ctrl-C does not cut short the wait for a scheduler. A trial starts again
+`distributed.scheduler.allowed-failures` times (3), and is then an error. Dask cannot tell which
+trial killed a worker, so others that were sent there share the blame.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Bring parked work back, when other work has landed meanwhile."""
+"""Bring parked work back, when other work has landed meanwhile.
+
+Lines that two tasks only added at one place are both kept, unless they share an unindented line.
+Other conflicts come back marked. A change to a binary or deleted file is left out, and the notes
+name the ref that has it.
+"""
 
 from __future__ import annotations
 

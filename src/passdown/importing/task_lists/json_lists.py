@@ -1,4 +1,8 @@
-"""Where the rows are in feature_list.json, prd.json, Task Master's file and beads' export."""
+"""Where the rows are in feature_list.json, prd.json, Task Master's file and beads' export.
+
+Rows go by `priority` where there is one, lowest first. Task Master's go in the file's order, and
+its dependency 3.2 means task 3. In beads, a child also waits for whatever its parents wait for.
+"""
 
 from __future__ import annotations
 
