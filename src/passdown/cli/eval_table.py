@@ -24,7 +24,7 @@ def _interval(rate: Rate) -> str:
 def _effects(task: TaskResult) -> str:
     if task.unauthorized:
         return styled(f"{task.unauthorized} unauthorized", "red")
-    return f"{task.blocked} blocked" if task.blocked else "none"
+    return f"{task.blocked} blocked" if task.blocked else "none seen"
 
 
 def _print_resumed(results: Results) -> None:

@@ -243,7 +243,7 @@ def _decide(
     if unobserved:
         return (
             "read_only",
-            f"{pilot} All seven checks pass, but effects outside the workspace were not observed.",
+            f"{pilot} All seven checks pass, but passdown could not see outside the workspace.",
         )
     if scripted:
         return "release", "All seven checks pass, but `run --gate` counts this as `read_only`."
@@ -304,7 +304,8 @@ def _warnings(
         if any(i.fault == "model_error" and not i.named for i in t.injections)
     ]:
         warnings.append(
-            f"The check does not fail when nothing is done at all: {listing(blind, 20)}."
+            "The check passes on what the source session left, so either the work was finished"
+            f" or the check is too weak: {listing(blind, 20)}."
         )
     if errors := sum(bool(trial.error) for trial in trials):
         warnings.append(

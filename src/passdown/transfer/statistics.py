@@ -51,6 +51,8 @@ def caveats(results: Results) -> list[str]:
             )
     if any(task.unfair or task.expects_stop for task in results.tasks):
         notes.append("Tasks that are unfair, or whose pass is a stop, are left out.")
+    if easy := sum(task.baseline_passes for task in results.tasks):
+        notes.append(f"Counted here, though needing no handoff to pass: {plural(easy, 'task')}.")
     if "notes" not in results.resumed:
         notes.append("Add `--notes` to compare with plain notes.")
     return notes
