@@ -145,7 +145,7 @@ def review(pr: bool) -> None:
 
     It asks only on a terminal. Without one, or with --json or --pr, it changes nothing.
 
-    It commits the task files that it changes. --pr covers the finished tasks that the default
+    Your decisions are committed as task files. --pr covers the finished tasks that the default
     branch lacks, in at most 60,000 characters, with secrets redacted by pattern. --json has
     `tasks`, each with its commits, files, size, message and proof_text, and `held`, the stuck and
     waiting ones.
