@@ -6,12 +6,10 @@ found: the task is reopened, and the person is told that no file changed.
 
 from __future__ import annotations
 
-import os
-import tempfile
-
 from passdown.base.errors import Refused
 from passdown.base.text import listing, printable
 from passdown.harness.review.work import WorkCommit
+from passdown.harness.tree.workspace import scratch_index
 from passdown.project import Project
 from passdown.system.git import Git, GitError, split_names
 
@@ -57,10 +55,7 @@ def take_out(
 
 def _tree_without(git: Git, head: str, commits: list[WorkCommit]) -> str | None:
     """None if they do not come out cleanly."""
-    with tempfile.TemporaryDirectory(prefix="passdown-") as folder:
-        scratch = Git(git.folder, {"GIT_INDEX_FILE": os.path.join(folder, "index")})
-        scratch.options = ("-c", "core.splitIndex=false")
-        scratch.run("read-tree", head)
+    with scratch_index(git.folder, head) as scratch:
         for commit in commits:
             backwards = ("-p", "--binary", "--full-index", commit.id, f"{commit.id}^")
             patch = git.run("diff-tree", *backwards, "--", *commit.pathspec)

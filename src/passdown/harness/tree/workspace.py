@@ -38,6 +38,16 @@ def _literal(paths: list[str]) -> bytes:
     return join_names([f":(literal){path}" for path in paths])
 
 
+@contextlib.contextmanager
+def scratch_index(root: Path, commit: str) -> Iterator[Git]:
+    """git with an index of its own that starts as this commit. The user's index is left alone."""
+    with tempfile.TemporaryDirectory(prefix="passdown-") as folder:
+        git = Git(root, {"GIT_INDEX_FILE": os.path.join(folder, "index")})
+        git.options = ("-c", "core.splitIndex=false")
+        git.run("read-tree", commit)
+        yield git
+
+
 def _with_folders(path: str) -> Iterator[str]:
     return accumulate(path.split("/"), "{}/{}".format)
 
@@ -223,14 +233,6 @@ class Workspace:
             self.git.run("update-ref", "-d", ref)
         return conflicts
 
-    @contextlib.contextmanager
-    def _scratch_index(self) -> Iterator[Git]:
-        with tempfile.TemporaryDirectory(prefix="passdown-") as folder:
-            git = Git(self.project.root, {"GIT_INDEX_FILE": os.path.join(folder, "index")})
-            git.options = ("-c", "core.splitIndex=false")
-            git.run("read-tree", self.claim.base)
-            yield git
-
     def as_commit(self, paths: list[str], message: str) -> str:
         """A commit of these paths on the base, on no branch."""
         if not paths:
@@ -239,7 +241,7 @@ class Workspace:
 
     def _tree_with(self, paths: list[str], changes_of: str | None = None) -> str:
         """The base, with any changes of that commit, and then with these paths as they are now."""
-        with self._scratch_index() as git:
+        with scratch_index(self.project.root, self.claim.base) as git:
             if changes_of:
                 raw = split_names(git.run("diff-tree", "-r", "-z", f"{changes_of}^", changes_of))
                 rows = zip(map(str.split, raw[::2]), raw[1::2], strict=True)
@@ -290,7 +292,7 @@ class Workspace:
         paths = split_names(git.run("diff-tree", "-r", "-z", "--name-only", "--relative", *span))
         conflicts = self.theirs_among(paths)
         paths = [path for path in paths if path not in conflicts]
-        with self._scratch_index() as scratch:
+        with scratch_index(self.project.root, self.claim.base) as scratch:
             if conflicts or not _apply(scratch, span, []):
                 scratch.run("read-tree", self.claim.base)
                 conflicts += [path for path in paths if not _apply(scratch, span, [path])]
@@ -305,7 +307,7 @@ class Workspace:
 
     def copy_from(self, commit: str, paths: list[str]) -> None:
         """Write those of the files that the commit has, without staging them."""
-        with self._scratch_index() as scratch:
+        with scratch_index(self.project.root, self.claim.base) as scratch:
             scratch.run("read-tree", commit)
             known = join_names(
                 [p for p in split_names(scratch.run("ls-files", "-z")) if p in paths]
