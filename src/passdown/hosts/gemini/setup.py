@@ -9,6 +9,7 @@ from typing import Any
 from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
+from passdown.hosts.trusted_folders import folder_trust
 from passdown.hosts.values import read_settings, table_at
 
 
@@ -74,14 +75,7 @@ class GeminiSetup(Setup):
             return Trust("unknown", "folder trust is turned off")
         moved = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
         path = Path(moved or home / "trustedFolders.json")
-        rules = read_settings(path)
-        for rule in sorted(rules, key=len, reverse=True):  # the longest that applies wins
-            folder = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
-            if root.is_relative_to(os.path.realpath(folder)):
-                if rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT"):
-                    return Trust("yes", f"{folder} is a trusted folder")
-                break
-        return Trust("no", f"{path} does not trust this folder", self.trust_step)
+        return folder_trust(root, path, self.trust_step)
 
 
 SETUP = GeminiSetup()

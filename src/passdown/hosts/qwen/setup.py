@@ -10,6 +10,7 @@ from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.qwen.events import KINDS
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
+from passdown.hosts.trusted_folders import folder_trust
 from passdown.hosts.values import at, read_settings
 
 
@@ -41,14 +42,7 @@ class QwenSetup(Setup):
             return Trust("yes", "folder trust is not turned on")
         moved = os.environ.get("QWEN_CODE_TRUSTED_FOLDERS_PATH")
         path = Path(moved or home / "trustedFolders.json")
-        rules = read_settings(path)
-        for rule in sorted(rules, key=len, reverse=True):  # the longest that applies wins
-            folder = os.path.dirname(rule) if rules[rule] == "TRUST_PARENT" else rule
-            if root.is_relative_to(os.path.realpath(folder)):
-                if rules[rule] in ("TRUST_FOLDER", "TRUST_PARENT"):
-                    return Trust("yes", f"{folder} is a trusted folder")
-                break
-        return Trust("no", f"{path} does not trust this folder", self.trust_step)
+        return folder_trust(root, path, self.trust_step)
 
 
 SETUP = QwenSetup()
