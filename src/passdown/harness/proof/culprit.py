@@ -7,6 +7,7 @@ from bisect import bisect_left
 from passdown.base.errors import Refused
 from passdown.base.text import one_line
 from passdown.harness.proof.set_aside import seen_as_changed
+from passdown.harness.tree.commit import TRAILER
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.system.processes import MARK_VARIABLE
@@ -45,7 +46,7 @@ def _since_own_commit(workspace: Workspace, task: Task) -> list[str]:
         "log",
         "--first-parent",
         f"-{_COMMITS_SEARCHED}",
-        "--format=%H %(trailers:key=Passdown-Task,valueonly,separator=%x20)",
+        f"--format=%H %(trailers:key={TRAILER},valueonly,separator=%x20)",
     )
     commits = []
     for commit, *tasks in map(str.split, rows.splitlines()):
