@@ -8,7 +8,6 @@ is skipped.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from itertools import islice
@@ -47,10 +46,6 @@ class Conversation(NamedTuple):
 class Launch(NamedTuple):
     arguments: list[str]
     variables: dict[str, str] = {}  # noqa: RUF012
-
-
-def state_folder(variable: str, usual: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / usual)
 
 
 def folders_for(parent: Path, root: Path) -> list[Path]:

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from passdown.hosts.hook_commands import ON_PATH, Call, powershell_script
 from passdown.hosts.table import HOSTS, PROJECT_LEVEL
+from passdown.hosts.values import state_folder
 
 HookTable = dict[str, list[dict[str, Any]]]
 HOOK_SECONDS = 600  # any hook may have to stand up, which runs the project's own commands
@@ -74,7 +75,7 @@ class Setup:
     def home(self) -> Path:
         """The folder of the user's own settings."""
         variable, (folder, *_) = next(iter(HOSTS[self.name].state.items()))
-        return Path(os.environ.get(variable) or Path.home() / folder).absolute()
+        return state_folder(variable, folder).absolute()
 
     def bundle_folders(self) -> list[Path]:
         """Where it has installed our plugin, unless that is turned off."""

@@ -15,11 +15,10 @@ from passdown.hosts.conversation import (
     last_rows,
     newest_first,
     opening_row,
-    state_folder,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, table_at
+from passdown.hosts.values import at, state_folder, table_at
 
 _AFTER_EDITORS_CONTEXT = "## My request for Codex:"
 

@@ -14,11 +14,10 @@ from passdown.hosts.conversation import (
     last_rows,
     newest_first,
     opening_row,
-    state_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
-from passdown.hosts.values import at
+from passdown.hosts.values import at, state_folder
 
 _WRITERS = ("create", "edit", "apply_patch")
 

@@ -16,13 +16,12 @@ from passdown.hosts.conversation import (
     last_rows,
     newest_first,
     opening_row,
-    state_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.gemini import events
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, list_at
+from passdown.hosts.values import at, list_at, state_folder
 
 _WRITERS = ("write_file", "replace")
 _INJECTED = ("<session_context>", "<state_snapshot>", "System: ")

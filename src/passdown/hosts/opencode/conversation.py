@@ -16,12 +16,11 @@ from passdown.hosts.conversation import (
     Conversation,
     Launch,
     Remark,
-    state_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.opencode import events
-from passdown.hosts.values import at, decode, list_at, merged
+from passdown.hosts.values import at, decode, list_at, merged, state_folder
 
 _WRITERS = ("write", "edit", "multiedit", "apply_patch", "patch")
 _MESSAGES_READ = 5000

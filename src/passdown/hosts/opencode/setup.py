@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust
+from passdown.hosts.values import state_folder
 
 
 class OpenCodeSetup(Setup):
@@ -19,8 +19,7 @@ class OpenCodeSetup(Setup):
     plugin = "plugin.js"
 
     def home(self) -> Path:
-        config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
-        return Path(config, self.name).absolute()
+        return state_folder("XDG_CONFIG_HOME", ".config").absolute() / self.name
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         return Trust("yes", "plugins need no approval")

@@ -17,12 +17,11 @@ from passdown.hosts.conversation import (
     last_rows,
     newest_first,
     opening_row,
-    state_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, list_at
+from passdown.hosts.values import at, list_at, state_folder
 
 _WRITERS = ("write", "edit")
 _ENDINGS: dict[str, Kind] = {"stop": "answered", "error": "failed", "aborted": "interrupted"}
