@@ -1,6 +1,7 @@
 """The four adapters, each with its real library and a scripted model."""
 
 import asyncio
+import json
 import re
 import sys
 
@@ -9,6 +10,8 @@ import agents.mcp
 import pydantic_ai
 import pytest
 from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.load import dumps
+from langchain_core.tools import tool
 from langgraph.types import Command
 from support.frameworks import OWN, RIGS, AgentFramework, LangChain, OpenAI, Pydantic
 from support.repo import READY, Repo, handoff
@@ -304,6 +307,51 @@ def test_langgraph_verifies_again_after_an_interrupt(sealed, stale):
     rig.agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), rig.config("c"))
     assert sealed.read(TEMPLATE) == ("by hand" if stale else "Fee: 2%")
     assert ("Add the due date." in sealed.read("SESSION.md")) != stale
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_langgraph_ends_a_run_whose_approved_tool_returns_directly(sealed, restarted):
+    ended, memory = [], {}
+
+    def started():
+        rig = rig_of(LangChain, sealed, on_end=ended.append, memory=memory)
+        save = tool(tools_of(sealed)[0], return_direct=True)
+        rig.agent = rig.build([save], False, [HumanInTheLoopMiddleware({"save": True})])
+        return rig
+
+    rig = started()
+    rig.run(SAVE, NEXT, conversation="c")
+    if restarted:
+        rig = started()
+    rig.agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), rig.config("c"))
+    (run,) = ended
+    assert len(run.steps) == 1 and sealed.outcome() == READY
+    assert ("no model is known" in run.problem) == restarted
+    assert ("Add the due date." in sealed.read("SESSION.md")) != restarted
+
+
+def test_langgraph_streams_none_of_our_objects(sealed):
+    rig = rig_of(LangChain, sealed)
+    rig.script = [SAVE, "Done.", NEXT]
+    modes = ["updates", "values"]
+    chunks = list(rig.agent.stream({"messages": "Do it."}, rig.config(), stream_mode=modes))
+    updates = [json.loads(dumps(chunk)) for mode, chunk in chunks if mode == "updates"]
+    written = {key for update in updates for state in update.values() for key in state or ()}
+    assert written == {"messages", "passdown_thread"}
+    assert "not_implemented" not in dumps([chunk for _, chunk in chunks])
+    assert "Add the due date." in sealed.read("SESSION.md")
+
+
+def test_pydantic_searches_deferred_tools_even_in_a_stop_and_guards_them(sealed):
+    rig = rig_of(Pydantic, sealed)
+    rig.agent = rig.build([pydantic_ai.Tool(tools_of(sealed)[0], defer_loading=True)], False)
+    search = ("search_tools", {"queries": ["save"]})
+    assert rig.run(search, SAVE, "Done.", NEXT) == "Done."
+    assert sealed.read(TEMPLATE) == "Fee: 2%"
+    sealed.write(TEMPLATE, "by hand")
+    rig.run(search, SAVE, "Stopped.")
+    last = rig.requests[-1].text
+    assert "refused writing" in last and "refused the tool" not in last and "tool_drift" not in last
 
 
 async def stream_langchain(rig):

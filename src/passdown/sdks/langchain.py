@@ -5,9 +5,12 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable, Iterator
-from typing import Annotated, Any, NotRequired
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Annotated, Any, NotRequired, Self
 
+from passdown.base.errors import PassdownError
 from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Call, Run
 from passdown.system.extras import import_extra
@@ -16,7 +19,6 @@ import_extra("langchain.agents", "langchain")
 
 from langchain.agents.middleware import AgentMiddleware, AgentState
 from langchain.agents.middleware.types import (
-    ExtendedModelResponse,
     ModelRequest,
     ModelResponse,
     PrivateStateAttr,
@@ -30,15 +32,34 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.channels import UntrackedValue
 from langgraph.errors import GraphBubbleUp
 from langgraph.runtime import Runtime
-from langgraph.types import Command
 
 _UNSTREAMED: RunnableConfig = {"tags": ["nostream"]}  # the handoff is no part of the answer
+_MODELS_KEPT = 1000
+_STARTING = threading.Lock()
+
+
+class _Invocation(str):
+    """What one invocation holds. It is a blank string to whoever serialises the whole state."""
+
+    def __init__(self, *blank: str) -> None:
+        self.run: Run | None = None
+        self.model: BaseChatModel | None = None
+
+
+class _InvocationChannel(UntrackedValue[_Invocation]):
+    """Starts each invocation full. No node writes it, so no update shows it, and none is saved."""
+
+    def from_checkpoint(self, checkpoint: Any) -> Self:
+        channel = super().from_checkpoint(checkpoint)
+        channel.value = _Invocation()
+        return channel
+
+    def update(self, values: Sequence[_Invocation]) -> bool:
+        return False
 
 
 class _State(AgentState[Any]):
-    # Untracked values last for one invocation, and no checkpointer saves them.
-    passdown_run: NotRequired[Annotated[Run, UntrackedValue, PrivateStateAttr]]
-    passdown_model: NotRequired[Annotated[BaseChatModel, UntrackedValue, PrivateStateAttr]]
+    passdown_invocation: NotRequired[Annotated[_Invocation, _InvocationChannel, PrivateStateAttr]]
     passdown_thread: NotRequired[Annotated[str, PrivateStateAttr]]
 
 
@@ -78,9 +99,13 @@ def _briefed(request: ModelRequest[Any], run: Run) -> ModelRequest[Any]:
     return request.override(system_message=SystemMessage(content), tools=tools)
 
 
-def _keeping(run: Run, request: ModelRequest[Any], response: ModelResponse[Any]) -> Any:
-    update = {"passdown_run": run, "passdown_model": request.model}
-    return ExtendedModelResponse(response, Command(update=update))
+def _required(model: BaseChatModel | None) -> BaseChatModel:
+    if model is None:
+        raise PassdownError(
+            "The run was resumed here and ended without a model call, so no model is known.",
+            "Give `winddown` a function that writes the handoff.",
+        )
+    return model
 
 
 def _refusal(call: Call, request: ToolCallRequest) -> ToolMessage:
@@ -93,26 +118,49 @@ class Passdown(Adapter, AgentMiddleware[_State, Any, Any]):
 
     def _run(self, state: Any, runtime: Any) -> Run:
         """This invocation's run. One that resumes an interrupt has none yet, and verifies anew."""
-        if isinstance(run := state.get("passdown_run"), Run):
-            return run
-        thread, earlier = _thread(runtime), state.get("passdown_thread")
-        run = Run(self.options, [thread] if thread else [], [earlier] if earlier else [])
-        run.may_end_unseen = True  # a recursion limit is raised outside any middleware
-        run.request = next((m.text for m in reversed(state["messages"]) if m.type == "human"), "")
-        return run
+        invocation: _Invocation = state.get("passdown_invocation", _Invocation())
+        with _STARTING:  # approved tool calls resume together
+            if invocation.run is None:
+                thread, earlier = _thread(runtime), state.get("passdown_thread")
+                run = Run(self.options, [thread] if thread else [], [earlier] if earlier else [])
+                run.may_end_unseen = True  # a recursion limit is raised outside any middleware
+                requests = (m.text for m in reversed(state["messages"]) if m.type == "human")
+                run.request = next(requests, "")
+                invocation.run = run
+            return invocation.run
 
-    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
-        return {"passdown_run": self._run(state, runtime), "passdown_thread": _thread(runtime)}
+    @cached_property
+    def _models(self) -> dict[str, BaseChatModel]:
+        """By unfinished thread: a resumed invocation may end without calling its model."""
+        return {}
 
-    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+    def _keep_model(self, request: ModelRequest[Any]) -> None:
+        state: Any = request.state
+        state["passdown_invocation"].model = request.model
+        if thread := _thread(request.runtime):
+            self._models[thread] = request.model
+            for oldest in list(self._models)[:-_MODELS_KEPT]:
+                self._models.pop(oldest, None)
+
+    def _take_model(self, state: _State, runtime: Runtime[Any]) -> BaseChatModel | None:
+        earlier = self._models.pop(_thread(runtime), None)
+        return state["passdown_invocation"].model or earlier
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        self._run(state, runtime)
+        thread = _thread(runtime)
+        return None if thread == state.get("passdown_thread", "") else {"passdown_thread": thread}
+
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return await asyncio.to_thread(self.before_agent, state, runtime)
 
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> Any:
         run = self._run(request.state, request.runtime)
+        self._keep_model(request)
         with _closing_on_error(run):
-            return _keeping(run, request, handler(_briefed(request, run)))
+            return handler(_briefed(request, run))
 
     async def awrap_model_call(
         self,
@@ -120,9 +168,9 @@ class Passdown(Adapter, AgentMiddleware[_State, Any, Any]):
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> Any:
         run = await asyncio.to_thread(self._run, request.state, request.runtime)
+        self._keep_model(request)
         with _closing_on_error(run):
-            briefed = await asyncio.to_thread(_briefed, request, run)
-            return _keeping(run, request, await handler(briefed))
+            return await handler(await asyncio.to_thread(_briefed, request, run))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Any]
@@ -144,14 +192,18 @@ class Passdown(Adapter, AgentMiddleware[_State, Any, Any]):
         return result
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        model = self._take_model(state, runtime)
+
         def ask(prompt: str) -> str:
-            return state["passdown_model"].invoke(prompt, _UNSTREAMED).text
+            return _required(model).invoke(prompt, _UNSTREAMED).text
 
         self._run(state, runtime).finish(state["messages"][-1].text, ask)
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> None:
+        model = self._take_model(state, runtime)
+
         async def ask(prompt: str) -> str:
-            return (await state["passdown_model"].ainvoke(prompt, _UNSTREAMED)).text
+            return (await _required(model).ainvoke(prompt, _UNSTREAMED)).text
 
         run = await asyncio.to_thread(self._run, state, runtime)
         await run.afinish(state["messages"][-1].text, ask)

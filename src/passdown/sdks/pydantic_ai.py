@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+from passdown.sdks.actions import reads
 from passdown.sdks.adapter import Adapter
 from passdown.sdks.run import Run
 from passdown.system.extras import import_extra
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from pydantic_ai.models import ModelRequestContext
 
 _PROVIDER_IDS = ("openai_conversation_id", "openai_previous_response_id")
+# The library adds a search among deferred tools, as a native tool and as a function.
+_NATIVE_SEARCH, _FUNCTION_SEARCH = "tool_search", "tool-search"
 
 
 class Passdown(Adapter, AbstractCapability[Any]):
@@ -68,7 +71,11 @@ class Passdown(Adapter, AbstractCapability[Any]):
                 for tool in given.function_tools
                 if tool.kind != "external" or run.offers(tool.name)
             ],
-            native_tools=[tool for tool in given.native_tools if run.offers(tool.kind)],
+            native_tools=[
+                tool
+                for tool in given.native_tools
+                if tool.kind == _NATIVE_SEARCH or run.offers(tool.kind)
+            ],
             instruction_parts=[*parts, InstructionPart(run.briefing)],
         )
         return request
@@ -89,8 +96,9 @@ class Passdown(Adapter, AbstractCapability[Any]):
         args: dict[str, Any],
         handler: Callable[[dict[str, Any]], Awaitable[Any]],
     ) -> Any:
+        does = reads() if tool_def.tool_kind == _FUNCTION_SEARCH else None
         # A tool whose one parameter is a model gets it whole; its fields are in the call.
-        async with self._run.call(tool_def.name, call.args_as_dict() | args) as guarded:
+        async with self._run.call(tool_def.name, call.args_as_dict() | args, does) as guarded:
             guarded.result = guarded.refusal or await handler(args)
         return guarded.result
 

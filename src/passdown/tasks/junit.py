@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 SIZE_LIMIT = 64 * MEGABYTE
 NESTING_LIMIT = 64
-_PROLOG = 64 * 1024
+PART_LIMIT = 1_000_000  # elements and attributes, each of which costs memory
+TAG_LIMIT = 8 * MEGABYTE
 
 
 class Test(NamedTuple):
@@ -95,6 +96,35 @@ def _unreadable(name: str, why: str) -> PassdownError:
     return PassdownError(f"The test report {name} {why}.", "Have the check write plain JUnit XML.")
 
 
+def _screen(data: bytes, name: str) -> None:
+    """Refuse what would be costly to build into a tree, in a pass that builds nothing."""
+    from xml.parsers import expat
+
+    parts = 0
+
+    def declared(*declaration: object) -> None:
+        raise _unreadable(name, "declares a document type or entities")
+
+    def opened(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal parts
+        if not parts and tag not in ("testsuite", "testsuites"):
+            raise _unreadable(name, "is not JUnit XML")
+        parts += 1 + len(attributes)
+        if parts > PART_LIMIT:
+            raise _unreadable(name, f"has over {PART_LIMIT:,} elements and attributes")
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler = declared
+    parser.StartElementHandler = opened
+    try:
+        for start in range(0, len(data), MEGABYTE):
+            if start - parser.CurrentByteIndex > TAG_LIMIT:
+                raise _unreadable(name, f"has a tag of over {TAG_LIMIT // MEGABYTE} MB")
+            parser.Parse(data[start : start + MEGABYTE])
+    except expat.ExpatError as error:
+        raise _unreadable(name, f"cannot be read: {error}") from None
+
+
 def _parse(file: Path) -> TestSuite:
     from junitparser import JUnitXml, JUnitXmlError, TestSuite
 
@@ -103,12 +133,7 @@ def _parse(file: Path) -> TestSuite:
             if os.fstat(opened.fileno()).st_size > SIZE_LIMIT:
                 raise _unreadable(file.name, f"is over the limit of {SIZE_LIMIT // MEGABYTE} MB")
             data = opened.read(SIZE_LIMIT) or b""
-        # Entities are declared before the first element. The NULs are those of UTF-16.
-        prolog = re.split(rb"<testsuite", data[:_PROLOG].replace(b"\0", b""), maxsplit=1)
-        if len(prolog) == 1:
-            raise _unreadable(file.name, "is not JUnit XML")
-        if b"<!DOCTYPE" in prolog[0] or b"<!--" in prolog[0].rpartition(b"-->")[2]:
-            raise _unreadable(file.name, "declares a document type or entities")
+        _screen(data, file.name)
         # As a suite, since Node puts tests directly under the root.
         root: TestSuite = TestSuite.fromelem(JUnitXml.fromstring(data))
     except (OSError, SyntaxError, ValueError, LookupError, JUnitXmlError) as error:
