@@ -37,7 +37,7 @@ class Child(Repo):
         super().__init__(repo.path)
         self.wrapper, self.env, self.file_size = wrapper, env or {}, file_size
 
-    def _cap(self):
+    def cap(self):
         import resource
 
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
@@ -53,7 +53,7 @@ class Child(Repo):
             cwd=self.path.parent,
             env=os.environ | self.env,
             capture_output=True,
-            preexec_fn=self._cap,
+            preexec_fn=self.cap,
             timeout=2 * CPU_SECONDS,
             **given,
         )

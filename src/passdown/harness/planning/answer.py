@@ -45,7 +45,7 @@ def read_answer(message: str) -> Answer:
         raise PassdownError(f"The plan has more than the limit of {TASK_LIMIT} tasks.")
     goal = plan.get("goal")
     rows = [_row(number, task) for number, task in enumerate(plan["tasks"], 1)]
-    return Answer(goal.strip() if isinstance(goal, str) else "", rows)
+    return Answer(_storable(goal, "`goal`") if isinstance(goal, str) else "", rows)
 
 
 def _last_plan(message: str) -> dict[str, Any]:
@@ -109,5 +109,11 @@ def _texts(value: object, what: str) -> list[str]:
         if isinstance(part, dict | list | bool):
             raise PassdownError(f"{what} must be a string, or a flat list of strings.")
         if part is not None and str(part).strip():
-            texts.append(str(part).strip())
+            texts.append(_storable(str(part), what))
     return texts
+
+
+def _storable(text: str, what: str) -> str:
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise PassdownError(f"{what} holds a NUL, or half of a character.")
+    return text.strip()
