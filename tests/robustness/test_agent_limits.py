@@ -1,4 +1,4 @@
-"""The limits on prompts, transcripts, plans and test reports, under a cap on memory and CPU time."""
+"""The limits on prompts, transcripts, plans and test reports, with memory and CPU time capped."""
 
 import json
 import os
@@ -82,6 +82,9 @@ def test_a_request_for_a_plan(repo):
 
     repo.write("request.md", "x" * 100_001)
     assert "100,000 characters" in refusal("request.md")
+    for padding in ("", " "):  # an even length would pass for UTF-16
+        repo.write("request.md", f"# Fees\n\nShow the late fee in the café's mail.\0{padding}\n")
+        assert "request.md is a binary file" in refusal("request.md")
     os.truncate(repo.path / "request.md", 4096 * MB)
     assert "limit of 1 MB" in refusal("request.md")
     with open("/dev/zero", "rb") as endless:

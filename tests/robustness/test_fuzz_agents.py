@@ -80,7 +80,9 @@ def test_damaged_rows_of_a_database_hide_no_sound_request(repo, messages):
     with contextlib.closing(sqlite3.connect(file)) as database, database:
         database.execute("PRAGMA synchronous = OFF")
         database.execute("CREATE TABLE session_v2 (id, time_updated, directory, parent_id)")
-        database.execute("CREATE TABLE session_message (seq INTEGER PRIMARY KEY, session_id, type, data)")
+        database.execute(
+            "CREATE TABLE session_message (seq INTEGER PRIMARY KEY, session_id, type, data)"
+        )
         database.execute("INSERT INTO session_v2 VALUES ('s', 3000, ?, NULL)", [str(repo.path)])
         database.executemany("INSERT INTO session_message VALUES (NULL, 's', ?, ?)", rows)
     assert requests_in(repo.path)[-1] == REQUEST
@@ -104,7 +106,9 @@ class Guard:
 def converse(kind, messages, reason=""):
     stream = kind(Request("Do it.", Path.cwd(), 1), Guard(reason))
     for message in messages:
-        stream.on_line(json.dumps({"jsonrpc": "2.0"} | message if type(message) is dict else message))
+        stream.on_line(
+            json.dumps({"jsonrpc": "2.0"} | message if type(message) is dict else message)
+        )
     stream.close()
     return stream, "".join(stream.stdin())
 
@@ -132,12 +136,16 @@ def test_damaged_events_do_not_hide_pis_answer(events):
 
 
 TASKS = [{"id": name, "title": "Fee", "after": ["a"], "check": "make"} for name in "ab"]
-PROSE = st.lists(st.sampled_from(["```json", "\n", "[x]", '{"a": 1}', "Plan: ", "{", "]"])).map(" ".join)
+PROSE = st.lists(st.sampled_from(["```json", "\n", "[x]", '{"a": 1}', "Plan: ", "{", "]"])).map(
+    " ".join
+)
 
 
 @given(PROSE, PROSE, st.sampled_from([None, 2]))
 def test_a_plan_is_found_in_any_prose(before, after, indent):
-    answer = read_answer(before + json.dumps({"goal": "Fees", "tasks": TASKS}, indent=indent) + after)
+    answer = read_answer(
+        before + json.dumps({"goal": "Fees", "tasks": TASKS}, indent=indent) + after
+    )
     assert (answer.goal, [row.id for row in answer.rows]) == ("Fees", ["a", "b"])
 
 

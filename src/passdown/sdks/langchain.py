@@ -119,6 +119,8 @@ class Passdown(Adapter, AgentMiddleware[_State, Any, Any]):
     def _run(self, state: Any, runtime: Any) -> Run:
         """This invocation's run. One that resumes an interrupt has none yet, and verifies anew."""
         invocation: _Invocation = state.get("passdown_invocation", _Invocation())
+        if invocation.run:
+            return invocation.run
         with _STARTING:  # approved tool calls resume together
             if invocation.run is None:
                 thread, earlier = _thread(runtime), state.get("passdown_thread")

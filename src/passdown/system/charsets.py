@@ -82,7 +82,10 @@ def _ask_library(data: bytes) -> Charsets:
     for match in texts:
         if match.encoding == "utf_8" or match.bom:
             return msgspec.convert([[match.encoding], True], Charsets)
-    if b"\0" not in data:  # then as UTF-16 it has not one space or line end
+    # UTF-16 has a NUL in each space and line end. UTF-8 with a stray one has far fewer.
+    is_utf_8 = any("utf_8" in match.could_be_from_charset for match in matches)
+    few_nuls = 2 * data.count(b"\0") < data.count(b" ") + data.count(b"\n")
+    if b"\0" not in data or (is_utf_8 and few_nuls):
         texts = [match for match in texts if not match.encoding.startswith("utf_16")]
     texts.sort(key=lambda match: (match.chaos, -match.coherence, _name(match) != "cp1252"))
     clear = bool(texts) and not any(_rivals(texts[0], other, len(data)) for other in texts[1:])
