@@ -84,7 +84,7 @@ class Bench:
             capture_output=True,
             text=True,
         )
-        if done.returncode != command.code:
+        if done.returncode != command.code or "passdown failed" in done.stdout:
             raise SystemExit(
                 f"{command.argv} exited {done.returncode}:\n{done.stdout}{done.stderr}"
             )

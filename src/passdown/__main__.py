@@ -1,7 +1,10 @@
 """The entry point: the hook's fast path, else the command line."""
 
+import gc
 import os
 import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # more than a short command makes
 
 
 def main() -> None:
@@ -12,8 +15,6 @@ def main() -> None:
     options, values = arguments[2::2], arguments[3::2]
     plain = len(arguments) in (2, 4, 6) and options == ["--event", "--level"][: len(options)]
     if plain and arguments[0] == "hook":
-        import gc
-
         gc.disable()  # imports make many objects and no garbage, and the process is soon over
         from passdown.hooks import fast_path
         from passdown.hosts.table import HOSTS, LEVELS
@@ -22,6 +23,7 @@ def main() -> None:
             # The reply is flushed, and tearing the interpreter down would only add to the wait.
             os._exit(fast_path.main(arguments[1], *values))
         gc.enable()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if arguments == ["status", "--line"]:  # a host asks for it at every change of its screen
         from passdown.cli.status_line import print_line
 
@@ -29,7 +31,10 @@ def main() -> None:
         return
     from passdown.cli.app import run
 
-    run()
+    try:
+        run()
+    finally:
+        gc.freeze()  # or Python searches every module for garbage as it exits
 
 
 if __name__ == "__main__":

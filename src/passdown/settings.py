@@ -1,7 +1,5 @@
 """passdown.toml: a person's settings, all optional."""
 
-from __future__ import annotations
-
 import re
 import types
 from pathlib import Path

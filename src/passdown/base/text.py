@@ -14,6 +14,8 @@ _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\ud
 
 def printable(text: str) -> str:
     """Spell out whatever a terminal would act on rather than show."""
+    if text.isprintable():
+        return text
     return re.sub(_UNPRINTABLE, lambda m: ascii(m[0])[1:-1], text.replace("\r\n", "\n"))
 
 

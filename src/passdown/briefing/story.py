@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from passdown.base.text import age_of, one_line, plural, shortened
+from passdown.base.text import age_of, one_line, plural
 from passdown.briefing.changes import file_list
 from passdown.briefing.room import Page, bullet
+from passdown.briefing.turn_lines import SHORT_MESSAGE, answer_line, request_line
 from passdown.handoff.foreign.phrases import FORBIDDING
 from passdown.hosts.table import TITLES
 from passdown.records.checkpoints import Work, work_of
@@ -19,7 +20,6 @@ from passdown.records.transcript import salvage
 from passdown.verifier.state import State
 
 _SHORT_REQUEST = 400
-_SHORT_MESSAGE = 160
 _FAILURES_SHOWN = 3
 _NOTICE_ROOM = 220
 _AFTER_EVERY_TURN = 10**6
@@ -41,22 +41,6 @@ _OWNERS = {
     "open": "Its uncommitted work (it is still open, so leave these alone)",
     "unknown": "Its uncommitted work (do not revert; leave it alone if that session is still open)",
 }
-
-
-def told_size(turns: list[Turn]) -> int:
-    """The bytes that these take in a briefing, with the agent's messages shortened."""
-    lines = [_request_line(turn.request, REQUEST_BYTES) for turn in turns if turn.request]
-    lines += [_answer_line(turn, _SHORT_MESSAGE) for turn in turns if turn.answer]
-    return sum(len(line.encode()) + 1 for line in lines)
-
-
-def _request_line(request: str, limit: int) -> str:
-    return bullet(f'The person asked: "{shortened(request, limit)}"', 2 * REQUEST_BYTES)
-
-
-def _answer_line(turn: Turn, limit: int) -> str:
-    lead = "The agent said" if turn.finished else "Its last words"
-    return bullet(f'{lead}: "{shortened(" ".join(turn.answer.split()), limit)}"', 2 * limit)
 
 
 class _Step(NamedTuple):
@@ -211,14 +195,14 @@ class Story:
             page.request(step, page.free // 2)
         page.closings(len(self.threads) - 1, self._closings[-1][:3])
         for step in answers[:1]:
-            page.answer(step, 2 * _SHORT_MESSAGE)
+            page.answer(step, 2 * SHORT_MESSAGE)
         # A guess at which requests set a rule decides only which are the last to go.
         for step in sorted(requests[1:], key=lambda step: not _may_set_a_rule(step.turn)):
             page.request(step, _SHORT_REQUEST)
         for session in reversed(range(len(self.threads))):
             page.closings(session, self._closings[session])
         for step in answers[1:]:
-            page.answer(step, _SHORT_MESSAGE)
+            page.answer(step, SHORT_MESSAGE)
         for step in requests[:1]:
             page.request(step, REQUEST_BYTES, or_less=True)
         for step in requests[1:]:
@@ -266,13 +250,13 @@ class _StoryPage(Page):
 
     def request(self, step: _Step, limit: int, *, or_less: bool = False) -> None:
         place = (*step.place, 0)
-        if not self._add(place, _request_line(step.turn.request, limit)) and or_less:
-            self._add(place, _request_line(step.turn.request, self._most(place, limit)))
+        if not self._add(place, request_line(step.turn.request, limit)) and or_less:
+            self._add(place, request_line(step.turn.request, self._most(place, limit)))
 
     def answer(self, step: _Step, limit: int, *, or_less: bool = False) -> None:
         place = (*step.place, 1)
-        if not self._add(place, _answer_line(step.turn, limit)) and or_less:
-            self._add(place, _answer_line(step.turn, self._most(place, limit)))
+        if not self._add(place, answer_line(step.turn, limit)) and or_less:
+            self._add(place, answer_line(step.turn, self._most(place, limit)))
 
     def closings(self, session: int, lines: list[str]) -> None:
         for number, line in enumerate(lines):

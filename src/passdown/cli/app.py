@@ -14,6 +14,7 @@ from passdown.base.text import one_line, printable, suggestion
 from passdown.base.version import __version__
 from passdown.cli import output
 from passdown.cli.options import directory_option
+from passdown.records.agent_shell import inside_agent
 
 # Each command is imported only when it runs. The groups are those of the help page.
 COMMANDS: dict[str, dict[str, str]] = {
@@ -65,10 +66,11 @@ _LOCATIONS = {name: where for group in COMMANDS.values() for name, where in grou
 
 def _as_its_caller() -> contextlib.AbstractContextManager[None]:
     """An agent's own call runs only the settings' commands that a person has seen."""
-    from passdown.records.caller import inside_agent
+    if not inside_agent():
+        return contextlib.nullcontext()
     from passdown.verifier.seen_commands import unasked
 
-    return unasked() if inside_agent() else contextlib.nullcontext()
+    return unasked()
 
 
 class _Commands(click.Group):

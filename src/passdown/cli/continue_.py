@@ -31,7 +31,8 @@ from passdown.hooks.in_use import uses_passdown
 from passdown.hosts.conversation import READ_BYTES, Launch
 from passdown.hosts.table import HOSTS
 from passdown.project import Project
-from passdown.records.caller import inside_agent, require_person
+from passdown.records.agent_shell import inside_agent
+from passdown.records.caller import require_person
 from passdown.records.checkpoints import work_of
 from passdown.records.conversations import PastSession
 from passdown.records.record import TERMINAL

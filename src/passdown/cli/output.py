@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -32,9 +33,12 @@ class Styled(str):
 def styled(text: str, colour: str | None = None, **style: Any) -> Styled:
     text = printable(text)
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return Styled(
-        text if plain else click.style(text, fg=COLOURS.get(colour or "", colour), **style)
-    )
+    return Styled(text if plain else _template(colour, **style).format(text))
+
+
+@cache
+def _template(colour: str | None, **style: Any) -> str:
+    return click.style("{}", fg=COLOURS.get(colour or "", colour), **style)
 
 
 def say(*parts: str, err: bool = False) -> None:

@@ -1,7 +1,5 @@
 """Standing knowledge: constraints, decisions, risks, questions and dead ends."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Iterable

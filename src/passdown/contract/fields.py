@@ -1,7 +1,5 @@
 """The state contract: eight fields, each a value, an explicit "unknown", or missing (None)."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Final, Literal, TypeAlias
 
 import msgspec
@@ -59,7 +57,7 @@ class Contract(Struct, frozen=True, rename="camel", omit_defaults=True):
     extra: dict[str, Any] = {}
 
     @classmethod
-    def from_json(cls, data: object, source: str = "The contract") -> Contract:
+    def from_json(cls, data: object, source: str = "The contract") -> "Contract":
         """Read the parsed JSON object. Absent keys are kept as missing, not refused."""
         if not isinstance(data, dict):
             raise PassdownError(

@@ -1,7 +1,5 @@
 """What verification found, and the verdict that follows from it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Final, Literal, TypeAlias
 

@@ -169,12 +169,23 @@ def persons_files(root: str, stores: list[str]) -> list[str]:
     return files
 
 
+def _is_there(path: str) -> bool:
+    """Like `lexists`, without the cost of an exception for each absent file."""
+    if os.access in os.supports_follow_symlinks and "\0" not in path:
+        return os.access(path, os.F_OK, follow_symlinks=False)
+    return os.path.lexists(path)
+
+
 def _and_targets(top: str, real_top: str, names: list[str]) -> list[str]:
     """The files as named and where they lead, since dotfiles are often links."""
     tops = {folded(slashed(each)).rstrip("/") for each in (top, real_top)}
     files = [f"{each}/{name.casefold()}" for each in tops for name in names]
+    is_there: dict[str, bool] = {}  # many share a host's folder, and most of those are absent
     for name in names:
-        if may_be_linked(real_top, name):
+        first = name.partition("/")[0]
+        if first not in is_there:
+            is_there[first] = _is_there(f"{real_top}/{first}")
+        if is_there[first] and may_be_linked(real_top, name):
             target = os.path.realpath(os.path.join(real_top, name))
             files.append(folded(slashed(target)))
     return files

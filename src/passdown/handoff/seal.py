@@ -1,7 +1,5 @@
 """The seal: what was true at wind-down, kept in an HTML comment at the end of the handoff."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from typing import Any, Literal, NamedTuple
@@ -27,7 +25,7 @@ class Grant(Struct, frozen=True, omit_defaults=True):
     deny: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, authority: Authority) -> Grant:
+    def of(cls, authority: Authority) -> "Grant":
         return cls(authority.allow, authority.deny)
 
     @property
@@ -98,7 +96,7 @@ class Seal(Struct, frozen=True, omit_defaults=True, kw_only=True):
         data: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
         return data
 
-    def finished(self) -> Seal:
+    def finished(self) -> "Seal":
         return msgspec.structs.replace(self, id=_checksum(self.to_json()))
 
 

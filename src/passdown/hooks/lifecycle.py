@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from contextlib import nullcontext
-from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -35,7 +34,6 @@ from passdown.store.layout import (
     session_key,
 )
 from passdown.store.store import Store
-from passdown.verifier.handoff_history import HandoffHistory
 from passdown.verifier.seen_commands import unasked
 
 _NEWS_SHOWN = 40
@@ -126,6 +124,8 @@ def _project_of(root: str, record: Record) -> Project:
         return project
     project = Project(root, settings=record.settings)
     if project.handoff_name != record.handoff:
+        from passdown.verifier.handoff_history import HandoffHistory
+
         history = HandoffHistory(project)
         with update_record(project.store, record) as record:
             record.handoff = project.handoff_name
@@ -277,7 +277,7 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
     # Some hosts send our own request for a handoff back as a prompt.
     echoed = record.sent and record.sent == turns.digest_of_prompt(event.text)
     reply = Reply() if echoed else _request(session, event)
-    snapshot = cache(session.project.snapshot)
+    snapshot = session.state.read_files
     turns.begin_turn(session, snapshot)
     if not event.actions:  # else it is the call of a skill, in the middle of a turn
         reply = _both(

@@ -8,8 +8,8 @@ import time
 from passdown.base.errors import Refused
 from passdown.contract.entries import Origin
 from passdown.guard.persons_commands import PERSONS_COMMANDS
-from passdown.hosts.table import AGENT_VARIABLES
 from passdown.project import Project
+from passdown.records.agent_shell import inside_agent
 from passdown.records.record import journal_of, recent_records
 from passdown.store import journal
 from passdown.store.layout import SESSION_VARIABLE
@@ -29,11 +29,6 @@ def refuse_agent(operation: str) -> None:
 
 def require_person(command: str) -> None:
     refuse_agent(PERSONS_COMMANDS[command])
-
-
-def inside_agent() -> bool:
-    """Whether a host or the harness started the shell that this runs in."""
-    return any(map(os.environ.get, (SESSION_VARIABLE, *AGENT_VARIABLES)))
 
 
 def caller(project: Project, command: str) -> Origin:

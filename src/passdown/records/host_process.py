@@ -1,7 +1,5 @@
 """The agent program behind a session, so that an open one can be told from one that was killed."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import platform
@@ -33,7 +31,7 @@ def this_process() -> HostProcess:
     return HostProcess(os.getpid(), psutil.Process().create_time(), _machine())
 
 
-def _is_program(process: Process, program: str) -> bool:
+def _is_program(process: "Process", program: str) -> bool:
     # An interpreter is followed by its script.
     names = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
     return program in (name.lstrip(".").partition(".")[0].lower() for name in names)

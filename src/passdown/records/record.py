@@ -1,7 +1,5 @@
 """What the store keeps of each session."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator

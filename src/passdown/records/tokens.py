@@ -3,8 +3,6 @@
 Each count goes on from the last, so a long transcript is read once.
 """
 
-from __future__ import annotations
-
 from msgspec import Struct
 from msgspec.structs import replace
 

@@ -4,8 +4,6 @@ Each session keeps its part in its own folder. Prompts and closing messages repl
 the lock. Tool hooks run side by side, so they append to a second, which is folded in at each save.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from msgspec import Struct

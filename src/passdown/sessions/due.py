@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import time
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from passdown.base.text import listing, one_line, plural
+from passdown.briefing.turn_lines import told_size
 from passdown.handoff.instructions import rewrite_request, what_is_in_force
 from passdown.project import Project
 from passdown.records.record import Gathered, Record
@@ -14,7 +16,9 @@ from passdown.records.threads import threads_known_to
 from passdown.sessions.trail import record_handoff_asked
 from passdown.store import journal
 from passdown.system.commits import Commit, commits_after, own_email
-from passdown.verifier.state import State
+
+if TYPE_CHECKING:
+    from passdown.verifier.state import State
 
 MOST_FILES = 5
 MOST_LINES = 150
@@ -80,14 +84,17 @@ def _commits_reason(gathered: Gathered) -> str:
 
 def why_due(state: State, record: Record, *, changed_files: bool) -> str:
     """Blank if none is due."""
-    from passdown.briefing.story import told_size
-
-    progress = record.progress
-    if changed_files and not state.history.ever_written and not progress.asked:
+    if changed_files and not state.history.ever_written and not record.progress.asked:
         return "this project has no handoff yet"
+    return why_overdue(state.project, record, changed_files=changed_files)
+
+
+def why_overdue(project: Project, record: Record, *, changed_files: bool) -> str:
+    """The reasons that can be told without reading the handoff."""
+    progress = record.progress
     if reason := _commits_reason(progress.gathered):
         return reason
-    threads = threads_known_to(state.project, record) if record.keeps_trail else []
+    threads = threads_known_to(project, record) if record.keeps_trail else []
     turns = [turn for thread in threads for turn in thread.turns]
     asked_at = max((n for n, turn in enumerate(turns) if turn.handoff_asked), default=-1)
     if told_size(turns[asked_at + 1 :]) > TRAIL_BYTES:

@@ -17,7 +17,6 @@ from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, denials_of
 from passdown.contract.fields import Contract
 from passdown.contract.findings import Cause, Finding, Verdict, cause_of, ranked, verdict_of
-from passdown.handoff.artifacts import file_names_in
 from passdown.handoff.seal import Grant
 from passdown.project import Project
 from passdown.records.checkpoints import checkpoint
@@ -37,14 +36,13 @@ from passdown.sessions import due
 from passdown.sessions.trail import record_answer
 from passdown.store.layout import session_key
 from passdown.verifier.seen_commands import start_list
-from passdown.verifier.state import State
-from passdown.verifier.verify import verify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from passdown.briefing.compose import Occasion
     from passdown.sealing.draft import Source
     from passdown.sealing.write import Sealed
+    from passdown.verifier.state import State
 
 _OLD_RISKS = 60  # the newest; the pre-tool hook reads them all
 
@@ -86,6 +84,8 @@ class Session(Report):
 
     @cached_property
     def state(self) -> State:
+        from passdown.verifier.state import State
+
         return State(self.project, self._record.context)
 
     @property
@@ -165,6 +165,8 @@ class Session(Report):
 
 
 def _notes_on_files(entries: list[Entry]) -> list[tuple[str, str, str]]:
+    from passdown.handoff.artifacts import file_names_in
+
     notes = []
     for entry in entries:
         if entry.path:
@@ -205,6 +207,9 @@ def new_record(state: State, host: str, session_id: str) -> Record:
 
 def preview(project: Project, context: Context) -> Session:
     """A session as it would be opened, with nothing stored."""
+    from passdown.verifier.state import State
+    from passdown.verifier.verify import verify
+
     state = State(project, context)
     return Session(
         project, replace(new_record(state, "preview", ""), findings=verify(state)), state
@@ -226,6 +231,8 @@ def stand_up(
     The harness passes the `findings` of the user's own tree, which a scratch one merely copies.
     """
     from passdown.briefing.compose import compose
+    from passdown.verifier.state import State
+    from passdown.verifier.verify import verify
 
     store = project.store
     session_id = session_id or os.urandom(4).hex()

@@ -69,7 +69,8 @@ def _checkpoint(session: Session, record: Record, snapshot: Callable[[], Snapsho
         _return_to(record, seal)
     if record.settings.policy.winddown == "due":
         rows = journal_of(session.project.store, record, record.progress.offset)
-        due.gather(session.state, record, rows)
+        if rows.effects():
+            due.gather(session.state, record, rows)
     checkpoint(session.project, record, snapshot)
 
 
@@ -176,8 +177,10 @@ def _count_tokens(record: Record) -> None:
 def _reason_to_ask(session: Session, record: Record) -> str:
     progress = record.progress
     policy = record.settings.policy.winddown
+    if policy == "due" and progress.work:
+        return due.why_due(session.state, record, changed_files=True)
     if policy == "due":
-        return due.why_due(session.state, record, changed_files=bool(progress.work))
+        return due.why_overdue(session.project, record, changed_files=False)
     quiet = time.time() - progress.asked > QUIET_SECONDS
     if policy == "session" and quiet and progress.work and progress.work != progress.asked_about:
         files = sorted(session.project.store.load_files(progress.work) or ())

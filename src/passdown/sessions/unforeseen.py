@@ -3,8 +3,6 @@
 The files are compared across one turn, so what a person changes between turns is never counted.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

@@ -113,9 +113,11 @@ def find_root(start: str) -> str:
 
 def safe_name(text: str) -> str:
     """A file name that stands for any text, and for no other text."""
-    name = "".join(
-        c if c.isascii() and (c.isalnum() or c in "-_") else f"%{ord(c):x}." for c in text
-    )
+    name = text
+    if not (text.isascii() and text.replace("-", "").isalnum()):
+        name = "".join(
+            c if c.isascii() and (c.isalnum() or c in "-_") else f"%{ord(c):x}." for c in text
+        )
     if len(name) <= 120:
         return name
     from hashlib import sha256

@@ -1,7 +1,5 @@
 """The store: what passdown remembers on this machine. The project never depends on it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
@@ -13,7 +11,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.errors import require_known_format
 from passdown.base.text import now
 from passdown.store.layout import (
     DATA_DIR,
@@ -28,6 +26,7 @@ from passdown.store.layout import (
     store_path,
 )
 from passdown.system.files import MEGABYTE, encode_json, write_atomic
+from passdown.system.locks import locked
 from passdown.system.revision import Files, Snapshot, as_rows, digest, digest_of_rows
 
 FORMAT = 1
@@ -104,7 +103,7 @@ class Store:
         return True
 
     @property
-    def spare(self) -> Store:
+    def spare(self) -> "Store":
         return Store(self._root, self._root / DATA_DIR / "store")
 
     def keep(self, name: str, value: object) -> bool:
@@ -182,23 +181,11 @@ class Store:
     @contextlib.contextmanager
     def lock(self, name: str = LOCK) -> Iterator[None]:
         """Hold the project's one lock for writing. The system frees it if the holder dies."""
-        from filelock import FileLock, Timeout
-
         path = self.path(name)
         try:
             self._create()
             path.open("ab").close()
         except OSError:
             path = Path(tempfile.gettempdir(), f"passdown-{safe_name(str(self._root))}.lock")
-        lock = FileLock(path, timeout=LOCK_TIMEOUT, is_singleton=True)
-        try:
-            lock.acquire(poll_interval=0.01)
-        except Timeout:
-            raise PassdownError(
-                f"Another passdown command has held {path} for {LOCK_TIMEOUT} seconds.",
-                "Let it finish, or end it, then try again.",
-            ) from None
-        try:
+        with locked(path, LOCK_TIMEOUT):
             yield
-        finally:
-            lock.release()

@@ -27,7 +27,8 @@ from passdown.system.files import (
 from passdown.tasks.task import FORMAT, Task
 
 TASKS = f"{DATA_DIR}/tasks"
-_ID = r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?"
+_ID = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?")
+_DEVICES = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") for n in range(10)}
 # The ref is deleted when its task lands, so it must be one of ours.
 _PARKED = r"refs/passdown/parked/[A-Za-z0-9][A-Za-z0-9_.-]*"
 _SIZE_LIMIT = 4 * MEGABYTE
@@ -36,10 +37,8 @@ _DECODER = msgspec.json.Decoder(Task)
 
 def is_task_id(text: str) -> bool:
     """Whether the text is safe as a file's name and as a ref's, on every system."""
-    reserved = re.match(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)", text)
-    return bool(re.fullmatch(_ID, text)) and not (
-        reserved or ".." in text or text.endswith(".lock")
-    )
+    reserved = text.partition(".")[0].lower() in _DEVICES
+    return bool(_ID.fullmatch(text)) and not (reserved or ".." in text or text.endswith(".lock"))
 
 
 def _read(path: str) -> Task:

@@ -1,7 +1,5 @@
 """A task, as its file holds it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
@@ -21,6 +19,7 @@ Result: TypeAlias = Literal[
     "interrupted",
 ]
 SPENDING: tuple[Result, ...] = ("failed", "timed out", "violation")
+TRAILER = "Passdown-Task"  # names the task in a commit of its work
 PERSON = "person"  # in place of an agent, on the attempt that records a rejection
 
 

@@ -1,7 +1,5 @@
 """Fingerprint the declared tools, and compare them with the seal."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,7 +26,7 @@ class Fingerprint(Struct, frozen=True, omit_defaults=True):
     cached: str = ""  # when that list or failure was seen, if not just now
 
     @property
-    def to_seal(self) -> Fingerprint:
+    def to_seal(self) -> "Fingerprint":
         return Fingerprint(self.version, self.schemas)
 
     @property

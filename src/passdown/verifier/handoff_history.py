@@ -4,8 +4,6 @@ An agent overwrites the handoff before passdown runs, so the previous text has t
 copy in the store or from git.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 from msgspec import Struct

@@ -1,7 +1,5 @@
 """Remember how a handoff's text parsed. Loading the parser would be most of a session's start."""
 
-from __future__ import annotations
-
 import os
 
 from msgspec import Struct

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from msgspec.structs import replace
@@ -56,6 +56,7 @@ class State:
         self._purpose = purpose
         self._unasked = is_unasked()
         self.context = context or Context()
+        self.read_files = cache(project.snapshot)
         self.history = HandoffHistory(project)
         self.seal = self.history.seal
 
@@ -64,7 +65,7 @@ class State:
         if "revision" in self.supplied and self.project.git is None:
             # The application's revision stands for the files, so only named ones are read.
             return Snapshot(self.project.root, {})
-        return self.project.snapshot()
+        return self.read_files()
 
     @cached_property
     def supplied(self) -> list[str]:
@@ -148,19 +149,17 @@ class State:
     def broken(self) -> Finding | None:
         """Why the handoff cannot be read at all."""
         current, name = self.history.current, self.project.handoff_name
-        restore = f"Restore it (`git restore {name}`)" if self.history.committed else "Write it"
         if current is None:
             code, found = "handoff_missing", "no such file"
         elif current.conflicted:
-            code, found, restore = (
-                "handoff_conflict",
-                "merge conflict markers",
-                "Resolve the conflict",
-            )
+            code, found = "handoff_conflict", "merge conflict markers"
         elif current.empty:
             code, found = "handoff_empty", "an empty file"
         else:
             return None
+        restore = f"Restore it (`git restore {name}`)" if self.history.committed else "Write it"
+        if code == "handoff_conflict":
+            restore = "Resolve the conflict"
         fix = f"{restore}, or a person runs `passdown accept` to let the session repair it."
         if not self.history.ever_written:
             fix = "Write it, then run `passdown winddown`."

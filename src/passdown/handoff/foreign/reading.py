@@ -1,7 +1,5 @@
 """Read a handoff's sections by meaning: other people's headings, labels, logs and templates."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple, cast

@@ -7,13 +7,12 @@ from bisect import bisect_left
 from passdown.base.errors import Refused
 from passdown.base.text import one_line
 from passdown.harness.proof.set_aside import seen_as_changed
-from passdown.harness.tree.commit import TRAILER
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.system.processes import MARK_VARIABLE
 from passdown.system.revision import differing
 from passdown.tasks.checks import Checker, why_not_green
-from passdown.tasks.task import Task
+from passdown.tasks.task import TRAILER, Task
 
 _COMMITS_SEARCHED = 256
 

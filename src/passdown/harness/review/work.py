@@ -12,13 +12,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from passdown.base.text import listing, plural, printable
-from passdown.harness.tree.commit import TRAILER
 from passdown.project import Project
 from passdown.store.layout import DATA_DIR
 from passdown.system.commits import Commit, Edit, commits_named
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS, TaskBook
-from passdown.tasks.task import Task
+from passdown.tasks.task import TRAILER, Task
 
 REJECTED_TRAILER = "Passdown-Rejected"
 _GIT_REVERT = "This reverts commit"

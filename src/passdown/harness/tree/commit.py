@@ -20,10 +20,8 @@ from passdown.store.layout import DATA_DIR
 from passdown.system.files import first_bytes
 from passdown.system.git import Git, GitError
 from passdown.tasks.files import TaskBook
-from passdown.tasks.task import Task
+from passdown.tasks.task import TRAILER, Task
 from passdown.tasks.wording import proof_in_words
-
-TRAILER = "Passdown-Task"
 
 
 def message_for(task: Task) -> str:

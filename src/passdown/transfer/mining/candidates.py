@@ -8,12 +8,12 @@ from typing import NamedTuple
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
 from passdown.harness.proof.file_roles import configures_runner, files_of_tests
-from passdown.harness.tree.commit import TRAILER
 from passdown.project import Project
 from passdown.store.layout import DATA_DIR
 from passdown.system.commits import Commit, commits_named
 from passdown.system.git import Git
 from passdown.tasks.files import TaskBook
+from passdown.tasks.task import TRAILER
 from passdown.transfer.mining.commands import RUNNERS, SCRIPT_SUFFIXES, command_for
 
 MOST_READ = 1000
