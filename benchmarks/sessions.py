@@ -1,7 +1,8 @@
-"""Starting a session and listing tasks, in large projects."""
+"""Starting a session, prompts and listing tasks, in large projects."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,13 +23,41 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield Row("session-start hook, 1,000 files and tasks", bench.ratio(start), "x python", 6)
     yield Row("task list, 1,000 tasks", bench.ratio(listing), "x python", 7)
 
+    yield from _beside_large_files(bench)
+    yield from _among_many_files(bench)
+
+
+def _prompt_hook(bench: Bench, root: Path) -> Command:
+    bench.run(event(bench, root, "SessionStart", source="startup"))
+    return event(bench, root, "UserPromptSubmit", prompt="What does page ROUND show?")
+
+
+def _beside_large_files(bench: Bench) -> Iterator[Row]:
+    root = bench.project("data", 1000)
+    add_tasks(root, 1000)
+    bench.commit(root)
+    for n in range(10):
+        (root / f"data{n}.bin").write_bytes(os.urandom(40 * 1024**2))
+    ratio = bench.ratio(_prompt_hook(bench, root), rounds=20)
+    yield Row("prompt hook, beside 400 MB of untracked files", ratio, "x python", 5)
+
+
+def _against_status(bench: Bench, label: str, command: Command) -> Iterator[Row]:
+    status = Command([bench.git, "status", "--porcelain", "--untracked-files=all"], command.cwd)
+    yield Row(label, bench.ratio(command, status, 7), "x git status", 3)
+    yield Row(label, bench.megabytes(command), "MB", 150)
+
+
+def _among_many_files(bench: Bench) -> Iterator[Row]:
     root = bench.project("large", 100_000)
-    status = Command([bench.git, "status", "--porcelain"], root)
     standup = Command([bench.passdown, "standup"], root)
-    yield Row("git status, 100,000 files", bench.ratio(status, rounds=9), "x python")
-    yield Row("stand-up, 100,000 files", bench.ratio(standup, status, 15), "x git status", 3)
-    yield Row("stand-up, 100,000 files", bench.megabytes(standup), "MB", 150)
+    yield from _against_status(bench, "stand-up, 100,000 files", standup)
+    yield from _against_status(bench, "prompt hook, 100,000 files", _prompt_hook(bench, root))
     (root / "src/package7/module700.py").write_text("VALUE = 'changed'\n")
-    label = "stand-up, 100,000 files, one changed"
-    yield Row(label, bench.ratio(standup, status, 15), "x git status", 3)
-    yield Row(label, bench.megabytes(standup), "MB", 150)
+    yield from _against_status(bench, "stand-up, 100,000 files, one changed", standup)
+
+    other = bench.project("untracked", 100)
+    (root / "src").rename(other / "generated")
+    standup = Command([bench.passdown, "standup"], other)
+    yield from _against_status(bench, "stand-up, 100,000 untracked", standup)
+    yield from _against_status(bench, "prompt hook, 100,000 untracked", _prompt_hook(bench, other))

@@ -15,6 +15,7 @@ from passdown.hosts.table import HOST_FILES
 from passdown.settings import Settings, load_settings
 from passdown.store.layout import (
     CHARSETS,
+    CONTENT_IDS,
     DATA_DIR,
     HANDOFF_NAMES,
     HANDOFFS,
@@ -27,6 +28,7 @@ from passdown.system.branches import detached_branch, rebasing_branch
 from passdown.system.charsets import cache_charsets_in
 from passdown.system.git import Git
 from passdown.system.revision import Files, Snapshot, snapshot_folder, snapshot_repository
+from passdown.system.stat_cache import StatCache
 
 StrPath = str | os.PathLike[str]
 _OWN_NAMES = (SETTINGS, *HANDOFF_NAMES)
@@ -48,6 +50,7 @@ class Project:
         """A relative `handoff` is taken from `path`, like any file name on a command line."""
         self.root = project_root(path)
         self.store = Store(self.root)
+        self.stat_cache = StatCache(self.store.folder / CONTENT_IDS)
         cache_charsets_in(self.store.folder / CHARSETS)
         self.settings = settings or load_settings(self.root)
         self._chosen = None
@@ -169,8 +172,8 @@ class Project:
 
     def snapshot(self) -> Snapshot:
         if self.git:
-            return snapshot_repository(self.git, self.own_files)
-        return snapshot_folder(self.root, self.own_files)
+            return snapshot_repository(self.git, self.own_files, self.stat_cache)
+        return snapshot_folder(self.root, self.own_files, self.stat_cache)
 
     def files_at(self, commit: str) -> Files | None:
         files = self.git.tree(commit) if self.git else None

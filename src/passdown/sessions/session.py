@@ -81,6 +81,8 @@ class Session(Report):
         self._state = state
         if state is not None:
             self.state = state
+        else:
+            project.stat_cache.learns = True
 
     @cached_property
     def state(self) -> State:
@@ -237,6 +239,7 @@ def stand_up(
     store = project.store
     session_id = session_id or os.urandom(4).hex()
     start_list(project)
+    project.stat_cache.learns = True
     known = None
     with contextlib.ExitStack() as held:
         key = session_key(host, session_id)

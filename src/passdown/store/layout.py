@@ -25,6 +25,7 @@ TRAIL_ANNOUNCED = "handoffs/trail-announced"
 EARLIER = "earlier"
 READINGS = "readings"
 CHARSETS = f"{READINGS}/charsets.json"
+CONTENT_IDS = "content-ids"
 SERVERS = "servers"
 CONVERSATIONS = "conversations"
 ATTEMPTS = "attempts"
@@ -74,10 +75,18 @@ KEPT = {
     EARLIER: 200,
     ATTEMPTS: 500,
     READINGS: 20,
+    CONTENT_IDS: 500,
     CONVERSATIONS: 5000,
 }
 # Globs of what is made again when it is missing. Deleting any of it changes no verdict.
-CACHES = (READINGS, SERVERS, REPORT_PAGE, f"{SESSIONS}/*/{RULES}", f"{SESSIONS}/*/{BRIEFING}")
+CACHES = (
+    CONTENT_IDS,
+    READINGS,
+    SERVERS,
+    REPORT_PAGE,
+    f"{SESSIONS}/*/{RULES}",
+    f"{SESSIONS}/*/{BRIEFING}",
+)
 
 
 def ancestors(folder: str) -> list[str]:

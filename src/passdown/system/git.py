@@ -320,6 +320,23 @@ class Git:
             return None
         return {path: meta.rpartition(" ")[2] for meta, path in (r.split("\t", 1) for r in rows)}
 
+    def conversions(self, paths: list[str]) -> tuple[str, dict[str, str]]:
+        """What bears on the ids that files get: the settings, and each path's attributes.
+
+        Those are spelled `name=value`, with a NUL on either side.
+        """
+        config = self.start("config", "--list", "-z")
+        try:
+            answer = self.run("check-attr", "--all", "-z", "--stdin", stdin=join_names(paths))
+        finally:
+            settings = split_names(config())
+        attributes: dict[str, str] = {}
+        cells = iter(split_names(answer))
+        for path, name, value in zip(cells, cells, cells, strict=True):
+            attributes[path] = attributes.get(path, "\0") + f"{name}={value}\0"
+        sections = ("core.", "filter.", "extensions.", "lfs.extension.")
+        return "\0".join(row for row in settings if row.startswith(sections)), attributes
+
     def content_id(self, path: str) -> str | None:
         """The id that the file would get, after line-end conversion and filters."""
         return self.ask("hash-object", "--", path)

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import hashlib
 import os
 import shutil
+import stat
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from itertools import compress
 from operator import ne
 from pathlib import Path
+from typing import NamedTuple
 
 from passdown.system.files import MEGABYTE
 from passdown.system.git import Git, join_names, split_names
+from passdown.system.stat_cache import UNREADABLE, StatCache, stamp
 
 ALGORITHM = "tree-sha256"
 UNTRACKED_LIMIT = 50 * MEGABYTE  # a larger untracked file is known by its size alone
 _PATHSPECS = 40  # with more, listing the whole index again is quicker than matching each
 _REREAD_LIMIT = 20 * MEGABYTE
+_SMALL = 16 * 1024  # one such file is read as quickly as what was remembered of it
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EINVAL)
+_UNMERGED = ("DD", "AU", "UD", "UA", "DU", "AA", "UU")
 # In a folder without git there is no .gitignore to say what is debris.
 DEBRIS = frozenset(
     {".git", ".hg", ".svn", ".venv", "venv", "node_modules", "__pycache__", ".DS_Store", ".tox"}
@@ -71,8 +81,26 @@ def _direct_id(path: Path) -> str | None:
                 ).hexdigest()
         data = path.read_bytes()
     except OSError:
-        return "unreadable"
+        return UNREADABLE
     return _blob_id(data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n"))
+
+
+def _direct_ids(root: Path, paths: Collection[str], cache: StatCache, subject: str) -> Files:
+    def read(unknown: list[str]) -> Files:
+        return {path: id_ for path in unknown if (id_ := _direct_id(root / path))}
+
+    stamps, unstamped, folder = {}, [], os.path.join(root, "")
+    for path in paths:
+        try:
+            stamps[path] = stamp(os.lstat(folder + path))
+        except OSError:
+            unstamped.append(path)
+    return cache.ids(subject, root, stamps, read) | read(unstamped)
+
+
+def _ids_with_either_line_end(file: Path, algorithm: str) -> str:
+    data = file.read_bytes()
+    return " ".join(_blob_id(form, algorithm) for form in (data, data.replace(b"\r\n", b"\n")))
 
 
 class Snapshot:
@@ -85,12 +113,14 @@ class Snapshot:
         untracked: Collection[str] = (),
         uncommitted: Collection[str] = (),
         git: Git | None = None,
+        cache: StatCache | None = None,
     ) -> None:
         self.root = root
         self.files = files  # tracked and untracked
         self.untracked = frozenset(untracked)
         self.uncommitted = frozenset(uncommitted)  # differs from HEAD; holds the untracked too
         self._git = git
+        self._cache = cache
         self._revision = ""
         self._tracked: Files | None = None
 
@@ -121,33 +151,51 @@ class Snapshot:
 
     def direct_id(self, path: str) -> str | None:
         """The id that a file has while git does not list it."""
+        if self._cache and self._stamp_if_large(path) is not None:
+            return _direct_ids(self.root, [path], self._cache, f"direct {path}").get(path)
         return _direct_id(self.root / path)
+
+    def _stamp_if_large(self, path: str) -> int | None:
+        with contextlib.suppress(OSError, ValueError):
+            if (status := os.lstat(self.root / path)).st_size > _SMALL:
+                return stamp(status)
+        return None
+
+    def _unfiltered_ids(self, path: str, algorithm: str) -> list[str]:
+        def read(_: list[str]) -> Files:
+            return {path: _ids_with_either_line_end(self.root / path, algorithm)}
+
+        if self._cache and (stamped := self._stamp_if_large(path)) is not None:
+            ids = self._cache.ids(f"{algorithm} {path}", self.root, {path: stamped}, read)
+        else:
+            ids = read([path])
+        return ids[path].split()
 
     def reread(self, path: str) -> str | None:
         """An artifact's id from the disk itself, since git overlooks some files and edits."""
         listed, file = self.files.get(path), self.root / path
         if listed is None or listed.startswith("size-"):
-            return _direct_id(file)
+            return self.direct_id(path)
         if self._git is None or path in self.uncommitted or file.is_symlink() or file.is_dir():
             return listed
         if not file.is_file():
             return listed if self._git.is_sparse() else None
         if file.stat().st_size > _REREAD_LIMIT or not os.access(file, os.R_OK):
             return listed
-        data, algorithm = file.read_bytes(), "sha1" if len(listed) == 40 else "sha256"
-        if listed in (_blob_id(form, algorithm) for form in (data, data.replace(b"\r\n", b"\n"))):
+        if listed in self._unfiltered_ids(path, "sha1" if len(listed) == 40 else "sha256"):
             return listed
         return self._git.content_id(path) or listed
 
 
-def snapshot_folder(root: Path, own: OwnFiles) -> Snapshot:
+def snapshot_folder(root: Path, own: OwnFiles, cache: StatCache) -> Snapshot:
     paths = []
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if name not in DEBRIS]
-        prefix = Path(folder).relative_to(root)
-        paths += [(prefix / name).as_posix() for name in names if name not in DEBRIS]
-    ids = {path: _direct_id(root / path) for path in set(paths).difference(own(paths))}
-    return Snapshot(root, {path: id_ for path, id_ in ids.items() if id_})
+        prefix = "".join(f"{name}/" for name in Path(folder).relative_to(root).parts)
+        paths += [prefix + name for name in names if name not in DEBRIS]
+    ours = set(own(paths))
+    paths = sorted(path for path in paths if path not in ours)
+    return Snapshot(root, _direct_ids(root, paths, cache, "folder"), cache=cache)
 
 
 def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
@@ -179,64 +227,122 @@ def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
     return inner, prefix
 
 
-def _in_index(inner: Git, own: OwnFiles, only: Collection[str] = ()) -> Files:
+def _in_index(inner: Git, only: Collection[str] = ()) -> Files:
     literal = [f":(literal){path}" for path in only]
     listing = split_names(inner.run("ls-files", "-s", "-z", "--", *literal))
     width = listing[0].index("\t") if listing else 0
-    files = {row[width + 1 :]: row[7 : width - 2] for row in listing}
-    for path in own(files):
-        del files[path]
-    return files
+    return {row[width + 1 :]: row[7 : width - 2] for row in listing}
 
 
-def snapshot_repository(git: Git, own: OwnFiles) -> Snapshot:
+def _index_and_status(inner: Git, prefix: str, own: OwnFiles) -> tuple[Files, dict[str, str]]:
+    flags = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=untracked")
+    pending = inner.start("status", *flags, "--", ".")
+    try:
+        files = _in_index(inner)
+        for path in own(files):
+            del files[path]
+    finally:
+        rows = split_names(pending())
+    # A name that ends in a slash is a nested repository.
+    start = 3 + len(prefix)
+    status = {row[start:]: sys.intern(row[:2]) for row in rows if row[-1] != "/"}
+    for path in own(status):
+        del status[path]
+    return files, status
+
+
+def snapshot_repository(git: Git, own: OwnFiles, cache: StatCache) -> Snapshot:
     root = git.folder
     with tempfile.TemporaryDirectory(prefix="passdown-") as scratch:
         inner, prefix = scratch_git(git, scratch)
-        flags = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=untracked")
-        pending = inner.start("status", *flags, "--", ".")
-        try:
-            files = _in_index(inner, own)
-        finally:
-            rows = split_names(pending())
-        # A name that ends in a slash is a nested repository.
-        status = {row[3 + len(prefix) :]: row[:2] for row in rows if not row.endswith("/")}
-        for path in own(status):
-            del status[path]
-        edited = [path for path, code in status.items() if code[1] != " "]
-        untracked = {path for path in edited if status[path] == "??"}
-        unhashed = _stage(inner, edited, untracked)
-        if edited:
-            now = _in_index(inner, own, edited if len(edited) <= _PATHSPECS else ()) | unhashed
-            for path in set(edited) - now.keys():
-                files.pop(path, None)
-            files |= now
-    for path in edited:
+        files, status = _index_and_status(inner, prefix, own)
+        edited = {path: code for path, code in status.items() if code[1] != " "}
+        found = _look_at(root, edited)
+        now = _ids_on_disk(inner, found, files, cache) | found.stand_ins
+    for path in edited.keys() - now.keys():
+        files.pop(path, None)
+    files |= now
+    for path in found.unstamped:
         if path in files and (root / path / ".git").exists():
-            submodule = snapshot_repository(Git(root / path), own)
+            submodule = snapshot_repository(Git(root / path), own, cache)
             if submodule.uncommitted - submodule.untracked:
                 files[path] = _blob_id((files[path] + submodule.revision).encode())
-    return Snapshot(root, files, untracked & files.keys(), status, git)
+    untracked = [path for path in now if edited[path] == "??"]
+    return Snapshot(root, files, untracked, status, git, cache)
 
 
-def _stage(inner: Git, edited: list[str], untracked: set[str]) -> Files:
-    """Bring the scratch index up to the disk. Returns stand-in ids for files that are not read."""
-    vanished, present, unhashed = [], [], {}
-    for path in edited:
-        file = inner.folder / path
-        if file.is_symlink() or (file / ".git").exists():
-            present.append(path)
-        elif not file.is_file() or any(p.is_symlink() for p in file.parents[: path.count("/")]):
-            vanished.append(path)
-        elif not os.access(file, os.R_OK):
-            unhashed[path] = "unreadable"
-        elif path in untracked and (size := file.stat().st_size) > UNTRACKED_LIMIT:
-            unhashed[path] = f"size-{size}"
+class _Edited(NamedTuple):
+    """The paths that differ from the index, by what is on the disk."""
+
+    stamps: dict[str, int]  # plain files
+    unstamped: list[str]  # links, submodules, conflicts and filtered files: git is always asked
+    vanished: list[str]
+    stand_ins: Files  # ids for files that are not read
+
+
+def _look_at(root: Path, edited: Mapping[str, str]) -> _Edited:
+    found, folder = _Edited({}, [], [], {}), os.path.join(root, "")
+    for path, code in edited.items():
+        try:
+            status = os.lstat(folder + path)
+        except OSError as error:
+            if error.errno not in _ABSENT:
+                raise
+            found.vanished.append(path)
+            continue
+        if not stat.S_ISREG(status.st_mode):
+            is_kept = stat.S_ISLNK(status.st_mode) or (root / path / ".git").exists()
+            (found.unstamped if is_kept else found.vanished).append(path)
+        elif code != "??" and _lies_behind_link(root, path):
+            found.vanished.append(path)
+        elif code == "??" and status.st_size > UNTRACKED_LIMIT:
+            is_readable = os.access(folder + path, os.R_OK)
+            found.stand_ins[path] = f"size-{status.st_size}" if is_readable else UNREADABLE
+        elif code in _UNMERGED:
+            found.unstamped.append(path)
         else:
-            present.append(path)
-    if vanished:
-        inner.run("update-index", "--force-remove", "-z", "--stdin", stdin=join_names(vanished))
-    if present:
-        flags = ("--info-only", "--add", "--remove", "--replace", "-z", "--stdin")
-        inner.run("update-index", *flags, stdin=join_names(present))
-    return unhashed
+            found.stamps[path] = stamp(status)
+    return found
+
+
+def _lies_behind_link(root: Path, path: str) -> bool:
+    return any(folder.is_symlink() for folder in (root / path).parents[: path.count("/")])
+
+
+def _ids_on_disk(inner: Git, found: _Edited, indexed: Files, cache: StatCache) -> Files:
+    """What git would call each file, if it were added now."""
+    if not (found.stamps or found.unstamped):
+        return {}
+    if found.vanished:  # first, or a deleted .gitattributes still counts
+        stdin = join_names(found.vanished)
+        inner.run("update-index", "--force-remove", "-z", "--stdin", stdin=stdin)
+    if not found.stamps:
+        return _stage(inner, found.unstamped)
+    settings, attributes = inner.conversions(list(found.stamps))
+    for path, given in attributes.items():
+        # A filter is any program, and may answer otherwise tomorrow. That of LFS does not.
+        if "\0filter=" in given and "\0filter=lfs\0" not in given:
+            del found.stamps[path]
+            found.unstamped.append(path)
+    for path in found.stamps.keys() & indexed.keys():  # git keeps CRLF where the index has it
+        attributes[path] = attributes.get(path, "") + indexed[path]
+    stage = partial(_stage, inner)
+    ids = cache.ids("edited", inner.folder, found.stamps, stage, settings, attributes)
+    return ids | stage(found.unstamped)
+
+
+def _stage(inner: Git, paths: list[str]) -> Files:
+    """Add the paths to the scratch index, keeping none of their content, and give their ids."""
+    ids, readable, folder = {}, [], os.path.join(inner.folder, "")
+    for path in paths:
+        file = folder + path
+        if os.access(file, os.R_OK) or os.path.islink(file) or os.path.isdir(file):
+            readable.append(path)
+        elif os.path.exists(file):
+            ids[path] = UNREADABLE
+    if not readable:
+        return ids
+    flags = ("--info-only", "--add", "--remove", "--replace", "-z", "--stdin")
+    inner.run("update-index", *flags, stdin=join_names(readable))
+    staged = _in_index(inner, readable if len(readable) <= _PATHSPECS else ())
+    return ids | {path: staged[path] for path in readable if path in staged}

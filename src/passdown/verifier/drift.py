@@ -67,7 +67,7 @@ def _folder_id(folder: str, files: Files) -> str:
 
 def _ignored_folder_id(project: Project, folder: str) -> str | None:
     path = project.root / folder
-    files = snapshot_folder(path, project.own_files).files
+    files = snapshot_folder(path, project.own_files, project.stat_cache).files
     return _folder_id("", files) if path.is_dir() else None
 
 
