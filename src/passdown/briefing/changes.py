@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
 from passdown.base.text import listing, one_line, plural
 from passdown.briefing.room import Page, bullet
@@ -21,10 +22,10 @@ _COUNT_ROOM = 50
 
 def file_list(state: State, paths: Iterable[str]) -> str:
     """Uncommitted files, each with its size."""
-    names = []
-    for path in sorted(paths):
+    names = sorted(paths)
+    for number, path in enumerate(names[:_FILES_SHOWN]):  # the rest are only counted
         name = one_line(path, 120) + size_of(state.since.uncommitted.get(path, Edit(path)))
-        names.append(name if path in state.snapshot.files else f"{name} (deleted)")
+        names[number] = name if path in state.snapshot.files else f"{name} (deleted)"
     return listing(names, _FILES_SHOWN)
 
 
@@ -62,6 +63,7 @@ class Changes:
         made = f'{commit.id[:7]} by {author_of(commit)}, "{subject_of(commit)}"'
         return f"- {made}: {'; '.join(names)}"
 
+    @cached_property
     def _other_lines(self) -> list[str]:
         since = self._since
         loose = [p for p in since.changes if p in since.uncommitted and p not in self._told]
@@ -92,7 +94,7 @@ class Changes:
         for newest in chosen[:1]:
             page.put((0, 0), self._commit_line(newest, 0))
             page.put((0, 0), self._commit_line(newest, 1))
-        for number, line in enumerate(self._other_lines()):
+        for number, line in enumerate(self._other_lines):
             page.put((2, number), line)
         shown = 0
         while shown < len(chosen) and page.put((0, shown), self._commit_line(chosen[shown], 1)):
