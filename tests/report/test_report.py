@@ -132,7 +132,7 @@ def test_totals_cover_only_the_sessions_that_reported_them(repo):
     text = words(repo)
     assert "Turns 7 in 2 sessions Tokens 2,000 in 2 sessions Cost $0.0040 in 1 session" in text
     assert "codex on A failed 3 1,100 –" in text
-    assert "2; 7 turns, 2,000 tokens, $0.0040 (in 1)" in repo.run("status").stdout
+    assert "2; 7 turns, 2,000 tokens, $0.0040 (known for 1 session)" in repo.run("status").stdout
 
 
 def claude_row(name, output):

@@ -109,6 +109,18 @@ def test_a_finished_task_is_handed_over_by_the_harness(project, tmp_path):
     assert "begun.txt" in fresh
 
 
+def test_a_runs_commit_gives_its_tasks_words_unless_it_was_taken_out(project):
+    project.run("task", "add", "Add a late fee", "--id", "late", "--details", "One a day.")
+    project.commit("Plan")
+    add_late_fee(project, "Add a late fee\n\nVerified by passdown.\n\nPassdown-Task: late")
+    project.run("eval", "--init", "--from-git")
+    [task] = tasks_of(project)
+    assert "One a day." in task["start"] and "Verified" not in task["start"]
+    project.git("revert", "--no-edit", "HEAD")
+    refusal = project.run("eval", "again", "--init", "--from-git", code=2).output
+    assert "rejected or reverted" in refusal
+
+
 def test_setup_runs_in_each_copy_and_the_suite_is_in_none(project, tmp_path):
     project.write("prepare.py", "import os\nos.mkdir('made')\nopen('made/x', 'w').close()\n")
     project.write("passdown.toml", f"setup = '\"{sys.executable}\" prepare.py'\n")

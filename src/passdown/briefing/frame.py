@@ -36,6 +36,8 @@ def head(record: Record, outlook: str) -> list[str]:
 def finding_line(finding: Finding) -> str:
     if finding.code == "handoff_found":
         return f"The handoff is {finding.found}"
+    if finding.code == "agent_changed":
+        return f"The handoff was written in another agent or version ({finding.expected})."
     if finding.level == "stop" or finding.code in ("git_unfinished", UNSEEN):
         return f"{finding}. {finding.fix}"
     return str(finding)

@@ -64,7 +64,7 @@ def _spent(timeline: Timeline) -> str:
         if known:
             figure = dollars(amount) if name == "cost" else plural(int(amount), name[:-1])
             if known < len(timeline.sessions):
-                figure += f" (in {known:,})"
+                figure += f" (known for {plural(known, 'session')})"
             parts.append(figure)
     return ", ".join(parts)
 

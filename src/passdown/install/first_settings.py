@@ -42,7 +42,7 @@ _PYTHON_SETUPS = {
 _OTHER_SETUPS = {"composer.json": "composer install"}
 # An absent key keeps the meaning that 0.1.0 gave it, so the better values must be written out.
 ADVISED_POLICY = {"stale": "declared", "winddown": "due"}
-UPGRADE_WARNING = "passdown 0.1.0 refuses these values, so every clone must upgrade."
+UPGRADE_WARNING = "These values need passdown 0.2.0: if a team has 0.1.0, every clone must upgrade."
 # A key that is added later lands just above the first table, so no example's table precedes that.
 _EXAMPLES = f"""
 # goal = "What the project is working toward"

@@ -21,6 +21,8 @@ class Estimate(Struct):
     def __str__(self) -> str:
         count = str(self.least) if self.least == self.most else f"{self.least} to {self.most}"
         text = f"It would start {count} sessions, in {plural(self.trials, 'trial')}."
+        if self.least != self.most:
+            text += " Failures and wind-downs add to the least; fewer tasks, or --max-cost, cap it."
         if self.finished:
             text += f" It would keep {plural(self.finished, 'trial')} of an earlier run."
         return f"{text} Nothing was started."

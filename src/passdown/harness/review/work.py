@@ -74,7 +74,7 @@ def _values(label: str, message: str) -> list[str]:
     return list(dict.fromkeys(re.findall(rf"(?m)^{label}:? ([\w.-]*\w)", message)))
 
 
-def _tasks_by_commit(git: Git) -> dict[str, list[str]]:
+def tasks_by_commit(git: Git) -> dict[str, list[str]]:
     """This branch's commits for tasks, newest first, less those that were taken out again."""
     marks = [f"--grep=^{mark}" for mark in (TRAILER, REJECTED_TRAILER, _GIT_REVERT)]
     how = ("--format=%H%n%B", "-z", "--no-show-signature", "--no-merges", "--topo-order")
@@ -110,7 +110,7 @@ def committed_work(project: Project, tasks: Iterable[Task]) -> list[WorkCommit]:
     git = project.git
     if git is None or not any(room.values()):
         return []
-    owners = _tasks_by_commit(git)
+    owners = tasks_by_commit(git)
     wanted = [commit for commit, names in owners.items() if any(map(room.get, names))]
     found = []
     for commit in commits_named(git, wanted):

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
 from passdown.harness.proof.file_roles import configures_runner, files_of_tests
+from passdown.harness.review.work import tasks_by_commit
 from passdown.project import Project
 from passdown.store.layout import DATA_DIR
 from passdown.system.commits import Commit, commits_named
 from passdown.system.git import Git
 from passdown.tasks.files import TaskBook
-from passdown.tasks.task import TRAILER
+from passdown.tasks.task import TRAILER, Task
 from passdown.transfer.mining.commands import RUNNERS, SCRIPT_SUFFIXES, command_for
 
 MOST_READ = 1000
@@ -71,6 +72,20 @@ def _work_and_tests(project: Project, commit: Commit) -> tuple[list[str], list[s
     return work, [path for path in tests if commit.edits[path].content]
 
 
+def _task_behind(project: Project, git: Git, commit: Commit) -> Task | None:
+    """Of a commit that a run made, if the task list still has it."""
+    task_id = _said(git, commit, f"%(trailers:key={TRAILER},valueonly)")
+    if not task_id:
+        return None
+    if commit.id not in tasks_by_commit(git):
+        raise LeftOutError("its work was rejected or reverted")
+    return TaskBook(project.root).find(task_id)
+
+
+def _request_of(task: Task) -> str:
+    return f"{task.title}\n\n{task.details}".strip()
+
+
 def from_commit(project: Project, git: Git, commit: Commit) -> Candidate:
     work, tests = _work_and_tests(project, commit)
     if not tests:
@@ -86,14 +101,16 @@ def from_commit(project: Project, git: Git, commit: Commit) -> Candidate:
         raise LeftOutError(f"over {_MOST_LINES} lines of code changed")
     if re.match(_NO_REQUEST, commit.subject):
         raise LeftOutError("the message asks for nothing, as in a release")
-    message = re.sub(_SIGN_OFFS, "", _said(git, commit, "%B")).strip()
+    if task := _task_behind(project, git, commit):
+        message = _request_of(task)  # its commit tells of the proof, as if all were finished
+    else:
+        message = re.sub(_SIGN_OFFS, "", _said(git, commit, "%B")).strip()
     request = f"Make this change to the project:\n\n{message}"
     return Candidate(commit.id, one_line(commit.subject, 100), request, code, tests, check)
 
 
 def from_task(project: Project, git: Git, commit: Commit) -> Candidate:
-    task_id = _said(git, commit, f"%(trailers:key={TRAILER},valueonly)")
-    task = TaskBook(project.root).find(task_id)
+    task = _task_behind(project, git, commit)
     if task is None or not task.finished:
         raise LeftOutError("the task list has no such finished task")
     work, tests = _work_and_tests(project, commit)
@@ -102,5 +119,4 @@ def from_task(project: Project, git: Git, commit: Commit) -> Candidate:
     check = task.check or command_for(project.root, project.settings, tests)
     if not check:
         raise LeftOutError("the task has neither a check nor tests")
-    request = f"{task.title}\n\n{task.details}".strip()
-    return Candidate(commit.id, one_line(task.title, 100), request, work, tests, check)
+    return Candidate(commit.id, one_line(task.title, 100), _request_of(task), work, tests, check)
