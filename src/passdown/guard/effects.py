@@ -97,7 +97,7 @@ class Write:
         # `git restore .` is everyday work, and seldom touches these files.
         parent = self.reach == TREE or (self.reach == INSIDE and self.name != ".")
         for file in files:
-            if f"{path}/".startswith(f"{file}/"):
+            if file in path and f"{path}/".startswith(f"{file}/"):
                 return True
             if (parent or self.wild) and paths.reaches(file, path, wild=self.wild, parent=parent):
                 return True

@@ -161,7 +161,10 @@ def persons_files(root: str, stores: list[str]) -> list[str]:
     files = _and_targets(root, root, ["passdown.toml", ".passdown", *HOOK_FILES])
     files += _and_targets(home, os.path.realpath(home), HOOK_FILES)
     for store in filter(None, stores):
-        files += [folded(slashed(path)) for path in (store, os.path.realpath(store))]
+        files.append(folded(slashed(store)))
+        from_top = store.removeprefix(f"{root}/")
+        if from_top == store or may_be_linked(root, from_top):
+            files.append(folded(slashed(os.path.realpath(store))))
         # For a linked worktree, the main checkout's store says which commands a person has seen.
         common, linked, below = slashed(store).rpartition("/worktrees/")
         if linked and (within := below.partition("/")[2]).startswith("passdown"):

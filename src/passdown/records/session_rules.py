@@ -39,10 +39,10 @@ def _kept(text: str) -> str:
 
 
 class SessionRules:
-    def __init__(self, root: str, key: str, data: dict[str, Any]) -> None:
+    def __init__(self, root: str, key: str, data: dict[str, Any], store: str = "") -> None:
         self.root = root
         self.key = key
-        self.store = store_path(root)
+        self.store = store or store_path(root)
         self.folder = session_path(self.store, key)
         self.enforce: bool = data["enforce"] is not False
         self.attended: bool = data["attended"]
@@ -65,9 +65,10 @@ class SessionRules:
     def load(cls, root: str, key: str) -> SessionRules | None:
         """None when there is none, or it is damaged: the caller then stands up."""
         try:
-            with open(session_path(store_path(root), key, RULES), "rb") as file:
+            store = store_path(root)
+            with open(session_path(store, key, RULES), "rb", buffering=0) as file:
                 stored = fast_json.loads(file.read().decode())
-            return cls(root, key, stored["data"]) if stored["format"] == _FORMAT else None
+            return cls(root, key, stored["data"], store) if stored["format"] == _FORMAT else None
         except (OSError, ValueError, LookupError, TypeError):
             return None
 

@@ -98,7 +98,12 @@ def ancestors(folder: str) -> list[str]:
 
 
 def find_worktree(folder: str) -> str | None:
-    return next((f for f in ancestors(folder) if os.path.exists(os.path.join(f, ".git"))), None)
+    while not os.path.exists(os.path.join(folder, ".git")):
+        parent = os.path.dirname(folder)
+        if parent == folder:
+            return None
+        folder = parent
+    return folder
 
 
 def find_root(start: str) -> str:
