@@ -27,7 +27,11 @@ def stored_files(project):
 def freeze(target):
     with stage() as folder:
         Story(folder)
-        local = {installed_program()[0]: "/opt/passdown/bin/passdown", str(folder): "/projects"}
+        local = {
+            installed_program()[0]: "/opt/passdown/bin/passdown",
+            sys.prefix: "/opt/passdown",
+            str(folder): "/projects",
+        }
         for project in Story.KEPT:
             for name, data in stored_files(folder / project):
                 for path, neutral in local.items():

@@ -74,9 +74,11 @@ def _json(subject, value):
 def _signature(subject, function):
     signature = inspect.signature(function)
     constructs = inspect.isclass(function) or function.__name__ == "__init__"
-    if not constructs and isinstance(signature.return_annotation, str):
+    returns = signature.return_annotation
+    if not constructs and returns is not signature.empty:
+        returns = returns if isinstance(returns, str) else inspect.formatannotation(returns)
         awaited = "awaitable " * inspect.iscoroutinefunction(function)
-        yield f"{subject}: returns {awaited}{signature.return_annotation}"
+        yield f"{subject}: returns {awaited}{returns}"
     parameters = [p for p in signature.parameters.values() if p.name != "self"]
     for position, p in enumerate(parameters, 1):
         about = f"{subject} > {p.name}"

@@ -16,7 +16,7 @@ TICK = 20_000_000
 COARSE_TICK = 2_000_000_000  # where times are in whole seconds
 _SECOND = 1_000_000_000
 UNREADABLE = "unreadable"  # an id that is never remembered, since the cause may pass
-_FORMAT = 1
+_LAYOUT = 1  # a cache of another layout fails its checksum, and is made again
 _USER = os.getuid() if hasattr(os, "getuid") else 0  # another may not be able to read the same
 
 Reader = Callable[[list[str]], Mapping[str, str]]
@@ -108,7 +108,7 @@ def _is_settled(file: str, stamped: int, now: int) -> bool:
 
 
 def _checksum(rules: str, body: bytes) -> bytes:
-    checksum = hashlib.sha256(os.fsencode(f"{_FORMAT} {_USER} {rules}\0"))
+    checksum = hashlib.sha256(os.fsencode(f"{_LAYOUT} {_USER} {rules}\0"))
     checksum.update(body)
     return checksum.digest()
 
