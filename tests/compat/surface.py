@@ -76,7 +76,8 @@ def _signature(subject, function):
     constructs = inspect.isclass(function) or function.__name__ == "__init__"
     returns = signature.return_annotation
     if not constructs and returns is not signature.empty:
-        returns = returns if isinstance(returns, str) else inspect.formatannotation(returns)
+        if not isinstance(returns, str):  # as it was written, without the modules' names
+            returns = re.sub(r"(?:\w+\.)+", "", inspect.formatannotation(returns))
         awaited = "awaitable " * inspect.iscoroutinefunction(function)
         yield f"{subject}: returns {awaited}{returns}"
     parameters = [p for p in signature.parameters.values() if p.name != "self"]
