@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -68,6 +69,21 @@ def test_one_task_worked_on_twice_keeps_both_attempts_and_the_better_outcome(rep
         Script(repo, body).run("--attempts", "1", code=None)
     repo.git("merge", "--no-edit", "good")
     assert (statuses(repo), results(repo, "A")) == ({"A": "done"}, ["passed", "failed"])
+
+
+def test_a_task_finished_on_both_sides_keeps_one_sides_flags(repo):
+    repo.run("init")
+    repo.write("passdown.toml", "")
+    add(repo, "A")
+    repo.commit()
+    for branch in ("one", "two"):
+        repo.git("switch", "-q", "-c", branch, "main")
+        Script(repo, SOLVES).run()
+        task = repo.json("task", "show", "A")
+        repo.write(".passdown/tasks/A.json", json.dumps(task | {"flags": [branch]}))
+        repo.commit()
+    repo.git("merge", "--no-edit", "one")
+    assert repo.json("task", "show", "A")["flags"] == ["two"]
 
 
 def test_a_merge_keeps_what_either_side_gave_up(sealed):

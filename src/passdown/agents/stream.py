@@ -25,7 +25,7 @@ from passdown.hosts.table import HOSTS
 from passdown.hosts.values import storable
 from passdown.install.program import installed_program
 from passdown.store.layout import BASELINE_VARIABLE
-from passdown.system.processes import MARK_VARIABLE, Ran, run_process
+from passdown.system.processes import MARK_VARIABLE, Cancelled, Ran, run_process
 from passdown.system.shims import past_shim, require_intact
 
 _DETAIL = 600
@@ -126,6 +126,9 @@ def follow(
             enough=stream.enough,
             inside=inside,
         )
+        # An agent whose request was declined for that reason may have ended by itself.
+        if request.cancel and request.cancel.is_set():
+            raise Cancelled
     finally:
         stream.close()
         stream.enough()  # so that a cancelled session's usage is reported too

@@ -171,12 +171,12 @@ def run_session(
     return Judged(attempt, judgement, question, outcome.conversation)
 
 
-def _side_effects(run: RunContext, log: SessionLog) -> list[str]:
-    return [
+def _side_effects(run: RunContext, log: SessionLog) -> tuple[str, ...]:
+    return tuple(
         one_line(scrub(update.text), 1000)
         for update in run.side_effects
         if update.task == log.task and update.attempt == log.attempt
-    ]
+    )
 
 
 def warn_if_cost_is_unknown(run: RunContext, log: SessionLog, outcome: Outcome) -> None:

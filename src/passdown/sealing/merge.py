@@ -35,7 +35,10 @@ _HOMES: dict[Kind, Concept] = {
     "dead-end": "happened",
 }
 _PROGRESS = ("open", "stuck", "waiting", "claimed", "done")
-_OUTCOME = ("status", "evidence", "failed_before", "waits_for", "approved", "parked", "spent")
+_OUTCOME = (
+    *("status", "evidence", "failed_before", "proof", "flags"),
+    *("waits_for", "approved", "parked", "spent"),
+)
 
 
 def merge_files(top: Path, base: Path, ours: Path, theirs: Path, name: str) -> None:
@@ -155,7 +158,7 @@ def _merge_tasks(name: str, *versions: str) -> str:
     merged["attempts"] = sorted({*ours["attempts"], *theirs["attempts"]}, key=lambda a: a.time)
     for key in ours.keys() - merged.keys():
         new = [side[key] for side in (ours, theirs) if side[key] != base.get(key)] or [ours[key]]
-        if new[0] != new[-1] and key not in ("order", "review"):
+        if new[0] != new[-1] and key not in ("order", "review", "pilot_notes"):
             raise Refused(f"Both sides changed the {key} of {name}.", "Merge it by hand.")
         merged[key] = new[0]
     task = Task(**merged)

@@ -54,7 +54,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     tokens: int = 0
     cost: float = 0
     seconds: float = 0
-    side_effects: list[str] = []  # what befell refs, and files that no commit holds
+    side_effects: tuple[str, ...] = ()  # what befell refs, and files that no commit holds
 
 
 class Listed(Struct, frozen=True, omit_defaults=True):
