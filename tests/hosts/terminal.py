@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+import uuid
 
 from hosts.rig import require_isolation, wait_until
 
@@ -11,11 +12,12 @@ class Terminal:
         require_isolation()
         self._host = host
         size = ["-x", "120", "-y", "100"]
+        self.socket = f"tmux-{uuid.uuid4().hex[:8]}"  # an earlier server may still be exiting
         self._tmux("new-session", "-d", *size, "-c", str(host.project), *command)
 
     def _tmux(self, *args, check=True):
         # A relative path, since a socket's path may not be long.
-        command = ["tmux", "-u", "-f", "/dev/null", "-S", "tmux.socket", *args]
+        command = ["tmux", "-u", "-f", "/dev/null", "-S", self.socket, *args]
         host = self._host
         done = subprocess.run(
             command, cwd=host.home, env=host.env, check=check, capture_output=True, text=True

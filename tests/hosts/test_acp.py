@@ -28,7 +28,8 @@ def tool_calls(repo):
 
 @on("copilot", "qwen")
 def test_a_denied_write_is_refused_with_its_reason_in_the_sandbox(host, sealed):
-    if host.name == "copilot":  # its first launch must write this, which the sandbox forbids
+    if host.name == "copilot":  # its first launch unpacks it and writes this: the sandbox forbids
+        host.start(["copilot", "--help"]).communicate()
         host.save(".copilot/config.json", {"firstLaunchAt": "2026-01-01T00:00:00.000Z"})
     add(sealed, "T1", options=["--protect", PROTECTED])
     test = sealed.read(PROTECTED)
