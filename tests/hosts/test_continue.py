@@ -62,6 +62,11 @@ def assert_briefed_once(host):
     assert "Failed then: `ls no-such-folder` (exit 2)" in told
 
 
+def copilots_transcript(host):
+    files = host.home.glob(".copilot/session-state/*/events.jsonl")
+    return "".join(file.read_text(errors="replace") for file in files)
+
+
 def share_home(first, second):
     """One person's machine, with both programs on it."""
     second.env = first.env | second.env | {"PATH": f"{second.env['PATH']}:{first.env['PATH']}"}
@@ -114,6 +119,9 @@ def test_a_killed_session_goes_on_in_another_program(repo, tmp_path, source, tar
         work_until(first, Step(hang=True))
         first.start(first.command(SWEEP))
         wait_until(lambda: len(first.model.turns) == 3)
+        # Copilot CLI writes its transcript a moment late, and a kill loses what is unwritten.
+        if source == "copilot":
+            wait_until(lambda: copilots_transcript(first).count('"tool.execution_complete"') >= 2)
         first.kill()
         # A program may have a server, which takes a moment to follow it.
         wait_until(lambda: "Cut off before" in second.passdown("continue", "--print"))
