@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from support.child import Child
 from support.repo import PASSDOWN
 
 import passdown
@@ -95,6 +96,14 @@ def test_the_log_tells_what_happened_in_order(sealed):
     assert [event["event"] for event in sealed.json("log")] == ["winddown", "standup", "accept"]
     (line,) = sealed.run("log", "-n", "1").stdout.splitlines()
     assert "intended" in line
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+def test_a_closed_standard_input_gives_no_text_and_no_answer(sealed):
+    closed = Child(sealed, ["sh", "-c", 'exec "$@" <&-', "sh"])
+    assert "input is closed" in closed.run("winddown", "--from", "-", code=2).stderr
+    assert "input is closed" in closed.run("plan", "-", code=2).stderr
+    assert "not committed" in closed.run("winddown", "--commit", code=1).stderr
 
 
 def test_the_published_schema_is_current(repo):

@@ -25,6 +25,7 @@ from passdown.cli import output
 from passdown.cli.continue_agents import choose_agent, has_hooks, program_of
 from passdown.cli.options import directory, directory_option, handoff_option
 from passdown.cli.output import say, talk
+from passdown.cli.terminal import is_at_terminal
 from passdown.contract.findings import stops
 from passdown.handoff.seal import short_hash
 from passdown.hooks.in_use import uses_passdown
@@ -157,10 +158,6 @@ def _tell_sources(session: Session, past: list[PastSession]) -> None:
         talk(f"Passing on {plural(len(requests), 'request')}{work}.")
 
 
-def _is_at_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
 def _stopped(session: Session) -> Stopped:
     return Stopped(
         f"The project is not as the handoff expects ({session.record.stop_line}).",
@@ -173,7 +170,7 @@ def _settle_stop(session: Session) -> Session:
     output.findings(stops(session.findings), err=True)
     if not session.record.blocked:
         return session
-    if not _is_at_terminal() or not click.confirm("Accept this, and go on?", err=True):
+    if not is_at_terminal() or not click.confirm("Accept this, and go on?", err=True):
         raise _stopped(session)
     accept(session.project, "accepted to continue", shown_to=session.record, reseal=False)
     again = _stand_up(session.project)
@@ -193,7 +190,7 @@ def _require_something_to_continue(session: Session) -> None:
 def _start(agent: str, arguments: Sequence[str], session: Session, scratch: Path) -> int:
     """The briefing goes in a file, since anyone on the machine can read a command line."""
     host = HOSTS[agent]
-    if not _is_at_terminal():
+    if not is_at_terminal():
         raise PassdownError(
             f"{host.title} needs a terminal, and this is not one.",
             "`passdown continue --print` prints the briefing.",

@@ -24,13 +24,14 @@ from passdown.cli.options import (
 from passdown.cli.output import say, styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
 from passdown.cli.task import task_json
+from passdown.cli.terminal import agrees, is_at_terminal, read_input
 from passdown.harness.planning.plan import Plan, approve_plan, drop_plan, waiting_plan
 from passdown.harness.planning.session import make_plan
 from passdown.harness.run import RunOptions, Update
 from passdown.harness.task_actions import warnings_for
 from passdown.project import Project
 from passdown.records.caller import require_person
-from passdown.system.files import MEGABYTE, decode, read_text, within_limit
+from passdown.system.files import read_text
 from passdown.system.processes import Cancelled
 
 _POSITIVE = click.FloatRange(0, min_open=True)
@@ -82,7 +83,7 @@ def plan(request: str | None, yes: bool, drop: bool, handoff: str | None, **flag
         _show(shown)
     for warning in warnings:
         talk(styled("warning: ", "warning"), warning)
-    approved = yes or _agrees()
+    approved = yes or _is_approved_when_asked()
     if approved:
         approve_plan(project, shown)
     facts = {"goal": shown.goal, "tasks": [task_json(task) for task in shown.tasks]}
@@ -100,8 +101,7 @@ def _waiting(project: Project) -> Plan:
 
 def _read_request(given: str) -> str:
     if given == "-":
-        data = within_limit(sys.stdin.buffer.read(MEGABYTE + 1), "The request", MEGABYTE)
-        return decode(data, "The request").text
+        return read_input("The request")
     path = directory() / given
     # A mistyped file name is not worth a session.
     names_file = len(given.split()) == 1 and given.lower().endswith((".md", ".txt", ".rst"))
@@ -163,14 +163,10 @@ def _field(label: str, text: str) -> None:
         say(styled(f"{label:<11}", dim=True), text.replace("\n", "\n" + " " * 11))
 
 
-def _agrees() -> bool:
-    if wants_json() or not (sys.stdin.isatty() and sys.stdout.isatty()):
+def _is_approved_when_asked() -> bool:
+    if wants_json() or not is_at_terminal():
         return False
-    try:
-        return click.confirm("Approve these tasks, and let a run execute their checks?", err=True)
-    except click.Abort:
-        talk()
-        return False
+    return agrees("Approve these tasks, and let a run execute their checks?")
 
 
 def _say_what_follows(project: Project, shown: Plan, approved: bool) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 
 import click
 
@@ -21,6 +20,7 @@ from passdown.cli.task_display import (
     task_line,
     work_json,
 )
+from passdown.cli.terminal import is_at_terminal
 from passdown.handoff.register import Register
 from passdown.harness.review import decide
 from passdown.harness.review.attention import (
@@ -108,8 +108,7 @@ def _go_through(project: Project, tasks: list[Task], work: dict[str, Work]) -> N
 
 
 def _can_decide(project: Project) -> bool:
-    on_terminal = all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
-    if os.environ.get(SESSION_VARIABLE) or not on_terminal:
+    if os.environ.get(SESSION_VARIABLE) or not is_at_terminal():
         return False
     try:
         with decide.at_rest(project):

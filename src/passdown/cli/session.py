@@ -20,6 +20,8 @@ from passdown.cli.options import (
     wants_json,
 )
 from passdown.cli.output import say, styled, talk
+from passdown.cli.task_display import diff_lines
+from passdown.cli.terminal import agrees, read_input
 from passdown.handoff.document import looks_like_json
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
@@ -30,7 +32,7 @@ from passdown.sealing.winddown import wind_down
 from passdown.sealing.write import Sealed
 from passdown.sessions import due
 from passdown.sessions.session import stand_up
-from passdown.system.files import MEGABYTE, decode, parse_json, read_text, within_limit
+from passdown.system.files import parse_json, read_text
 from passdown.verifier.state import State
 
 STOP = 3
@@ -84,13 +86,12 @@ def check(handoff: str | None, strict: bool, warn: bool) -> None:
 
 
 def _read_source(name: str) -> str:
-    if name != "-":
-        text = read_text(directory() / name, pipe=True).text
+    if name == "-":
+        text, called = read_input("The input"), "The input"
     else:
-        data = sys.stdin.buffer.read(MEGABYTE + 1)
-        text = decode(within_limit(data, "The input", MEGABYTE), "The input").text
+        text, called = read_text(directory() / name, pipe=True).text, name
     if looks_like_json(text, name):
-        parse_json(text, "The input" if name == "-" else name)  # so that an error names the file
+        parse_json(text, called)  # so that an error names the file
     return text
 
 
@@ -192,15 +193,11 @@ def _print_sealed(sealed: Sealed) -> None:
 
 
 def _confirm_commit(project: Project, files: list[str]) -> None:
-    for line in handoff_diff(project).splitlines():
-        talk(styled(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1])))
+    if diff := handoff_diff(project):
+        for line in diff_lines(diff):
+            talk(line)
     talk(f"To commit: {listing(files, 40)}")
-    try:
-        agreed = click.confirm("Commit?", err=True)
-    except click.Abort:
-        agreed = False
-        talk()
-    if not agreed:
+    if not agrees("Commit?"):
         raise Refused(
             "The handoff is sealed, and not committed.", "`--yes` commits without asking."
         )
