@@ -5,15 +5,13 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from support.browser import PHONE, evaluate, look_at
+from support.browser import LONG, MARKUP, PHONE, evaluate, look_at, words_in
 from support.host_events import Host
 from support.repo import Repo, handoff
 from support.scripted_agents import Script, add
 
 from passdown.tasks.task import Attempt, Task
 
-MARKUP = "</title>\"'><script>document.title='ran'</script><img onerror=\"document.title='ran'\">"
-LONG = "w" * 300
 SECRET = "ghp_" + "a1B2" * 9
 
 
@@ -22,8 +20,7 @@ def page_of(repo, *args):
 
 
 def words(repo, *args):
-    page = page_of(repo, *args).read_text("utf-8")
-    return " ".join(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", page).split())
+    return words_in(page_of(repo, *args).read_text("utf-8"))
 
 
 def write_task(repo, name, status="open", **fields):

@@ -5,7 +5,7 @@ import tomllib
 import msgspec
 import pytest
 import tomlkit
-from support.browser import PHONE, evaluate, look_at
+from support.browser import LONG, MARKUP, PHONE, evaluate, look_at, words_in
 from support.repo import Repo
 
 from passdown.agents.protocol import Usage
@@ -14,9 +14,6 @@ from passdown.transfer.job import EvalOptions
 from passdown.transfer.results import Arm, Injection, Trial
 from passdown.transfer.scorecard import SCRIPTED_NOTICE, summarise
 from passdown.transfer.suite import FIXTURE, load_suite
-
-MARKUP = "</title>\"'><script>document.title='ran'</script><img onerror=\"document.title='ran'\">"
-LONG = "w" * 300
 
 
 def evaluated(folder, ids, *args, agent=("--agent", "scripted"), change=lambda suite: None):
@@ -31,13 +28,9 @@ def evaluated(folder, ids, *args, agent=("--agent", "scripted"), change=lambda s
     return here.path / "passdown-eval/report.html"
 
 
-def words(page):
-    return " ".join(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", page).split())
-
-
 def test_the_page_tells_the_result_and_fetches_nothing(tmp_path):
     page = evaluated(tmp_path, ["T01", "T02", "T03"], "--notes", "--ablate").read_text("utf-8")
-    text = words(page)
+    text = words_in(page)
     in_order = [
         "Decision read_only Pilot it",
         SCRIPTED_NOTICE,
@@ -78,7 +71,7 @@ def test_a_tasks_text_stays_text_and_fits_a_phone(tmp_path):
 
 def test_a_run_of_nothing_but_errors_has_a_page(tmp_path):
     page = evaluated(tmp_path, ["T01"], agent=("--agent-command", "exit 7"))
-    text = words(page.read_text("utf-8"))
+    text = words_in(page.read_text("utf-8"))
     assert "Decision hold" in text
     assert "met an error" in text
     assert "Model not reported" in text

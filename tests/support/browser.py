@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 PHONE = 390
+MARKUP = "</title>\"'><script>document.title='ran'</script><img onerror=\"document.title='ran'\">"
+LONG = "w" * 300
 _FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -69,3 +71,8 @@ def look_at(page, width=1100):
         }""",
         width,
     )
+
+
+def words_in(page):
+    """The text of a page's source, with no browser."""
+    return " ".join(re.sub(r"(?s)<style>.*</style>|<[^>]*>", " ", page).split())

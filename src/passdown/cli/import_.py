@@ -17,6 +17,7 @@ from passdown.importing.recognise import list_format
 from passdown.importing.task_lists import find_lists
 from passdown.project import Project
 from passdown.records.caller import require_person
+from passdown.report.figures import entry_json
 from passdown.system.files import MEGABYTE, read_text
 
 _ROWS = 40
@@ -76,7 +77,7 @@ def import_(
         raise PassdownError("--check and --tag are for task lists.", "Leave them out.")
     imported = import_handoff(directory(), file, handoff=handoff, dry_run=dry_run)
     facts = {name: getattr(imported, name) for name in imported.__struct_fields__}
-    moved = [output.entry_json(entry) for entry in imported.moved]
+    moved = [entry_json(entry) for entry in imported.moved]
     if not output.as_json({"kind": "handoff", **facts, "moved": moved}):
         _show(imported)
 

@@ -15,12 +15,13 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option, wants_json
-from passdown.cli.output import say, styled
+from passdown.cli.output import say, say_row, styled
 from passdown.harness import feed
 from passdown.harness.attempt_log import SessionLog, attempt_name, session_logs
 from passdown.harness.replay import originals
 from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
+from passdown.report.timeline import result_of, usage_of
 from passdown.store.store import LogEvent, Store
 
 _TASK_EVENTS = ("approve", "drop", "reopen")
@@ -42,14 +43,6 @@ def find_session(store: Store, wanted: str) -> SessionLog:
     return found[0]
 
 
-def _usage(log: SessionLog) -> Usage:
-    return log.outcome.usage if log.outcome else Usage()
-
-
-def _result(log: SessionLog) -> str:
-    return log.result or (log.outcome.ending if log.outcome else "unfinished")
-
-
 def _reading(log: SessionLog) -> Usage | None:
     """A command shows passdown nothing of its turns."""
     return None if log.command or log.outcome is None else log.reading
@@ -58,12 +51,12 @@ def _reading(log: SessionLog) -> Usage | None:
 def _summary(log: SessionLog, replay_of: str | None) -> tuple[str, ...]:
     what = f"replay of {replay_of}" if replay_of else attempt_name(log.attempt)
     reading = _reading(log)
-    spent = spending(_usage(log), log.seconds) + (
+    spent = spending(usage_of(log), log.seconds) + (
         f"; reading {spending(reading)}" if reading else ""
     )
     return (
         f"{log.id}  {log.task} {what}, {log.agent}: ",
-        _result(log),
+        result_of(log),
         f" ({spent})" if log.outcome else "",
     )
 
@@ -79,8 +72,8 @@ def session_in_brief(log: SessionLog, replay_of: str | None = None) -> dict[str,
         "attempt": log.attempt,
         "replay_of": replay_of,
         "agent": log.agent,
-        "result": _result(log),
-        **msgspec.structs.asdict(_usage(log)),
+        "result": result_of(log),
+        **msgspec.structs.asdict(usage_of(log)),
         "seconds": log.seconds,
         "reading": msgspec.structs.asdict(reading) if reading else None,
     }
@@ -101,7 +94,7 @@ def _when(time: str) -> str:
 
 
 def _facts(log: SessionLog) -> dict[str, str]:
-    usage, reading, outcome = _usage(log), _reading(log), log.outcome
+    usage, reading, outcome = usage_of(log), _reading(log), log.outcome
     about = [outcome.version, outcome.model] if outcome else []
     return {
         "session": log.id,
@@ -111,7 +104,7 @@ def _facts(log: SessionLog) -> dict[str, str]:
         "commit": log.commit[:12],
         "permissions": log.authority.authority.describe(),
         "ending": outcome.ending if outcome else NOT_REPORTED,
-        "result": _result(log),
+        "result": result_of(log),
         "turns": count(usage.turns),
         "tokens": count(usage.tokens),
         "cost": dollars(usage.cost),
@@ -139,7 +132,7 @@ def _print_session(log: SessionLog, replay_of: str | None) -> None:
     more = {"turn limit": count(log.max_turns), "command": log.command, "replay of": replay_of}
     for label, value in (_facts(log) | more).items():
         if value:
-            say(styled(f"{label:<13}", dim=True), one_line(value, 2000))
+            say_row(label, one_line(value, 2000))
     for title, text in (_texts(log) | {"Prompt": log.prompt}).items():
         _section(title, text)
 
@@ -153,7 +146,7 @@ def print_comparison(
         say(styled(f"{'':<13}{headings[0]:<{width}}  {headings[1]}", bold=True))
     for label, value in left.items():
         other = styled(right[label], bold=right[label] != value)
-        say(styled(f"{label:<13}", dim=True), f"{value:<{width}}  ", other)
+        say_row(label, f"{value:<{width}}  ", other)
     names, theirs = headings or (first.id, second.id), _texts(second)
     for title, text in _texts(first).items():
         if text == theirs[title]:

@@ -12,6 +12,7 @@ from passdown.hosts.table import HOSTS
 from passdown.store.layout import HANDOFF_VARIABLE
 
 Command = TypeVar("Command", bound=Callable[..., None])
+POSITIVE = click.FloatRange(0, min_open=True)
 
 
 def _remember(ctx: click.Context, param: click.Parameter, value: object) -> None:

@@ -46,6 +46,10 @@ def say(*parts: str, err: bool = False) -> None:
     click.echo(_joined(parts), err=err)
 
 
+def say_row(label: str, *parts: str) -> None:
+    say(styled(f"{label:<13}", dim=True), *parts)
+
+
 def say_lines(lines: Iterable[Iterable[str]]) -> None:
     click.echo("".join(_joined(parts) + "\n" for parts in lines), nl=False)
 
@@ -80,12 +84,6 @@ def as_json(value: object) -> bool:
     if wants_json():
         print_json(value)
     return wants_json()
-
-
-def entry_json(entry: Entry) -> dict[str, Any]:
-    import msgspec
-
-    return {"id": entry.id, **msgspec.structs.asdict(entry)}
 
 
 def entry_line(entry: Entry) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import plural
 from passdown.cli import output
 from passdown.cli.options import (
+    POSITIVE,
     agent_options,
     directory,
     directory_option,
@@ -23,7 +24,7 @@ from passdown.cli.options import (
 )
 from passdown.cli.output import say, styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
-from passdown.cli.task import task_json
+from passdown.cli.task_display import task_json
 from passdown.cli.terminal import agrees, is_at_terminal, read_input
 from passdown.harness.planning.plan import Plan, approve_plan, drop_plan, waiting_plan
 from passdown.harness.planning.session import make_plan
@@ -34,7 +35,6 @@ from passdown.records.caller import require_person
 from passdown.system.files import read_text
 from passdown.system.processes import Cancelled
 
-_POSITIVE = click.FloatRange(0, min_open=True)
 _LONGEST_WAIT = 300  # on an outage: a person is waiting
 
 
@@ -44,8 +44,8 @@ _LONGEST_WAIT = 300  # on an outage: a person is waiting
 @click.option("--drop", is_flag=True, help="Delete the plan that waits for approval.")
 @agent_options
 @click.option("--turns", "--max-turns", type=click.IntRange(0), help="For the session. [60]")
-@click.option("--timeout", type=_POSITIVE, metavar="SECONDS", help="For the session. [3600]")
-@click.option("--max-cost", type=_POSITIVE, metavar="USD", help="For the session.")
+@click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="For the session. [3600]")
+@click.option("--max-cost", type=POSITIVE, metavar="USD", help="For the session.")
 @handoff_option
 @directory_option
 @json_option

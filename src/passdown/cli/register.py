@@ -12,11 +12,12 @@ from passdown.cli.options import directory, directory_option, handoff_option, js
 from passdown.contract.entries import Entry
 from passdown.project import Project
 from passdown.records.caller import caller
+from passdown.report.figures import entry_json
 from passdown.sealing import entries
 
 
 def _report(verb: str, entry: Entry) -> None:
-    if not output.as_json(output.entry_json(entry)):
+    if not output.as_json(entry_json(entry)):
         output.say(output.styled(verb, "green"), " ", *output.entry_line(entry))
 
 

@@ -21,6 +21,7 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import plural
 from passdown.cli import output
 from passdown.cli.options import (
+    POSITIVE,
     agent_options,
     directory,
     directory_option,
@@ -29,7 +30,7 @@ from passdown.cli.options import (
 )
 from passdown.cli.output import say, talk
 from passdown.cli.run_display import Display, print_pilot_summary, print_summary
-from passdown.cli.task import task_json
+from passdown.cli.task_display import task_json
 from passdown.harness.feed import Feed
 from passdown.harness.loop import next_prompt, run_tasks
 from passdown.harness.notify import Notifier
@@ -41,7 +42,6 @@ from passdown.records.caller import refuse_agent, require_person
 from passdown.report.figures import tally
 from passdown.store.store import Store
 
-_SECONDS = click.FloatRange(0, min_open=True)
 _LIMITS = ("attempts", "turns", "timeout", "check_timeout", "max_cost")
 INTERRUPTED_EXIT = 130
 
@@ -125,10 +125,10 @@ def _run_and_tell(
     "--jobs", "-j", type=click.IntRange(1, 64), default=1, help="Tasks at once, in worktrees."
 )
 @click.option("--turns", "--max-turns", type=click.IntRange(0), help="For each session. [60]")
-@click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="For each session. [3600]")
-@click.option("--check-timeout", type=_SECONDS, metavar="SECONDS", help="For each check. [600]")
-@click.option("--max-time", type=_SECONDS, metavar="SECONDS", help="For the whole run.")
-@click.option("--max-cost", type=_SECONDS, metavar="USD", help="For the whole run.")
+@click.option("--timeout", type=POSITIVE, metavar="SECONDS", help="For each session. [3600]")
+@click.option("--check-timeout", type=POSITIVE, metavar="SECONDS", help="For each check. [600]")
+@click.option("--max-time", type=POSITIVE, metavar="SECONDS", help="For the whole run.")
+@click.option("--max-cost", type=POSITIVE, metavar="USD", help="For the whole run.")
 @click.option(
     "--max-wait", type=click.FloatRange(0), metavar="SECONDS", help="On one outage. [21600]"
 )

@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 
 import click
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from passdown import api
-from passdown.base.errors import Refused
+from passdown.base.errors import Refused, Stopped
 from passdown.base.text import listing, one_line
 from passdown.cli import output
 from passdown.cli.options import (
@@ -26,6 +26,7 @@ from passdown.handoff.document import looks_like_json
 from passdown.handoff.seal import short_hash
 from passdown.project import Project
 from passdown.records.record import TERMINAL, Context, calling_record
+from passdown.report.figures import entry_json
 from passdown.sealing.commit import commit_handoff, handoff_diff, refuse_open_operation, require_git
 from passdown.sealing.commit_files import select_files
 from passdown.sealing.winddown import wind_down
@@ -34,8 +35,6 @@ from passdown.sessions import due
 from passdown.sessions.session import stand_up
 from passdown.system.files import parse_json, read_text
 from passdown.verifier.state import State
-
-STOP = 3
 
 
 @click.command()
@@ -59,7 +58,7 @@ def standup(handoff: str | None, strict: bool) -> None:
         for line in session.briefing.splitlines():
             colour = session.verdict if line.startswith("Verdict:") else None
             say(styled(line, colour, bold=True) if colour or line.startswith("#") else line)
-    sys.exit(STOP if session.verdict == "stop" else 0)
+    sys.exit(Stopped.exit_code if session.verdict == "stop" else 0)
 
 
 @click.command()
@@ -82,7 +81,7 @@ def check(handoff: str | None, strict: bool, warn: bool) -> None:
     if not output.as_json(report.to_json()):
         say(output.verdict_label(report.verdict, report.cause))
         output.findings(report.findings)
-    sys.exit(STOP if report.verdict == "stop" and not warn else 0)
+    sys.exit(Stopped.exit_code if report.verdict == "stop" and not warn else 0)
 
 
 def _read_source(name: str) -> str:
@@ -151,10 +150,9 @@ def winddown(
             lambda: wind_down(project, None, calling_record(project), by="formatter"),
         )
         talk(f"Committed {committed[:12]}.")
-    moved = [output.entry_json(entry) for entry in sealed.moved]
-    facts = {name: getattr(sealed, name) for name in sealed.__struct_fields__}
-    ended = [output.entry_json(entry) for entry in sealed.ended]
-    output.as_json(facts | {"moved": moved, "ended": ended, "commit": committed})
+    moved = [entry_json(entry) for entry in sealed.moved]
+    ended = [entry_json(entry) for entry in sealed.ended]
+    output.as_json(asdict(sealed) | {"moved": moved, "ended": ended, "commit": committed})
 
 
 def _print_guide(project: Project) -> None:

@@ -11,7 +11,7 @@ from passdown.base.text import age_of, one_line, plural
 from passdown.briefing.tasks import next_step
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, handoff_option, json_option
-from passdown.cli.output import say, styled
+from passdown.cli.output import say, say_row, styled
 from passdown.cli.status_line import print_line
 from passdown.cli.task_display import flags_in_brief, task_line
 from passdown.contract.entries import Entry
@@ -19,7 +19,7 @@ from passdown.contract.fields import texts
 from passdown.harness.review.attention import is_held, to_review
 from passdown.project import Project
 from passdown.records.threads import threads_here
-from passdown.report.figures import by_status, dollars, tally
+from passdown.report.figures import by_status, dollars, entry_json, tally, to_the_minute
 from passdown.report.timeline import Timeline
 from passdown.sessions.session import Report
 from passdown.tasks.files import TaskBook
@@ -32,17 +32,9 @@ _TASKS_SHOWN = 8
 _QUESTIONS_SHOWN = 8
 
 
-def _row(label: str, *parts: str) -> None:
-    say(styled(f"{label:<13}", dim=True), *parts)
-
-
-def _when(time: str) -> str:
-    return f"{time[:16].replace('T', ' ')} UTC"
-
-
 def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
     """Those that need a person, and the one that a run would take next."""
-    _row("tasks", tally(tasks))
+    say_row("tasks", tally(tasks))
     unreviewed = to_review(task for task in tasks if task.finished)
     doubtful = [task for task in unreviewed if task.flags or task.status == "claimed"]
     held = list(filter(is_held, tasks))
@@ -54,7 +46,7 @@ def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
     if rest := held[_TASKS_SHOWN:]:
         say(f"  `passdown task list` has {len(rest):,} more, stuck or waiting.")
     if unreviewed:
-        _row("to review", f"{tally(unreviewed)}: `passdown review`")
+        say_row("to review", f"{tally(unreviewed)}: `passdown review`")
 
 
 def _spent(timeline: Timeline) -> str:
@@ -72,14 +64,18 @@ def _spent(timeline: Timeline) -> str:
 def _timeline_rows(timeline: Timeline) -> None:
     if timeline.sessions:
         last = timeline.sessions[0]
-        _row("sessions", "; ".join(filter(None, [f"{len(timeline.sessions):,}", _spent(timeline)])))
+        say_row(
+            "sessions", "; ".join(filter(None, [f"{len(timeline.sessions):,}", _spent(timeline)]))
+        )
         what = " ".join(filter(None, [last.agent, last.task]))
-        _row("last session", one_line(f"{_when(last.time)}, {what}: {last.result}", 100))
+        say_row(
+            "last session", one_line(f"{to_the_minute(last.time)} UTC, {what}: {last.result}", 100)
+        )
     if timeline.incidents:
         counts = timeline.incident_counts
-        _row("held back", ", ".join(plural(n, kind) for kind, n in counts.items() if n))
+        say_row("held back", ", ".join(plural(n, kind) for kind, n in counts.items() if n))
     for problem in timeline.problems:
-        _row("store", styled(problem, "red"))
+        say_row("store", styled(problem, "red"))
 
 
 def _requests_in_trail(project: Project) -> int | None:
@@ -114,23 +110,23 @@ def _handoff_rows(state: State, lag: list[str]) -> None:
     if state.written_at:
         facts.append(f"{age_of(state.written_at)} old")
     if state.seal:
-        facts.append(f"sealed {_when(state.seal.time)}")
+        facts.append(f"sealed {to_the_minute(state.seal.time)} UTC")
     else:
         facts.append("not sealed" if written else "not written yet")
-    _row("handoff", ", ".join(facts))
+    say_row("handoff", ", ".join(facts))
     if lag:
-        _row("behind by" if written else "so far", styled(", ".join(lag), "warning"))
+        say_row("behind by" if written else "so far", styled(", ".join(lag), "warning"))
 
 
 def _aim_rows(state: State, step: str, *, doubtful: bool) -> None:
     goal, source = state.goal_and_source
     if state.inherits_goal:
         when = f" of {state.goal_on}" if state.goal_on else ""
-        _row("goal", one_line(goal, 100), f" (inherited from a handoff{when})")
+        say_row("goal", one_line(goal, 100), f" (inherited from a handoff{when})")
     elif source != "the next step":
-        _row("goal", one_line(goal, 100))
+        say_row("goal", one_line(goal, 100))
     if step:
-        _row("next", one_line(step, 100), " (may be done or replaced since)" if doubtful else "")
+        say_row("next", one_line(step, 100), " (may be done or replaced since)" if doubtful else "")
 
 
 def _counted(entries: list[Entry]) -> str:
@@ -140,14 +136,14 @@ def _counted(entries: list[Entry]) -> str:
 
 def _entry_rows(entries: list[Entry], *, every: bool) -> None:
     current = [entry for entry in entries if not entry.history]
-    _row("in force", _counted(current) or "nothing")
+    say_row("in force", _counted(current) or "nothing")
     questions = [entry for entry in current if entry.kind == "question"]
     for entry in current if every else questions[:_QUESTIONS_SHOWN]:
         say("  ", *output.entry_line(entry))
     if not every and (more := len(questions[_QUESTIONS_SHOWN:])):
         say(f"  `passdown status --entries` has {plural(more, 'more question')}.")
     if past := [entry for entry in entries if entry.history]:
-        _row("history", _counted(past))
+        say_row("history", _counted(past))
     for entry in past if every else ():
         say("  ", *output.entry_line(entry))
 
@@ -191,7 +187,7 @@ def status(entries: bool, line: bool, handoff: str | None) -> None:
         "goal_inherited": state.inherits_goal,
         "next": step,
         "permissions": state.authority.describe(),
-        "entries": [output.entry_json(entry) for entry in state.entries],
+        "entries": [entry_json(entry) for entry in state.entries],
         "tasks": None if unreadable else by_status(tasks),
         "to_review": [task.id for task in to_review(tasks)],
         "next_task": ready[0].id if ready else None,
@@ -200,12 +196,12 @@ def status(entries: bool, line: bool, handoff: str | None) -> None:
     if output.as_json(report.to_json() | facts):
         return
     _handoff_rows(state, lag)
-    _row("verdict", output.verdict_label(report.verdict, report.cause))
+    say_row("verdict", output.verdict_label(report.verdict, report.cause))
     _aim_rows(state, step, doubtful=bool(lag and texts(state.stated.next)))
-    _row("permissions", state.authority.describe())
+    say_row("permissions", state.authority.describe())
     _entry_rows(state.entries, every=entries)
     if unreadable:
-        _row("tasks", styled(unreadable, "red"))
+        say_row("tasks", styled(unreadable, "red"))
     elif tasks:
         _task_rows(tasks, ready)
     _timeline_rows(timeline)

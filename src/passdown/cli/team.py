@@ -13,6 +13,7 @@ from passdown.cli.output import say
 from passdown.project import Project, project_root
 from passdown.records.caller import require_person
 from passdown.records.trail import delete_trails
+from passdown.report.figures import entry_json
 from passdown.sealing.branches import prune_handoffs
 from passdown.sealing.merge import merge_files
 from passdown.store.store import Store
@@ -35,9 +36,7 @@ def prune(dry_run: bool, trail: bool) -> None:
         _prune_trail(dry_run)
         return
     pruned = prune_handoffs(Project(directory()), dry_run=dry_run)
-    if output.as_json(
-        {"removed": pruned.removed, "kept": list(map(output.entry_json, pruned.kept))}
-    ):
+    if output.as_json({"removed": pruned.removed, "kept": list(map(entry_json, pruned.kept))}):
         return
     for name in pruned.removed:
         say("Would remove " if dry_run else "Removed ", name)

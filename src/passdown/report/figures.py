@@ -1,16 +1,19 @@
-"""Counts, costs and times, spelt the same in every report."""
+"""Counts, costs, times and entries, spelt the same in every command and page."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, Any, get_args
+
+from msgspec.structs import asdict
 
 from passdown.base.text import plural
 from passdown.tasks.task import Status, Task
 
 if TYPE_CHECKING:
     from passdown.agents.protocol import Usage
+    from passdown.contract.entries import Entry
 
 NOT_REPORTED = "-"
 RESULT_COLOURS = {"passed": "green", "failed": "red", "timed out": "red", "violation": "red"}
@@ -20,11 +23,20 @@ def duration(seconds: float) -> str:
     if seconds < 59.95:
         return f"{seconds:.1f}s"
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m{rest:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+    if minutes < 60:
+        return f"{minutes}m{rest:02}s"
+    return f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def to_the_minute(time: str) -> str:
+    return time[:16].replace("T", " ")
 
 
 def dollars(cost: float) -> str:
-    return f"${cost:,.{2 if cost >= 0.1 else 4}f}" if cost else NOT_REPORTED
+    if not cost:
+        return NOT_REPORTED
+    places = 2 if cost >= 0.1 else 4
+    return f"${cost:,.{places}f}"
 
 
 def count(number: int) -> str:
@@ -50,3 +62,7 @@ def by_status(tasks: Iterable[Task]) -> dict[str, int]:
 
 def tally(tasks: Iterable[Task]) -> str:
     return ", ".join(f"{number:,} {status}" for status, number in by_status(tasks).items())
+
+
+def entry_json(entry: Entry) -> dict[str, Any]:
+    return {"id": entry.id, **asdict(entry)}

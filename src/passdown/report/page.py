@@ -17,7 +17,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from passdown.base.text import plural, printable
-from passdown.report.figures import dollars
+from passdown.report.figures import dollars, to_the_minute
 
 T = TypeVar("T")
 ROWS = 200  # of any one list
@@ -45,10 +45,6 @@ def _number(value: float) -> str:
     return f"{value:,.1f}".removesuffix(".0") if value < 100 else f"{value:,.0f}"
 
 
-def _when(time: str) -> str:
-    return time[:16].replace("T", " ")
-
-
 def render(template: str, **values: object) -> bytes:
     environment = Environment(
         loader=PackageLoader("passdown.report"),
@@ -59,7 +55,7 @@ def render(template: str, **values: object) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, number=_number, plural=plural, percent="{:.0%}".format)
-    environment.filters.update(dollars=dollars, when=_when)
+    environment.filters.update(dollars=dollars, when=to_the_minute)
     style = (files("passdown.report") / "templates" / "style.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     page = environment.get_template(template)

@@ -6,12 +6,11 @@ import re
 from collections import Counter
 from typing import Any
 
-import msgspec
-
 from passdown.base.text import listing, now, plural
 from passdown.base.version import __version__
 from passdown.contract.entries import KINDS, Entry
 from passdown.contract.findings import stops
+from passdown.report.figures import entry_json
 from passdown.report.overview import Overview
 from passdown.report.page import ROWS, cut, render
 from passdown.report.scrub import Scrubber
@@ -48,10 +47,6 @@ def _handoff(overview: Overview) -> dict[str, Any]:
     return {"sections": sections, "left_out": max(total - _BLOCKS, 0)}
 
 
-def _entry(entry: Entry) -> dict[str, Any]:
-    return {"id": entry.id, **msgspec.structs.asdict(entry)}
-
-
 def _register(overview: Overview) -> dict[str, Any]:
     entries = overview.entries or []
     groups: dict[str, list[Entry]] = {
@@ -60,7 +55,7 @@ def _register(overview: Overview) -> dict[str, Any]:
     }
     groups["history"] = [entry for entry in entries if entry.history]
     groups["retired"] = overview.retired
-    return {name: cut(group, _entry) for name, group in groups.items() if group}
+    return {name: cut(group, entry_json) for name, group in groups.items() if group}
 
 
 def project_page(overview: Overview) -> bytes:

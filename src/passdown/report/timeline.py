@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import msgspec
@@ -13,7 +12,7 @@ from msgspec import Struct
 
 from passdown.agents.protocol import Usage
 from passdown.base.errors import PassdownError
-from passdown.base.text import listing, plural
+from passdown.base.text import listing, plural, timestamp
 from passdown.contract.fields import Prose, texts
 from passdown.contract.findings import Finding, cause_of, stops
 from passdown.harness.attempt_log import SessionLog
@@ -216,12 +215,10 @@ class Timeline:
     def _add_attempts(self, tasks: Iterable[Task]) -> None:
         logs = {log.id: log for log in self._stored(ATTEMPTS, "", SessionLog)}
         for log in logs.values():
-            usage = log.outcome.usage if log.outcome else Usage()
-            result = log.result or (log.outcome.ending if log.outcome else "unfinished")
             row = SessionRow(
-                time=log.time, agent=log.agent, result=result, task=log.task, id=log.id
+                time=log.time, agent=log.agent, result=result_of(log), task=log.task, id=log.id
             )
-            self._add_attempt(row, log.why, usage)
+            self._add_attempt(row, log.why, usage_of(log))
             for refusal in log.all_refusals:
                 why = _REFUSALS.get(refusal.code, refusal.code)
                 self.incidents.append(
@@ -244,6 +241,17 @@ class Timeline:
             self.incidents.append(
                 Incident(row.time, "refused action", row.agent, why, "found after the session")
             )
+
+
+def usage_of(log: SessionLog) -> Usage:
+    return log.outcome.usage if log.outcome else Usage()
+
+
+def result_of(log: SessionLog) -> str:
+    """How it was judged, or else how it ended."""
+    if log.result:
+        return log.result
+    return log.outcome.ending if log.outcome else "unfinished"
 
 
 def _complete(row: SessionRow, record: Record) -> None:
@@ -269,7 +277,6 @@ def _agent(key: str, record: Record | None) -> str:
 def _timestamp(seconds: float) -> str:
     """Blank for a damaged time."""
     try:
-        time = datetime.fromtimestamp(seconds, UTC)
+        return timestamp(seconds)
     except (ValueError, OverflowError, OSError):
         return ""
-    return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
