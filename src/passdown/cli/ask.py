@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from passdown.base.errors import Refused, Stopped
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.contract.action import Action, Decision
@@ -47,4 +48,6 @@ def ask(kind: str, target: str, did: bool) -> None:
     facts = {"allowed": decision.allowed, "code": decision.code, "reason": decision.reason}
     if not output.as_json(facts) and decision.reason:
         output.talk(decision.reason)
-    sys.exit(0 if decision else 3 if decision.code == "stopped" else 1)
+    if decision.code == "stopped" and not decision.allowed:
+        sys.exit(Stopped.exit_code)
+    sys.exit(0 if decision.allowed else Refused.exit_code)

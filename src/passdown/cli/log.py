@@ -48,20 +48,19 @@ def _reading(log: SessionLog) -> Usage | None:
     return None if log.command or log.outcome is None else log.reading
 
 
-def _summary(log: SessionLog, replay_of: str | None) -> tuple[str, ...]:
+def _summary(log: SessionLog, replay_of: str | None) -> tuple[str, str, str]:
+    """Which session, its result, and what it spent: apart, so that the result can be coloured."""
     what = f"replay of {replay_of}" if replay_of else attempt_name(log.attempt)
-    reading = _reading(log)
-    spent = spending(usage_of(log), log.seconds) + (
-        f"; reading {spending(reading)}" if reading else ""
-    )
-    return (
-        f"{log.id}  {log.task} {what}, {log.agent}: ",
-        result_of(log),
-        f" ({spent})" if log.outcome else "",
-    )
+    which = f"{log.id}  {log.task} {what}, {log.agent}: "
+    if log.outcome is None:
+        return which, result_of(log), ""
+    spent = spending(log.outcome.usage, log.seconds)
+    if reading := _reading(log):
+        spent += f"; reading {spending(reading)}"
+    return which, result_of(log), f" ({spent})"
 
 
-def session_in_brief(log: SessionLog, replay_of: str | None = None) -> dict[str, Any]:
+def _session_in_brief(log: SessionLog, replay_of: str | None) -> dict[str, Any]:
     reading = _reading(log)
     return {
         "time": log.time,
@@ -82,7 +81,7 @@ def session_in_brief(log: SessionLog, replay_of: str | None = None) -> dict[str,
 def session_in_full(log: SessionLog, replay_of: str | None = None) -> dict[str, Any]:
     facts = msgspec.structs.asdict(log)
     del facts["base"], facts["refusals"], facts["worded_refusals"]
-    return facts | {"refused": _refused(log)} | session_in_brief(log, replay_of)
+    return facts | {"refused": _refused(log)} | _session_in_brief(log, replay_of)
 
 
 def _refused(log: SessionLog) -> list[str]:
@@ -178,7 +177,7 @@ def _list(store: Store, task: str, limit: int) -> None:
     rows: list[LogEvent | SessionLog] = [*(e for e in events if _is_listed(e, task)), *sessions]
     rows = sorted(rows, key=lambda row: row.time)[-limit:]
     if output.as_json(
-        [r if isinstance(r, LogEvent) else session_in_brief(r, replayed.get(r.id)) for r in rows]
+        [r if isinstance(r, LogEvent) else _session_in_brief(r, replayed.get(r.id)) for r in rows]
     ):
         return
     for row in rows:
@@ -200,7 +199,9 @@ def _follow(store: Store, task: str, limit: int) -> None:
     with contextlib.suppress(KeyboardInterrupt):
         for number, rows in enumerate(feed.follow(store, waiting)):
             wanted = [row for row in rows if not task or row.task.lower() in (task, "")]
-            for row in wanted if number else wanted[-limit:]:
+            if number == 0:  # what had happened before
+                wanted = wanted[-limit:]
+            for row in wanted:
                 _print_happening(row)
 
 

@@ -59,8 +59,10 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     sizes = [[len(click.unstyle(_joined([cell]))) for cell in row] for row in table]
     widths = [max(column) for column in zip(*sizes, strict=True)]
     for row, used in zip(table, sizes, strict=True):
-        gaps = [" " * (width - size + 2) for width, size in zip(widths, used, strict=True)]
-        say(*[part for pair in zip(row, gaps, strict=True) for part in pair][:-1])
+        parts = []
+        for cell, size, width in zip(row, used, widths, strict=True):
+            parts += [cell, " " * (width - size + 2)]
+        say(*parts[:-1])
 
 
 def _joined(parts: Iterable[str]) -> str:
@@ -95,15 +97,15 @@ def entry_line(entry: Entry) -> tuple[str, ...]:
     return styled(entry.id, dim=True), f"  {entry.kind}: {entry.text}{where}"
 
 
+def entries(listed: Iterable[Entry]) -> None:
+    for entry in listed:
+        say("  ", *entry_line(entry))
+
+
 def findings(found: Iterable[Finding], *, err: bool = False) -> None:
     for finding in found:
         label = styled(f"{finding.level:>8}", finding.level, bold=finding.level == "stop")
-        say(
-            label,
-            "  ",
-            str(finding),
-            err=err,
-        )
+        say(label, "  ", str(finding), err=err)
         if finding.level != "changed":
             say(" " * 10, styled(finding.fix, dim=True), err=err)
 

@@ -59,4 +59,4 @@ def replay(
         print_comparison(original, again, ("original", "replay"))
     if kept:
         talk(f"Its work is in {kept}. Remove that with `git worktree remove --force {kept}`.")
-    sys.exit(int(again.result != "passed"))
+    sys.exit(0 if again.result == "passed" else 1)

@@ -29,7 +29,8 @@ from passdown.cli.options import (
     json_option,
 )
 from passdown.cli.output import say, talk
-from passdown.cli.run_display import Display, print_pilot_summary, print_summary
+from passdown.cli.run_display import Display
+from passdown.cli.run_summary import print_pilot_summary, print_summary
 from passdown.cli.task_display import task_json
 from passdown.harness.feed import Feed
 from passdown.harness.loop import next_prompt, run_tasks
@@ -71,6 +72,17 @@ def _say_if_elsewhere(project: Project, branch: str) -> None:
             f"This dry run is of the current branch. A run would switch to {branch}, whose tasks"
             f" and handoff may differ: `git switch {branch}` first to see its briefing."
         )
+
+
+def _dry_run(project: Project, options: RunOptions) -> None:
+    _say_if_elsewhere(project, options.branch)
+    prompt = next_prompt(project, options)
+    if output.as_json({"briefing": prompt}):
+        return
+    if prompt:
+        say(prompt)
+    else:
+        talk("No task is ready.")
 
 
 def _stop() -> None:
@@ -115,6 +127,17 @@ def _run_and_tell(
         feed.close(event, news)
         notifier.send(event, news.strip())
         notifier.wait()
+
+
+def _print_result(project: Project, summary: Summary) -> None:
+    facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
+    del facts["reasons"], facts["interrupted"], facts["side_effects"]
+    if output.as_json(facts):
+        return
+    if summary.pilot:
+        print_pilot_summary(project, summary)
+    else:
+        print_summary(project, summary)
 
 
 @click.command()
@@ -185,10 +208,7 @@ def run(
         may_run = candidates(agent, agent_command, agent_acp, model)
         limits["pilot"] = allows_only_a_pilot(directory() / gate, may_run)
     if dry_run:
-        _say_if_elsewhere(project, limits["branch"])
-        prompt = next_prompt(project, RunOptions(**limits))
-        if not output.as_json({"briefing": prompt}):
-            say(prompt) if prompt else talk("No task is ready.")
+        _dry_run(project, RunOptions(**limits))
         return
     chosen = choose_agent(agent, agent_command, model, agent_acp)
     _require_programs(agent)
@@ -201,9 +221,7 @@ def run(
         if options.max_time:
             display.deadline = time.monotonic() + options.max_time
         summary = _run_and_tell(project, chosen, options, display, cancel)
-    facts = msgspec.structs.asdict(summary) | {"tasks": [task_json(task) for task in summary.tasks]}
-    del facts["reasons"], facts["interrupted"], facts["side_effects"]
-    if not output.as_json(facts):
-        show = print_pilot_summary if summary.pilot else print_summary
-        show(project, summary)
-    sys.exit(INTERRUPTED_EXIT if summary.interrupted else int(not summary.complete))
+    _print_result(project, summary)
+    if summary.interrupted:
+        sys.exit(INTERRUPTED_EXIT)
+    sys.exit(0 if summary.complete else 1)

@@ -179,12 +179,10 @@ def _print_sealed(sealed: Sealed) -> None:
         say(f"  unknown      {listing(sealed.unknown)}", styled(" (nobody stated them)", dim=True))
     if sealed.moved:
         say("Dropped by the rewrite, and kept in the register:")
-    for entry in sealed.moved:
-        say("  ", *output.entry_line(entry))
+        output.entries(sealed.moved)
     if sealed.ended:
         say("Ended:")
-    for entry in sealed.ended:
-        say("  ", *output.entry_line(entry))
+        output.entries(sealed.ended)
     for old, new in sealed.reworded:
         say(f'Reworded: "{old}" now reads "{new}"')
     output.findings(sealed.findings, err=True)

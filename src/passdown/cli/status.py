@@ -137,15 +137,17 @@ def _counted(entries: list[Entry]) -> str:
 def _entry_rows(entries: list[Entry], *, every: bool) -> None:
     current = [entry for entry in entries if not entry.history]
     say_row("in force", _counted(current) or "nothing")
-    questions = [entry for entry in current if entry.kind == "question"]
-    for entry in current if every else questions[:_QUESTIONS_SHOWN]:
-        say("  ", *output.entry_line(entry))
-    if not every and (more := len(questions[_QUESTIONS_SHOWN:])):
-        say(f"  `passdown status --entries` has {plural(more, 'more question')}.")
+    if every:
+        output.entries(current)
+    else:
+        questions = [entry for entry in current if entry.kind == "question"]
+        output.entries(questions[:_QUESTIONS_SHOWN])
+        if rest := questions[_QUESTIONS_SHOWN:]:
+            say(f"  `passdown status --entries` has {plural(len(rest), 'more question')}.")
     if past := [entry for entry in entries if entry.history]:
         say_row("history", _counted(past))
-    for entry in past if every else ():
-        say("  ", *output.entry_line(entry))
+        if every:
+            output.entries(past)
 
 
 @click.command()

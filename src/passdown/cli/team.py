@@ -42,8 +42,7 @@ def prune(dry_run: bool, trail: bool) -> None:
         say("Would remove " if dry_run else "Removed ", name)
     if pruned.kept:
         say("Their entries stay in force, in the register:")
-    for entry in pruned.kept:
-        say("  ", *output.entry_line(entry))
+        output.entries(pruned.kept)
     if not pruned.removed:
         say("No merged branch has left a handoff.")
 
@@ -52,13 +51,13 @@ def _prune_trail(dry_run: bool) -> None:
     if not dry_run:
         require_person("prune")
     sessions = delete_trails(Store(project_root(directory())), dry_run=dry_run)
-    if not output.as_json({"removed": [], "kept": [], "trails": sessions}):
+    if output.as_json({"removed": [], "kept": [], "trails": sessions}):
+        return
+    if sessions:
         verb = "Would delete" if dry_run else "Deleted"
-        say(
-            f"{verb} the trail of {plural(sessions, 'session')}."
-            if sessions
-            else "There is no trail."
-        )
+        say(f"{verb} the trail of {plural(sessions, 'session')}.")
+    else:
+        say("There is no trail.")
 
 
 @click.command("merge-driver")

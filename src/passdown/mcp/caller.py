@@ -65,7 +65,8 @@ class Caller:
     def _announced(self, call: ServedCall) -> Record | None:
         """A hook's parent is our own host, or a shell that has ended. Any other is another host."""
         process = psutil.Process()
-        hosts, born = {parent.pid for parent in process.parents()}, process.create_time() - 1
+        hosts = {parent.pid for parent in process.parents()}
+        born = process.create_time() - 1
         marks = []
         for record in recent_records(self._store):
             mark = Path(session_file(self._store, record, CALLING + call.name))

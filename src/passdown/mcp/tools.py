@@ -40,7 +40,8 @@ class Tools:
         if wound_down:
             return self.caller.stand_up(record).briefing
         # Without hooks nothing tells the agent's work from another's, so this cannot be a stop.
-        if not (since := [finding.in_brief for finding in stops(verify(session.state))]):
+        since = [finding.in_brief for finding in stops(verify(session.state))]
+        if not since:
             return session.briefing
         return (
             f"Since this session stood up: {listing(since)}. If any of that is not your own work,"
@@ -71,7 +72,7 @@ class Tools:
 
     def tasks(self, id: str = "") -> str:
         """List the unfinished tasks in order, or with `id` show one, its check and its attempts."""
-        self.caller.known(ServedCall("tasks"))
+        self.caller.known(ServedCall("tasks"))  # takes up the hook's mark of this call
         book = TaskBook(self.caller.root)
         if id:
             return _task_in_full(book, book.get(id))
@@ -97,13 +98,15 @@ class Tools:
 
 
 def _task_line(book: TaskBook, task: Task) -> str:
-    after = f" (after {listing(ids)})" if (ids := book.blockers(task)) else ""
+    blockers = book.blockers(task)
+    after = f" (after {listing(blockers)})" if blockers else ""
     return f"{task.id} [{task.status}] {one_line(task.title)}{after}"
 
 
 def _task_in_full(book: TaskBook, task: Task) -> str:
     lines = [_task_line(book, task), task.details[:4000], f"Check: {task.check or 'none'}"]
-    lines += [f"Protected: {listing(task.protect)}"] if task.protect else []
+    if task.protect:
+        lines.append(f"Protected: {listing(task.protect)}")
     for attempt in task.attempts[-3:]:
         lines.append(
             f"Attempt, {attempt.result}: {one_line(f'{attempt.why} {attempt.notes}', 1500)}"

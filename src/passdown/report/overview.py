@@ -3,10 +3,6 @@
 Tokens and turns of an interactive session come from the host's transcript, where that has them,
 without subagents or cost. What is unknown is null. Refusals are those of the last 200 sessions, and
 of the last 500 of a run.
-
-With 200 scripted sessions, `report` took 0.7 s (183 kB) and `status` 0.4 s. With 1,000 tasks and
-500 entries, 1.0 s (475 kB) and 0.6 s; with ten times those, 2.9 s (494 kB) and 1.5 s. Each is the
-whole process, the median of three runs on a busy two-core Linux machine.
 """
 
 from __future__ import annotations

@@ -29,6 +29,7 @@ def cut(rows: Sequence[T], view: Callable[[T], object] = lambda row: row) -> dic
 
 
 def _shown(value: object) -> object:
+    """Text keeps its type, so that markup is not escaped twice."""
     return type(value)(printable(value)) if isinstance(value, str) else value
 
 

@@ -35,13 +35,18 @@ def _reason(overview: Overview) -> str:
     return "Nothing in the handoff stops the next session."
 
 
+def _without_bullet(source: str) -> tuple[bool, str]:
+    """Whether it is a list's item, and its text."""
+    text = re.sub(r"^[-*+]\s+", "", source)
+    return text != source, text
+
+
 def _handoff(overview: Overview) -> dict[str, Any]:
     sections, room = [], _BLOCKS
     for section in overview.sections:
         if blocks := section.blocks[:room]:
             room -= len(blocks)
-            texts = (re.subn(r"^[-*+]\s+", "", block.source) for block in blocks)
-            shown = [(bool(bullets), text) for text, bullets in texts]
+            shown = [_without_bullet(block.source) for block in blocks]
             sections.append({"title": section.title, "blocks": shown})
     total = sum(len(section.blocks) for section in overview.sections)
     return {"sections": sections, "left_out": max(total - _BLOCKS, 0)}

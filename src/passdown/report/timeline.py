@@ -85,8 +85,11 @@ class Timeline:
         self.sessions: list[SessionRow] = []
         self.rewrites: list[RewriteRow] = []
         self.incidents: list[Incident] = []
+        self._by_key: dict[str, SessionRow] = {}  # the latest, and none of a run
         records = {r.key: r for r in self._stored(SESSIONS, f"/{RECORD}", Record)}
-        self._add_events(records)
+        for event, detail in self._events():
+            self._add_event(event, detail, _agent(event.session, records.get(event.session)))
+        self._add_records(records.values())
         self._add_refusals(records.values())
         self._add_attempts(tasks)
         for rows in (self.sessions, self.rewrites, self.incidents):
@@ -159,46 +162,46 @@ class Timeline:
             self._unreadable.append(f"{plural(lines - len(found), 'line')} of its log")
         return found
 
-    def _add_events(self, records: dict[str, Record]) -> None:
-        rows: dict[str, SessionRow] = {}
-        for event, detail in self._events():
-            key = event.session
-            agent = _agent(key, records.get(key))
-            if event.event == "standup":
-                found = [finding.in_brief for finding in stops(detail.findings)]
-                if found:
-                    cause = cause_of(detail.findings) or ""
-                    self.incidents.append(
-                        Incident(event.time, "stop", agent, listing(found, 3), cause)
-                    )
-                if _host(key) == RUN:
-                    continue
-                # A host may stand one session up again. In the terminal each time is a new one.
-                if key not in rows or _host(key) == TERMINAL:
-                    rows[key] = SessionRow(time=event.time, agent=agent, result="no handoff")
-                    self.sessions.append(rows[key])
-                if found:
-                    rows[key].result, rows[key].note = "stopped", listing(found, 3)
-            elif event.event == "winddown":
-                step = " ".join(texts(detail.next))
-                self.rewrites.append(
-                    RewriteRow(event.time, agent, step, detail.rewrite, detail.moved)
-                )
-                if key in rows:
-                    rows[key].result, rows[key].note = "handed off", step and f"Next: {step}"
-            elif event.event == "accept":
-                self.incidents.append(
-                    Incident(event.time, "acceptance", "a person", event.summary, "")
-                )
-        for key, record in records.items():
-            if key not in rows and record.kind != "run":  # its lines of the log are gone
+    def _add_session(self, key: str, row: SessionRow) -> None:
+        self._by_key[key] = row
+        self.sessions.append(row)
+
+    def _add_event(self, event: LogEvent, detail: _Detail, agent: str) -> None:
+        if event.event == "standup":
+            self._add_standup(event, detail.findings, agent)
+        elif event.event == "winddown":
+            step = " ".join(texts(detail.next))
+            self.rewrites.append(RewriteRow(event.time, agent, step, detail.rewrite, detail.moved))
+            if row := self._by_key.get(event.session):
+                row.result = "handed off"
+                row.note = f"Next: {step}" if step else ""
+        elif event.event == "accept":
+            self.incidents.append(Incident(event.time, "acceptance", "a person", event.summary, ""))
+
+    def _add_standup(self, event: LogEvent, findings: list[Finding], agent: str) -> None:
+        key = event.session
+        stopped_by = listing([finding.in_brief for finding in stops(findings)], 3)
+        if stopped_by:
+            cause = cause_of(findings) or ""
+            self.incidents.append(Incident(event.time, "stop", agent, stopped_by, cause))
+        if _host(key) == RUN:
+            return
+        # A host may stand one session up again. In the terminal each time is a new one.
+        if key not in self._by_key or _host(key) == TERMINAL:
+            self._add_session(key, SessionRow(time=event.time, agent=agent, result="no handoff"))
+        if stopped_by:
+            row = self._by_key[key]
+            row.result, row.note = "stopped", stopped_by
+
+    def _add_records(self, records: Iterable[Record]) -> None:
+        for record in records:
+            key = record.key
+            if key not in self._by_key and record.kind != "run":  # its lines of the log are gone
                 result = "stopped" if record.stopped else "unknown"
-                rows[key] = SessionRow(
-                    time=record.started, agent=_agent(key, record), result=result
-                )
-                self.sessions.append(rows[key])
-            if key in rows and record.kind != "terminal":
-                _complete(rows[key], record)
+                row = SessionRow(time=record.started, agent=_agent(key, record), result=result)
+                self._add_session(key, row)
+            if key in self._by_key and record.kind != "terminal":
+                _complete(self._by_key[key], record)
 
     def _add_refusals(self, records: Iterable[Record]) -> None:
         for record in records:
