@@ -2,6 +2,7 @@
 
 from support.host_events import Host
 from support.repo import handoff
+from support.scripted_agents import Script, add
 
 
 def rows(repo, *args):
@@ -12,6 +13,7 @@ def rows(repo, *args):
 def test_a_fresh_handoff_is_not_behind(sealed):
     shown = rows(sealed)
     assert "behind by" not in shown and " old, sealed " in shown["handoff"]
+    assert shown["verdict"] == "ready"
     assert shown["next"] == "Get `tests/test_reminders.py` passing."
     facts = sealed.json("status")
     assert (facts["behind"], facts["requests"], facts["since"]) == (False, 0, None)
@@ -38,11 +40,13 @@ def test_commits_files_and_requests_are_counted_but_never_quoted(sealed):
 def test_talk_alone_puts_a_handoff_behind(sealed):
     Host(sealed).prompt("Forget that step.")
     assert sealed.json("status")["behind"]
+    assert rows(sealed)["verdict"].startswith("ready: the next session can go on, and its briefing")
     sealed.run("prune", "--trail")
     assert not sealed.json("status")["behind"]
 
 
 def test_an_accepted_change_is_still_behind(stale):
+    assert rows(stale)["verdict"] == "stop (stale_state)"
     stale.run("accept")
     assert rows(stale)["behind by"] == "1 commit, 1 changed file"
 
@@ -56,3 +60,10 @@ def test_an_inherited_goal_and_history_are_told_apart(repo):
     assert (shown["in force"], shown["history"]) == ("1 constraint", "1 decision")
     assert repo.json("status")["goal_inherited"]
     assert "Round half up" in repo.run("status", "--entries").stdout
+
+
+def test_a_runs_session_is_told_in_words(repo):
+    add(repo, "two")
+    Script(repo).run()
+    said = "UTC, the agent command worked unattended on task `two`, and its work passed"
+    assert rows(repo)["last session"].endswith(said)

@@ -20,7 +20,7 @@ from passdown.harness.review.attention import is_held, to_review
 from passdown.project import Project
 from passdown.records.threads import threads_here
 from passdown.report.figures import by_status, dollars, entry_json, tally, to_the_minute
-from passdown.report.timeline import Timeline
+from passdown.report.timeline import SessionRow, Timeline
 from passdown.sessions.session import Report
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
@@ -30,6 +30,25 @@ from passdown.verifier.verify import verify
 _FINDINGS_SHOWN = 10
 _TASKS_SHOWN = 8
 _QUESTIONS_SHOWN = 8
+_AGENTS = {"command": "the agent command", "": "an agent"}
+# How a session on a task came out. The last ones are those of a session that was not judged.
+_RESULTS = {
+    "passed": "its work passed",
+    "failed": "its work did not pass",
+    "could not run": "the check could not run",
+    "violation": "it broke a rule",
+    "conflict": "its work could not be merged",
+    "question": "it asked a question",
+    "review": "its work was held for review",
+    "interrupted": "it was interrupted",
+    "timed out": "time ran out",
+    "finished": "it finished",
+    "turn limit": "it reached its turn limit",
+    "cost limit": "it reached its cost limit",
+    "crashed": "it crashed",
+    "unavailable": "it could not start",
+    "unfinished": "it has not finished",
+}
 
 
 def _task_rows(tasks: list[Task], ready: list[Task]) -> None:
@@ -61,16 +80,22 @@ def _spent(timeline: Timeline) -> str:
     return ", ".join(parts)
 
 
+def _session_in_words(session: SessionRow) -> str:
+    if not session.task:
+        return f"{session.agent}: {session.result}"
+    agent = _AGENTS.get(session.agent, session.agent)
+    result = _RESULTS.get(session.result, session.result)
+    return f"{agent} worked unattended on task `{session.task}`, and {result}"
+
+
 def _timeline_rows(timeline: Timeline) -> None:
     if timeline.sessions:
         last = timeline.sessions[0]
         say_row(
             "sessions", "; ".join(filter(None, [f"{len(timeline.sessions):,}", _spent(timeline)]))
         )
-        what = " ".join(filter(None, [last.agent, last.task]))
-        say_row(
-            "last session", one_line(f"{to_the_minute(last.time)} UTC, {what}: {last.result}", 100)
-        )
+        when = f"{to_the_minute(last.time)} UTC"
+        say_row("last session", one_line(f"{when}, {_session_in_words(last)}"))
     if timeline.incidents:
         counts = timeline.incident_counts
         say_row("held back", ", ".join(plural(n, kind) for kind, n in counts.items() if n))
@@ -116,6 +141,13 @@ def _handoff_rows(state: State, lag: list[str]) -> None:
     say_row("handoff", ", ".join(facts))
     if lag:
         say_row("behind by" if written else "so far", styled(", ".join(lag), "warning"))
+
+
+def _verdict_row(report: Report, *, behind: bool) -> None:
+    meaning = ""
+    if behind and report.verdict != "stop":
+        meaning = ": the next session can go on, and its briefing adds what the handoff lacks"
+    say_row("verdict", output.verdict_label(report.verdict, report.cause), meaning)
 
 
 def _aim_rows(state: State, step: str, *, doubtful: bool) -> None:
@@ -179,11 +211,12 @@ def status(entries: bool, line: bool, handoff: str | None) -> None:
     timeline = Timeline(state.project.store, tasks)
     requests = _requests_in_trail(state.project)
     lag = _lag(state, requests)
+    behind = bool(lag) and state.history.ever_written
     facts = {
         "handoff": state.project.handoff_name,
         "sealed": state.seal.time if state.seal else None,
         "written": state.written_at or None,
-        "behind": bool(lag) and state.history.ever_written,
+        "behind": behind,
         "requests": requests,
         "goal": state.goal,
         "goal_inherited": state.inherits_goal,
@@ -198,7 +231,7 @@ def status(entries: bool, line: bool, handoff: str | None) -> None:
     if output.as_json(report.to_json() | facts):
         return
     _handoff_rows(state, lag)
-    say_row("verdict", output.verdict_label(report.verdict, report.cause))
+    _verdict_row(report, behind=behind)
     _aim_rows(state, step, doubtful=bool(lag and texts(state.stated.next)))
     say_row("permissions", state.authority.describe())
     _entry_rows(state.entries, every=entries)
