@@ -160,7 +160,7 @@ def print_comparison(
 
 def _is_listed(event: LogEvent, task: str) -> bool:
     if not task:
-        return event.event != "replay"  # its session stands for it
+        return event.event not in ("replay", "branch")  # their sessions stand for them
     return event.event in _TASK_EVENTS and _task_of(event).lower() == task
 
 

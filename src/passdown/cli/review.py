@@ -9,6 +9,7 @@ import click
 from passdown.base.errors import PassdownError, Refused
 from passdown.base.text import listing, plural
 from passdown.cli import output
+from passdown.cli.merge_step import merge_step
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled, talk
 from passdown.cli.task_display import (
@@ -184,3 +185,5 @@ def review(pr: bool) -> None:
         say(styled("\nThese cannot go on without you:", bold=True))
     for task, need in held:
         say_need(task, need)
+    if any(task.finished for task in book.tasks) and (step := merge_step(project)):
+        say(f"\n{step}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from passdown.base.text import listing, one_line, plural
+from passdown.cli.merge_step import merge_step
 from passdown.cli.output import say, styled, talk
 from passdown.cli.task_display import (
     STATUS_COLOURS,
@@ -134,3 +135,5 @@ def print_summary(project: Project, summary: Summary) -> None:
         talk(styled(f"\n{summary.halted}", "yellow"))
     if finished:
         say(f"\nTo accept or reject the work of {plural(len(finished), 'task')}: `passdown review`")
+        if step := merge_step(project):
+            say(step)

@@ -57,7 +57,11 @@ def run_tasks(
         )
         if held is None:
             _refuse_dirty(project, report)
-        _switch_branch(steady_git(project, mark), options.branch, held, report)
+        git = steady_git(project, mark)
+        left = git.branch()
+        _switch_branch(git, options.branch, held, report)
+        if left and options.branch not in ("", left):  # so that `review` can say where to merge
+            project.store.log("branch", f"{left} to {options.branch}", left=left, to=options.branch)
         # Opened afresh, since the branch may name the handoff.
         named = None if "{branch}" in project.settings.handoff else project.handoff_name
         run = RunContext(

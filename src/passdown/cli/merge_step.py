@@ -1,0 +1,37 @@
+"""How the work of `run --branch` gets into the branch that the person was on."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+
+from passdown.project import Project
+from passdown.store.store import Store
+
+
+def _branch_left(store: Store, branch: str) -> str:
+    """The one that a run last left for this branch."""
+    with contextlib.suppress(OSError):  # `status` says what is wrong with the store
+        for event in reversed(store.events()):
+            if event.event == "branch" and event.detail.get("to") == branch:
+                return str(event.detail.get("left", ""))
+    return ""
+
+
+def merge_step(project: Project) -> str:
+    """Blank unless a run switched to this branch, from one that still lacks its commits."""
+    git = project.git
+    if git is None:
+        return ""
+    branch = git.branch() or ""  # asked afresh: a run has switched since the project was opened
+    left = _branch_left(project.store, branch)
+    if not left:
+        return ""
+    tip = git.commit_id(f"refs/heads/{left}")
+    if tip is None or git.is_ancestor("HEAD", tip):
+        return ""
+    return (
+        f"The work is on the branch {branch}. To bring it into {left} after the review,"
+        f" commit any changes, then run `git switch {shlex.quote(left)}` and"
+        f" `git merge {shlex.quote(branch)}`."
+    )
