@@ -127,6 +127,17 @@ def test_switching_leaves_one_set(repo):
     assert contents(repo) == personal
 
 
+@pytest.mark.parametrize("host", HOSTS)
+def test_each_hosts_mcp_entry_is_known_again_as_ours(repo, host):
+    before = contents(repo)
+    repo.run("init", "--host", host, "--mcp")
+    (installed,) = repo.json("init", "--host", host, "--shared")["hosts"]
+    assert installed["mcp"] == setup_of(host).mcp.name
+    assert installed_program()[0] not in repo.read(installed["mcp"])
+    repo.run("uninstall")
+    assert contents(repo) == before
+
+
 def test_a_teammates_init_keeps_the_committed_hooks(repo):
     repo.run("init", *ALL, "--shared")
     repo.commit()

@@ -41,6 +41,7 @@ class McpFile(NamedTuple):
     name: str
     key: str  # of its table of servers
     variable: str = ""  # a pattern for its way to name one, where that is not ${NAME}
+    extras: tuple[tuple[str, str], ...] = ()  # what our entry needs beside its command
 
 
 class Bundle(NamedTuple):
@@ -109,7 +110,7 @@ class Setup:
         return f"---\nname: winddown\ndescription: {description}\n---\n\n{body}\n"
 
     def mcp_entry(self, command: Sequence[str]) -> dict[str, object]:
-        return {"command": command[0], "args": list(command[1:])}
+        return {"command": command[0], "args": list(command[1:]), **dict(self.mcp.extras)}
 
     def hook_table(
         self,

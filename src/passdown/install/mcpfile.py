@@ -42,14 +42,21 @@ def command_of(server: object) -> list[str]:
     if not isinstance(server, dict):
         return []
     command, args = server.get("command"), server.get("args", [])
-    words = [command, *args] if isinstance(command, str) and isinstance(args, list) else command
-    return words if isinstance(words, list) and all(isinstance(w, str) for w in words) else []
+    if isinstance(command, str) and isinstance(args, list):
+        command = [command, *args]
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        return command
+    return []
 
 
-def _is_ours(server: object) -> bool:
+def _is_ours(server: object, file: McpFile) -> bool:
     """As `init` wrote it: an entry that a person has added to is theirs."""
-    plain = isinstance(server, dict) and server.keys() <= {"type", "command", "args"}
-    return plain and bool(re.fullmatch(_OURS, " ".join(command_of(server))))
+    if not isinstance(server, dict):
+        return False
+    for key, value in server.items():
+        if key not in ("type", "command", "args") and (key, value) not in file.extras:
+            return False
+    return bool(re.fullmatch(_OURS, " ".join(command_of(server))))
 
 
 def add(text: str | None, setup: Setup, program: Sequence[str], vacant: Vacant) -> str | None:
@@ -76,12 +83,15 @@ def add(text: str | None, setup: Setup, program: Sequence[str], vacant: Vacant) 
 
 def remove(text: str | None, file: McpFile, vacant: Vacant) -> str | None:
     """The text without our server, or None if the file held nothing else."""
-    if text is None or SERVER not in text or not _is_ours(servers(text, file).get(SERVER)):
+    if text is None or SERVER not in text:
+        return text
+    server = servers(text, file).get(SERVER)
+    if not _is_ours(server, file):
         return text
     if file.name.endswith(".toml"):
         # Whatever else has come to stand between the markers is not ours to delete.
-        alone = parse_toml(texts.block(text, _MARKERS) or "", file.name) == {
-            file.key: {SERVER: servers(text, file)[SERVER]}
-        }
-        return (texts.without_block(text, _MARKERS) or None) if alone else text
+        marked = parse_toml(texts.block(text, _MARKERS) or "", file.name)
+        if marked != {file.key: {SERVER: server}}:
+            return text
+        return texts.without_block(text, _MARKERS) or None
     return hookfile.unless_empty(hookfile.remove_member(text, (file.key, SERVER), vacant), vacant)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust
@@ -15,7 +14,8 @@ class PiSetup(Setup):
         "Start `pi` in this folder, not below it, and trust the folder. "
         "Until then, `pi -p` skips the extension silently."
     )
-    mcp = McpFile(".pi/mcp.json", "mcpServers")
+    # By default, a server's tools are hidden from the model and left to scripts.
+    mcp = McpFile(".pi/mcp.json", "mcpServers", extras=(("exposure", "direct"),))
     user_hooks = "extensions/passdown.js"
     user_skill = "prompts/winddown.md"
     plugin = "extension.js"
@@ -41,10 +41,6 @@ class PiSetup(Setup):
 
     def skill(self, description: str, body: str) -> str:
         return f"---\ndescription: {description}\n---\n\n{body}\n"
-
-    def mcp_entry(self, command: Sequence[str]) -> dict[str, object]:
-        """By default, a server's tools are hidden from the model and left to scripts."""
-        return super().mcp_entry(command) | {"exposure": "direct"}
 
 
 SETUP = PiSetup()
