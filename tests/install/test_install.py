@@ -145,6 +145,21 @@ def test_a_teammates_init_keeps_the_committed_hooks(repo):
     assert clone.json("init", *ALL)["files"] == {}
 
 
+@pytest.mark.parametrize(("leaves", "stays"), [(".", "sub"), ("sub", ".")])
+def test_uninstalling_one_project_keeps_anothers_merge_driver(repo, leaves, stays):
+    def driver_for(folder):
+        return repo.git("check-attr", "merge", f"{folder}/SESSION.md").rpartition(" ")[2]
+
+    repo.write("sub/passdown.toml", "")
+    for folder in (leaves, stays):
+        Repo(repo.path / folder).run("init")
+    Repo(repo.path / leaves).run("uninstall")
+    assert (driver_for(leaves), driver_for(stays)) == ("unspecified", "passdown")
+    assert "merge-driver" in repo.git("config", "merge.passdown.driver")
+    Repo(repo.path / stays).run("uninstall")
+    assert "merge.passdown" not in repo.git("config", "--list")
+
+
 def test_uninstalling_in_one_worktree_keeps_the_others_files_hidden(repo):
     repo.git("worktree", "add", "-q", "../other")
     other = Repo(repo.path.parent / "other")
