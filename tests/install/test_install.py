@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -112,6 +113,34 @@ def test_a_file_that_git_sees_gets_no_machine_path(repo, commit):
     assert "not on PATH" in repo.run("init", "--host", "gemini").stdout
     assert installed_program()[0] not in repo.read(GEMINI)
     assert GEMINI in repo.git("status", "--porcelain", "-uall")
+
+
+def to_commit(repo, *flags):
+    said = re.search(r"(?m)^Commit (.*), so that", repo.run("init", *flags).stderr)
+    return said[1].split(", ") if said else []
+
+
+@pytest.mark.parametrize("folder", [".", "sub"])
+@pytest.mark.parametrize("flags", [[], ["--shared", "--mcp"], ["--agents-md"], ["--team"]])
+def test_init_names_all_that_is_left_to_commit(sealed, folder, flags):
+    if folder != ".":
+        sealed.write(f"{folder}/passdown.toml", "")
+    project = Repo(sealed.path / folder)
+    project.run("init", *ALL)
+    named = to_commit(project, *ALL, *flags)
+    assert "passdown.toml" in named
+    project.git("add", "--", *named)
+    project.git("commit", "-q", "-m", "Set up passdown")
+    assert sealed.git("status", "--porcelain") == ""
+    assert to_commit(project, *ALL, *flags) == []
+
+
+def test_init_asks_for_no_commit_of_what_git_is_not_to_have(repo, tmp_path):
+    repo.write(GEMINI, '{"theme": "dark"}')
+    assert to_commit(repo, "--host", "gemini") == ["passdown.toml"]
+    repo.write(".gitignore", "passdown.toml\n")
+    assert to_commit(repo, "--host", "gemini") == []
+    assert to_commit(Repo.create(tmp_path / "plain", git=False), "--host", "gemini") == []
 
 
 def test_switching_leaves_one_set(repo):

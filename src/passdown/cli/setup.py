@@ -141,6 +141,13 @@ def init(
         verb = "Wrote" if texts.AGENTS_FILE in files else "Kept"
         say(styled(f"{verb} the paragraph in {texts.AGENTS_FILE}", "green", bold=True))
     _offer(imports)
+    ours = [SETTINGS, *_host_files_for_git(plan, installed, files, shared=shared)]
+    if agents_md:
+        ours.append(texts.AGENTS_FILE)
+    if moved:
+        ours += [moved, project.handoff_name]
+    if uncommitted := plan.uncommitted(ours):
+        output.talk(f"Commit {', '.join(uncommitted)}, so that every clone has the same setup.")
     _show_next_steps(project, has_hooks=bool(installed), offer_paragraph=offer_paragraph)
     if project.git:
         _warn_of_bare_worktrees(installed)
@@ -212,6 +219,18 @@ def _show_settings(project: Project, *, created: bool, team: bool, moved: str) -
     if created:
         say(f"  policy  {policy_lines(ADVISED_POLICY)}")
         say(styled("  note    ", "warning"), UPGRADE_WARNING)
+
+
+def _host_files_for_git(
+    plan: FileEdits, installed: list[installer.Installed], files: dict[str, str], *, shared: bool
+) -> list[str]:
+    """Settings that the user has kept out of git stay their choice, unless they asked to share."""
+    names = []
+    for host in installed:
+        for name in filter(None, (host.file, host.skill, host.mcp)):
+            if shared or files.get(name) == "created" or plan.tracked(name):
+                names.append(name)
+    return names
 
 
 def _show_next_steps(project: Project, *, has_hooks: bool, offer_paragraph: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,6 +12,7 @@ from msgspec import Struct
 from passdown.base.errors import PassdownError
 from passdown.install import texts
 from passdown.install.hookfile import Vacant
+from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import INSTALL_LEDGER, find_worktree
 from passdown.store.store import Store
 from passdown.system.files import MEGABYTE, read_text, write_atomic
@@ -91,6 +93,14 @@ class FileEdits:
 
     def committed(self, name: str) -> bytes:
         return (self.git.file_at("HEAD", self._git_name(name)) if self.git else None) or b""
+
+    def uncommitted(self, names: Iterable[str]) -> list[str]:
+        """Those that git sees and has yet to be given, each under the name that a link leads to."""
+        paths = [self._git_name(name) for name in names if self.within_project(name)]
+        if not (self.git and paths):
+            return []
+        changed = uncommitted_under(self.git, paths)
+        return [path for path in dict.fromkeys(paths) if path in changed]
 
     def hide(self, name: str, hidden: bool) -> None:
         """Keep a file out of git in this clone, or stop doing so."""
