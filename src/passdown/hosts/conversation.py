@@ -48,10 +48,26 @@ class Launch(NamedTuple):
     variables: dict[str, str] = {}  # noqa: RUF012
 
 
-def folders_for(parent: Path, root: Path) -> list[Path]:
-    """Those named after the project's path or one below it. Other paths can give the same name."""
+def launch_with_mention(prompt: str, briefing: Path, attach: bool) -> Launch:
+    """For the hosts that attach `@FILE`, if its folder is among the included ones."""
+    if attach:
+        prompt += " @" + briefing.as_posix().replace(" ", "\\ ")
+    return Launch(["--include-directories", str(briefing.parent), "-i", prompt])
+
+
+def own_folder(variable: str) -> Path:
+    """The folder of a host's state that this variable moves."""
+    from passdown.hosts.table import state_folder
+
+    return Path(state_folder(variable))
+
+
+def files_for(parent: Path, root: Path, pattern: str) -> Iterator[Path]:
+    """In folders named after the project's path or one below it. Other paths can give that name."""
     wanted = _letters(str(root))[:100]
-    return [folder for folder in parent.glob("*") if _letters(folder.name).startswith(wanted)]
+    for folder in parent.glob("*"):
+        if _letters(folder.name).startswith(wanted):
+            yield from folder.glob(pattern)
 
 
 def _letters(name: str) -> str:
@@ -75,7 +91,7 @@ def opening_row(file: Path, *keys: str) -> object:
 
 
 def last_rows(file: Path) -> Iterator[object]:
-    return JsonLines(file, max(0, file.stat().st_size - READ_BYTES)).rows()
+    return JsonLines.tail(file, READ_BYTES).rows()
 
 
 def tool_remarks(

@@ -17,6 +17,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from msgspec import Struct
 
 from passdown.contract.action import Action
+from passdown.hosts.table import usual_folder
 from passdown.hosts.values import at, decode
 
 Ending: TypeAlias = Literal[
@@ -178,9 +179,9 @@ def home(request: Request) -> Path:
     return Path(request.env.get("HOME") or Path.home())
 
 
-def state_folder(request: Request, name: str, usual: str) -> Path:
-    """The folder that this variable names, or else the usual one in the home."""
-    return Path(variable(request, name) or home(request) / usual)
+def state_folder(request: Request, name: str, usual: str = "") -> Path:
+    """The folder that this variable names, or else the usual one, which the table may know."""
+    return Path(variable(request, name) or home(request) / (usual or usual_folder(name)))
 
 
 def option(flag: str, value: object) -> list[str]:

@@ -40,14 +40,19 @@ def is_ours(hook: object) -> bool:
     return isinstance(hook, dict) and bool(_OURS.search(str(hook.get("command"))))
 
 
+def _opening_test(command: str) -> list[str]:
+    """A command's words, from where `Call.present` would stand."""
+    try:
+        return shlex.split(command.removeprefix("if "))
+    except ValueError:
+        return []
+
+
 def named_program(command: str) -> str | None:
     """The path that one of our commands tries before PATH."""
     if found := re.match(r"if \(Test-Path -LiteralPath '((?:[^']|'')*)'", command):
         return found[1].replace("''", "'")
-    try:
-        words = shlex.split(command.removeprefix("if "))
-    except ValueError:
-        return None
+    words = _opening_test(command)
     if words[:2] != ["test", "-x"] or len(words) < 3:
         return None
     return words[2].removesuffix(";")
@@ -55,11 +60,10 @@ def named_program(command: str) -> str | None:
 
 def named_interpreter(command: str) -> str:
     """The Python without which one of our commands passes over that path."""
-    try:
-        words = shlex.split(command.removeprefix("if "))
-    except ValueError:
+    words = _opening_test(command)
+    if words[3:5] != ["-a", "-x"] or len(words) < 6:
         return ""
-    return "".join(words[5:6]).removesuffix(";") if words[3:5] == ["-a", "-x"] else ""
+    return words[5].removesuffix(";")
 
 
 def powershell_script(hook: dict[str, object]) -> str:

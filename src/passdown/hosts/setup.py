@@ -6,14 +6,14 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from passdown.hosts.hook_commands import ON_PATH, Call, powershell_script
-from passdown.hosts.table import HOSTS, PROJECT_LEVEL
-from passdown.hosts.values import state_folder
+from passdown.hosts.table import HOSTS, PROJECT_LEVEL, state_folder
+from passdown.hosts.values import read_settings
 
 HookTable = dict[str, list[dict[str, Any]]]
 HOOK_SECONDS = 600  # any hook may have to stand up, which runs the project's own commands
@@ -71,12 +71,13 @@ class Setup:
     stamp = ""  # how a new hook file starts, where the host would rewrite one that lacks it
     uses_main_checkout = False  # in a linked worktree, for its hooks and their trust
     reaches_worktrees = False  # personal hooks in the main checkout fire in its worktrees too
+    skill_has_name = True  # in its front matter; otherwise the file's name is the skill's
     skill_comment = "<!-- {} -->"
 
     def home(self) -> Path:
         """The folder of the user's own settings."""
-        variable, (folder, *_) = next(iter(HOSTS[self.name].state.items()))
-        return state_folder(variable, folder).absolute()
+        variable = next(iter(HOSTS[self.name].state))
+        return Path(state_folder(variable)).absolute()
 
     def bundle_folders(self) -> list[Path]:
         """Where it has installed our plugin, unless that is turned off."""
@@ -107,7 +108,8 @@ class Setup:
         return shutil.which(self.name) is not None
 
     def skill(self, description: str, body: str) -> str:
-        return f"---\nname: winddown\ndescription: {description}\n---\n\n{body}\n"
+        name = "name: winddown\n" if self.skill_has_name else ""
+        return f"---\n{name}description: {description}\n---\n\n{body}\n"
 
     def mcp_entry(self, command: Sequence[str]) -> dict[str, object]:
         return {"command": command[0], "args": list(command[1:]), **dict(self.mcp.extras)}
@@ -153,12 +155,25 @@ def _interpreter_of(script: str) -> str:
         return ""
     # Installers put a long path, or one with a space, on a second line that sh runs.
     found = re.match(r"""#!(?:(/\S*python\S*)|/bin/sh\n'''exec' ['"]?(/.+?)['"]? "\$0")""", opening)
-    return found[1] or found[2] if found else ""
+    if not found:
+        return ""
+    return found[1] or found[2]
 
 
 def setup_of(host: str) -> Setup:
     setup: Setup = HOSTS[host].load("setup").SETUP
     return setup
+
+
+def all_hooks_disabled(paths: Iterable[Path]) -> Trust | None:
+    """The objection, if the first of these settings files to say either way turns hooks off."""
+    for path in paths:
+        disabled = read_settings(path).get("disableAllHooks")
+        if disabled is True:
+            return Trust("no", f"{path} sets disableAllHooks", "Remove that setting.")
+        if disabled is False:
+            break
+    return None
 
 
 def plugin_program(text: str) -> list[str] | None:

@@ -172,6 +172,16 @@ def sender_of(host: str, payload: object) -> str:
     return host
 
 
+def usual_folder(variable: str) -> str:
+    """From the home, the folder of a host's state that this variable moves."""
+    return next(host.state[variable][0] for host in _ROWS if variable in host.state)
+
+
+def state_folder(variable: str) -> str:
+    """The folder that this variable names, or else the usual one."""
+    return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), usual_folder(variable))
+
+
 def events_of(sender: str) -> Any:
     if sender in _EDITORS:
         return __import__(f"passdown.hosts.{sender}", fromlist=["__name__"])

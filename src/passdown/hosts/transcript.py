@@ -39,6 +39,11 @@ class JsonLines:
         self.path = path
         self.offset = offset
 
+    @classmethod
+    def tail(cls, path: str | Path, size: int) -> JsonLines:
+        """Only the file's last bytes."""
+        return cls(path, max(0, os.path.getsize(path) - size))
+
     def rows(self, holding: bytes = b"") -> Iterator[object]:
         """Only lines with the bytes `holding` are parsed, which spares most of a long file."""
         if not os.path.isfile(self.path):  # a pipe would never open

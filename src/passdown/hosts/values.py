@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -58,11 +57,6 @@ def parse_settings(text: str, name: str) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise PassdownError(f"{name} is not a JSON object.", "Repair it.")
     return settings
-
-
-def state_folder(variable: str, usual: str) -> Path:
-    """The folder that this variable names, or else the usual one in the home."""
-    return Path(os.environ.get(variable) or Path.home() / usual)
 
 
 def read_settings(path: Path) -> dict[str, Any]:

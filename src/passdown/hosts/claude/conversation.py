@@ -14,15 +14,16 @@ from passdown.hosts.conversation import (
     Launch,
     Remark,
     exit_failure,
-    folders_for,
+    files_for,
     last_rows,
     newest_first,
     opening_row,
+    own_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, list_at, state_folder
+from passdown.hosts.values import at, list_at
 
 _WRITERS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 _NOT_THE_CONVERSATION = ("isSidechain", "isMeta", "isCompactSummary")
@@ -38,8 +39,8 @@ def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
 
 
 def find(root: Path) -> Iterator[Conversation]:
-    folders = folders_for(state_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects", root)
-    for modified, file in newest_first(f for folder in folders for f in folder.glob("*.jsonl")):
+    files = files_for(own_folder("CLAUDE_CONFIG_DIR") / "projects", root, "*.jsonl")
+    for modified, file in newest_first(files):
         folder = text_at(opening_row(file, "cwd"), "cwd")
         yield Conversation(file.stem, modified, folder, partial(_remarks, file), str(file))
 

@@ -20,7 +20,7 @@ from passdown.hosts.driver import (
     state_folder,
 )
 from passdown.hosts.events import text_at
-from passdown.hosts.values import at, number_at, total
+from passdown.hosts.values import at, list_at, number_at, total
 
 _WORKING = ["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]
 _READING = ["--permission-mode", "dontAsk", "--disallowedTools", "Edit,Write,NotebookEdit"]
@@ -55,8 +55,7 @@ class ClaudeStream(Stream):
             self._resets = number_at(event, "rate_limit_info", "resetsAt")
 
     def _answer(self, message: object) -> None:
-        blocks = at(message, "content")
-        for block in blocks if isinstance(blocks, list) else ():
+        for block in list_at(message, "content"):
             if text_at(block, "type") == "tool_use":
                 self.called(text_at(block, "name"), at(block, "input"))
         call = text_at(message, "id")
@@ -73,8 +72,7 @@ class ClaudeStream(Stream):
         elif subtype == "success" and not at(event, "is_error"):
             self.ending = "finished"
         elif not self.gave_up:
-            errors = at(event, "errors")
-            listed = "; ".join(map(str, errors)) if isinstance(errors, list) else ""
+            listed = "; ".join(map(str, list_at(event, "errors")))
             self.fail(self.message or listed or subtype, number_at(event, "api_error_status"))
             self.wait = max(self._resets - time.time(), 0) if self.status == 429 else 0
 
@@ -91,7 +89,7 @@ class ClaudeStream(Stream):
 
 
 def state(request: Request) -> list[Path]:
-    return [state_folder(request, "CLAUDE_CONFIG_DIR", ".claude"), home(request) / ".claude.json"]
+    return [state_folder(request, "CLAUDE_CONFIG_DIR"), home(request) / ".claude.json"]
 
 
 def prepare(start: Start) -> Launch:

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from passdown.hosts.hook_commands import Call, any_shell
-from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.setup import (
+    Bundle,
+    McpFile,
+    Placed,
+    Setup,
+    Trust,
+    all_hooks_disabled,
+    seconds_for,
+)
 from passdown.hosts.table import HOSTS
 from passdown.hosts.values import at, list_at, read_settings, table_at
 
@@ -53,24 +61,17 @@ class ClaudeSetup(Setup):
         installed = table_at(
             read_settings(self.home() / "plugins/installed_plugins.json"), "plugins"
         )
-        return [
-            Path(str(at(entry, "installPath")))
-            for name in enabled
-            if name.startswith("passdown@") and enabled[name]
-            for entry in list_at(installed, name)[:1]
-        ]
+        folders = []
+        for name in enabled:
+            entries = list_at(installed, name)
+            if name.startswith("passdown@") and enabled[name] and entries:
+                folders.append(Path(str(at(entries[0], "installPath"))))
+        return folders
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
-        for path in (
-            *(root / name for name in HOSTS[self.name].hook_files),
-            self.home() / self.user_hooks,
-        ):
-            disabled = read_settings(path).get("disableAllHooks")
-            if disabled is True:
-                return Trust("no", f"{path} sets disableAllHooks", "Remove that setting.")
-            if disabled is False:
-                break  # the nearest setting wins
-        return Trust("yes", "disableAllHooks is not set")
+        project = [root / name for name in HOSTS[self.name].hook_files]
+        objection = all_hooks_disabled([*project, self.home() / self.user_hooks])
+        return objection or Trust("yes", "disableAllHooks is not set")
 
 
 SETUP = ClaudeSetup()

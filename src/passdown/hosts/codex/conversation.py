@@ -15,10 +15,11 @@ from passdown.hosts.conversation import (
     last_rows,
     newest_first,
     opening_row,
+    own_folder,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, state_folder, table_at
+from passdown.hosts.values import at, table_at
 
 _AFTER_EDITORS_CONTEXT = "## My request for Codex:"
 
@@ -29,7 +30,7 @@ def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
 
 
 def find(root: Path) -> Iterator[Conversation]:
-    sessions = state_folder("CODEX_HOME", ".codex") / "sessions"
+    sessions = own_folder("CODEX_HOME") / "sessions"
     for modified, file in newest_first(sessions.glob("*/*/*/*.jsonl")):
         about = at(opening_row(file, "payload", "cwd"), "payload")
         folder = text_at(about, "cwd")

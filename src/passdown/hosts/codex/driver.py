@@ -23,7 +23,7 @@ from passdown.hosts.driver import (
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import JsonLines
-from passdown.hosts.values import at
+from passdown.hosts.values import at, list_at
 
 # The file that Codex says a hook is from, when it is from the command line.
 _SOURCE = "C:\\<session-flags>\\config.toml" if os.name == "nt" else "/<session-flags>/config.toml"
@@ -69,17 +69,19 @@ class CodexStream(Stream):
             self.retrying(error, math.inf if endless else self._retries, 0)
 
     def _item(self, item: object) -> None:
-        kind, changes = text_at(item, "type"), at(item, "changes")
+        kind = text_at(item, "type")
         if kind == "command_execution":
             self.called("shell", item)
         elif kind in ("mcp_tool_call", "web_search"):
             self.called(text_at(item, "tool") or kind, at(item, "arguments") or item)
-        for change in changes if isinstance(changes, list) else ():
+        for change in list_at(item, "changes"):
             self.called("apply_patch", change)
 
     def look(self) -> None:
         self._transcript = self._transcript or self._find_transcript(skip=False)
-        for row in self._transcript.rows() if self._transcript else ():
+        if self._transcript is None:
+            return
+        for row in self._transcript.rows():
             self._row(text_at(row, "type"), at(row, "payload"))
 
     def _row(self, kind: str, payload: object) -> None:
@@ -115,7 +117,7 @@ def _hooks(program: Sequence[str]) -> str:
 
 
 def state(request: Request) -> list[Path]:
-    return [state_folder(request, "CODEX_HOME", ".codex")]
+    return [state_folder(request, "CODEX_HOME")]
 
 
 def _own_sandbox(request: Request) -> str:

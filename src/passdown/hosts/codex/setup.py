@@ -14,6 +14,8 @@ from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_
 from passdown.hosts.table import HOSTS, USER_LEVEL
 from passdown.hosts.values import read_settings, table_at
 
+_TURNED_OFF = Trust("no", "config.toml sets features.hooks = false", "Remove that setting.")
+
 
 class CodexSetup(Setup):
     name = "codex"
@@ -60,9 +62,7 @@ class CodexSetup(Setup):
         config = read_settings(path)
         for settings in (read_settings(root / ".codex" / "config.toml"), config):
             if table_at(settings, "features").get("hooks") is False:
-                return Trust(
-                    "no", "config.toml sets features.hooks = false", "Remove that setting."
-                )
+                return _TURNED_OFF
         levels = {
             Path(os.path.realpath(folder)): table_at(entry).get("trust_level")
             for folder, entry in table_at(config, "projects").items()
@@ -91,7 +91,7 @@ class CodexSetup(Setup):
     def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
         config = read_settings(self.home() / "config.toml")
         if table_at(config, "features").get("hooks") is False:
-            return Trust("no", "config.toml sets features.hooks = false", "Remove that setting.")
+            return _TURNED_OFF
         if level != USER_LEVEL:
             return Trust("unknown", "a plugin's hooks must be approved", "Look at /hooks in Codex.")
         objection = self._unapproved(self.home() / self.user_hooks, config, hooks)

@@ -14,10 +14,11 @@ from passdown.hosts.conversation import (
     last_rows,
     newest_first,
     opening_row,
+    own_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
-from passdown.hosts.values import at, state_folder
+from passdown.hosts.values import at
 
 _WRITERS = ("create", "edit", "apply_patch")
 
@@ -28,7 +29,7 @@ def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
 
 
 def find(root: Path) -> Iterator[Conversation]:
-    files = state_folder("COPILOT_HOME", ".copilot").glob("session-state/*/events.jsonl")
+    files = own_folder("COPILOT_HOME").glob("session-state/*/events.jsonl")
     for modified, file in newest_first(files):
         context = at(opening_row(file, "data", "context", "cwd"), "data", "context")
         folder = text_at(context, "cwd")

@@ -26,7 +26,7 @@ class CopilotStream(AcpStream):
 
 
 def state(request: Request) -> list[Path]:
-    return [state_folder(request, "COPILOT_HOME", ".copilot")]
+    return [state_folder(request, "COPILOT_HOME")]
 
 
 def prepare(start: Start) -> Launch:

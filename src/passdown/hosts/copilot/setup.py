@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from passdown.hosts.copilot.events import KINDS, home
+from passdown.hosts.copilot.events import KINDS
 from passdown.hosts.events import text_at
 from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
@@ -49,18 +49,18 @@ class CopilotSetup(Setup):
 
     def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
         trust = self.trust(root, hooks)
-        return (
-            Trust("yes", "they need no trusted folder") if trust.fix == self.trust_step else trust
-        )
+        if trust.fix == self.trust_step:
+            return Trust("yes", "they need no trusted folder")
+        return trust
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         project = [root / name for name in HOSTS[self.name].switches if name.startswith(".github")]
-        for path in (*project, Path(home(), "settings.json")):
+        for path in (*project, self.home() / "settings.json"):
             if read_settings(path).get("disableAllHooks") is True:
                 return Trust("no", f"{path} sets disableAllHooks", "Remove that setting.")
         if os.environ.get("COPILOT_ALLOW_ALL") == "true":
             return Trust("yes", "COPILOT_ALLOW_ALL trusts every folder")
-        config = Path(home(), "config.json")
+        config = self.home() / "config.json"
         folders = [text_at(item) for item in list_at(read_settings(config), "trustedFolders")]
         for folder in filter(os.path.isdir, folders):
             if root.is_relative_to(os.path.realpath(folder)):

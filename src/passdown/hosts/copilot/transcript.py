@@ -44,7 +44,7 @@ def wait_for_event(path: str, timestamp: str) -> None:
     deadline = time.monotonic() + _LONGEST_WAIT
     while os.path.isdir(os.path.dirname(path)) and time.monotonic() < deadline:
         with contextlib.suppress(OSError):
-            lines = JsonLines(path, max(0, os.path.getsize(path) - MEGABYTE))
+            lines = JsonLines.tail(path, MEGABYTE)
             if any(lines.rows(holding=mark)):
                 return
         time.sleep(0.02)
@@ -54,7 +54,7 @@ def closing_message(path: str) -> str:
     """Its Stop event does not carry one."""
     said = ""
     with contextlib.suppress(OSError, ValueError):
-        lines = JsonLines(path, max(0, os.path.getsize(path) - MEGABYTE))
+        lines = JsonLines.tail(path, MEGABYTE)
         for row in lines.rows(holding=b'.message"'):
             if fact := read(row):
                 said = fact.text

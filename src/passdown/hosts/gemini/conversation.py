@@ -10,32 +10,28 @@ from pathlib import Path
 from passdown.base.text import seconds_of
 from passdown.hosts.conversation import (
     Conversation,
-    Launch,
     Remark,
     exit_failure,
     last_rows,
+    launch_with_mention,
     newest_first,
     opening_row,
+    own_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.gemini import events
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, list_at, state_folder
+from passdown.hosts.values import at, list_at
 
 _WRITERS = ("write_file", "replace")
 _INJECTED = ("<session_context>", "<state_snapshot>", "System: ")
-
-
-def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
-    if attach:
-        prompt += " @" + briefing.as_posix().replace(" ", "\\ ")
-    return Launch(["--include-directories", str(briefing.parent), "-i", prompt])
+launch = launch_with_mention
 
 
 def find(root: Path) -> Iterator[Conversation]:
     folders: dict[Path, str] = {}
-    for mark in state_folder("GEMINI_CLI_HOME", "").glob(".gemini/tmp/*/.project_root"):
+    for mark in own_folder("GEMINI_CLI_HOME").glob(".gemini/tmp/*/.project_root"):
         folder = os.fsdecode(mark.read_bytes()).strip() if mark.is_file() else ""
         if Path(folder).is_relative_to(root):
             folders |= dict.fromkeys(mark.parent.glob("chats/*.jsonl"), folder)

@@ -92,7 +92,7 @@ def _link_home(real: Path, scratch: Path) -> None:
 
 
 def _real_home(request: Request) -> Path:
-    return state_folder(request, "GEMINI_CLI_HOME", "").absolute()
+    return state_folder(request, "GEMINI_CLI_HOME").absolute()
 
 
 def state(request: Request) -> list[Path]:

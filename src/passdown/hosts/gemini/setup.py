@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from passdown.hosts.gemini.events import KINDS
 from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
@@ -29,14 +30,7 @@ class GeminiSetup(Setup):
         "${extensionPath}",
         "gemini extensions uninstall passdown",
     )
-    events = (
-        "SessionStart",
-        "BeforeAgent",
-        "BeforeTool",
-        "AfterTool",
-        "AfterAgent",
-        "SessionEnd",
-    )
+    events = tuple(KINDS)
     reads_comments = True
     skill_comment = "# {}"
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import Fact, JsonLines, joined_text
 from passdown.hosts.values import at, total
@@ -24,7 +22,7 @@ def read(row: object) -> Fact | None:
 def closing_message(all_said: str, path: str) -> str:
     """A hook is given all that a turn said. The transcript shows where the last part began."""
     try:
-        lines = JsonLines(path, max(0, os.path.getsize(path) - MEGABYTE))
+        lines = JsonLines.tail(path, MEGABYTE)
     except (OSError, ValueError):
         return all_said
     answers = [fact.text.strip() for row in lines.rows() if (fact := read(row))]

@@ -16,11 +16,12 @@ from passdown.hosts.conversation import (
     Conversation,
     Launch,
     Remark,
+    own_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.opencode import events
-from passdown.hosts.values import at, decode, list_at, merged, state_folder
+from passdown.hosts.values import at, decode, list_at, merged
 
 _WRITERS = ("write", "edit", "multiedit", "apply_patch", "patch")
 _MESSAGES_READ = 5000
@@ -37,7 +38,7 @@ def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
 
 def _select(query: str, *values: object) -> list[Any]:
     """Nothing, if the database is missing or damaged, or has the other version's tables."""
-    file = state_folder("XDG_DATA_HOME", ".local/share") / "opencode" / "opencode.db"
+    file = own_folder("XDG_DATA_HOME") / "opencode" / "opencode.db"
     try:
         address = f"{file.absolute().as_uri()}?mode=ro"
         with contextlib.closing(sqlite3.connect(address, uri=True)) as database:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust
-from passdown.hosts.values import state_folder
+from passdown.hosts.table import state_folder
 
 
 class OpenCodeSetup(Setup):
@@ -17,15 +17,13 @@ class OpenCodeSetup(Setup):
     user_skill = "commands/winddown.md"
     user_step = trust_step
     plugin = "plugin.js"
+    skill_has_name = False
 
     def home(self) -> Path:
-        return state_folder("XDG_CONFIG_HOME", ".config").absolute() / self.name
+        return Path(state_folder("XDG_CONFIG_HOME")).absolute() / self.name
 
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         return Trust("yes", "plugins need no approval")
-
-    def skill(self, description: str, body: str) -> str:
-        return f"---\ndescription: {description}\n---\n\n{body}\n"
 
     def mcp_entry(self, command: Sequence[str]) -> dict[str, object]:
         return {"type": "local", "command": list(command)}

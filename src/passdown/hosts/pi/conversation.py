@@ -13,15 +13,16 @@ from passdown.hosts.conversation import (
     Launch,
     Remark,
     exit_failure,
-    folders_for,
+    files_for,
     last_rows,
     newest_first,
     opening_row,
+    own_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, list_at, state_folder
+from passdown.hosts.values import at, list_at
 
 _WRITERS = ("write", "edit")
 _ENDINGS: dict[str, Kind] = {"stop": "answered", "error": "failed", "aborted": "interrupted"}
@@ -32,8 +33,8 @@ def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
 
 
 def find(root: Path) -> Iterator[Conversation]:
-    folders = folders_for(state_folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions", root)
-    for modified, file in newest_first(f for folder in folders for f in folder.glob("*.jsonl")):
+    files = files_for(own_folder("PI_CODING_AGENT_DIR") / "sessions", root, "*.jsonl")
+    for modified, file in newest_first(files):
         about = opening_row(file, "cwd")
         folder = text_at(about, "cwd")
         name = text_at(about, "id") or file.stem

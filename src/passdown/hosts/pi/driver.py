@@ -45,7 +45,7 @@ class PiStream(Stream):
 
 
 def state(request: Request) -> list[Path]:
-    return [state_folder(request, "PI_CODING_AGENT_DIR", ".pi/agent")]
+    return [state_folder(request, "PI_CODING_AGENT_DIR")]
 
 
 def prepare(start: Start) -> Launch:

@@ -19,6 +19,7 @@ class PiSetup(Setup):
     user_hooks = "extensions/passdown.js"
     user_skill = "prompts/winddown.md"
     plugin = "extension.js"
+    skill_has_name = False
 
     def is_on_path(self) -> bool:
         """Other programs are called `pi` too, so this one must have left its folder."""
@@ -38,9 +39,6 @@ class PiSetup(Setup):
 
     def trust_everywhere(self, root: Path, level: str, hooks: list[Placed]) -> Trust:
         return Trust("yes", "your own extensions need no trusted folder")
-
-    def skill(self, description: str, body: str) -> str:
-        return f"---\ndescription: {description}\n---\n\n{body}\n"
 
 
 SETUP = PiSetup()

@@ -9,32 +9,27 @@ from pathlib import Path
 from passdown.base.text import seconds_of
 from passdown.hosts.conversation import (
     Conversation,
-    Launch,
     Remark,
     exit_failure,
-    folders_for,
+    files_for,
     last_rows,
+    launch_with_mention,
     newest_first,
     opening_row,
+    own_folder,
     tool_remarks,
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
-from passdown.hosts.values import at, list_at, state_folder
+from passdown.hosts.values import at, list_at
 
 _WRITERS = ("write_file", "edit")
 _ATTACHED = "\n--- Content from referenced files ---"
-
-
-def launch(prompt: str, briefing: Path, attach: bool) -> Launch:
-    if attach:
-        prompt += " @" + briefing.as_posix().replace(" ", "\\ ")
-    return Launch(["--include-directories", str(briefing.parent), "-i", prompt])
+launch = launch_with_mention
 
 
 def find(root: Path) -> Iterator[Conversation]:
-    folders = folders_for(state_folder("QWEN_HOME", ".qwen") / "projects", root)
-    files = (file for folder in folders for file in folder.glob("chats/*.jsonl"))
+    files = files_for(own_folder("QWEN_HOME") / "projects", root, "chats/*.jsonl")
     for modified, file in newest_first(files):
         folder = text_at(opening_row(file, "cwd"), "cwd")
         yield Conversation(file.stem, modified, folder, partial(_remarks, file), str(file))

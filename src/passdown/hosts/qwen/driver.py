@@ -45,7 +45,7 @@ class QwenStream(AcpStream):
 
 
 def state(request: Request) -> list[Path]:
-    return [state_folder(request, "QWEN_HOME", ".qwen")]
+    return [state_folder(request, "QWEN_HOME")]
 
 
 def _system_defaults(request: Request) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.qwen.events import KINDS
-from passdown.hosts.setup import McpFile, Placed, Setup, Trust, seconds_for
+from passdown.hosts.setup import McpFile, Placed, Setup, Trust, all_hooks_disabled, seconds_for
 from passdown.hosts.table import HOSTS
 from passdown.hosts.trusted_folders import folder_trust
 from passdown.hosts.values import at, read_settings
@@ -32,12 +32,8 @@ class QwenSetup(Setup):
     def trust(self, root: Path, hooks: list[Placed]) -> Trust:
         home = self.home()
         user = home / "settings.json"
-        for path in (root / HOSTS[self.name].shared, user):
-            disabled = read_settings(path).get("disableAllHooks")
-            if disabled is True:
-                return Trust("no", f"{path} sets disableAllHooks", "Remove that setting.")
-            if disabled is False:
-                break  # the nearest setting wins
+        if objection := all_hooks_disabled([root / HOSTS[self.name].shared, user]):
+            return objection
         if at(read_settings(user), "security", "folderTrust", "enabled") is not True:
             return Trust("yes", "folder trust is not turned on")
         moved = os.environ.get("QWEN_CODE_TRUSTED_FOLDERS_PATH")
