@@ -1,1 +1,1 @@
-"""Start one agent session: a host's own program, one that speaks ACP, or any command."""
+"""Start one agent session: a host's own program, one that speaks ACP, any command, or ours."""

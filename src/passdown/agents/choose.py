@@ -37,7 +37,8 @@ def choose_agent(name: str = "", command: str = "", model: str = "", acp: str = 
         )
     if "," not in name:
         return _named(name, model)
-    names, models = ([part.strip() for part in text.split(",")] for text in (name, model))
+    names = [part.strip() for part in name.split(",")]
+    models = [part.strip() for part in model.split(",")]
     if not all(names):
         raise PassdownError(f"`{name}` has a blank name.", "Give --agent A,B, with no space.")
     if len(models) > len(names):

@@ -17,7 +17,8 @@ from passdown.store.layout import HOOKED, SESSION_VARIABLE
 
 class Permissions:
     def __init__(self, request: Request) -> None:
-        self._root, self._read_only = os.path.realpath(request.workspace), request.read_only
+        self._root = os.path.realpath(request.workspace)
+        self._read_only = request.read_only
         self._key = os.path.basename(request.env.get(SESSION_VARIABLE, "")) if request.hooks else ""
 
     def _gate(self) -> SessionRules | None:
@@ -42,7 +43,8 @@ class Permissions:
         if not gate and not self._read_only:
             return ""
         reading = Rules(root=self._root, authority=Authority.reading_only())
-        for action in {(a.kind, a.target): a for a in actions}.values():
+        distinct = {(action.kind, action.target): action for action in actions}
+        for action in distinct.values():
             decision = gate.ask(action) if gate else decide(reading, action)
             if not decision.allowed:
                 return decision.reason

@@ -106,7 +106,9 @@ def retry_after(error: str, now: datetime | None = None) -> float:
     month, day, hour, minute, half, zone = found.groups()
     now = (now or datetime.now(UTC)).astimezone(_zone(zone))
     try:
-        hours = int(hour) % 12 + 12 * (half.lower() == "p")
+        hours = int(hour) % 12
+        if half.lower() == "p":
+            hours += 12
         then = now.replace(hour=hours, minute=int(minute or 0), second=0, microsecond=0)
         if month:
             then = then.replace(month=_MONTHS.index(month.lower()) + 1, day=int(day))

@@ -75,7 +75,9 @@ class HostAgent:
 
 
 def _confined(request: Request, state: Sequence[Path]) -> Sequence[str]:
-    for path in state if request.sandbox else ():
+    if not request.sandbox:
+        return ()
+    for path in state:
         if not path.suffix:  # inside, it could not make its own folder
             path.mkdir(parents=True, exist_ok=True)
     return request.inside(state)
@@ -84,7 +86,8 @@ def _confined(request: Request, state: Sequence[Path]) -> Sequence[str]:
 def _ending(stream: Stream, ran: Ran) -> tuple[Ending, str]:
     if stream.ending in ("unavailable", "crashed"):
         return stream.ending, stream.error
-    if stream.ending and not (stream.ending == "finished" and ran.code and stream.exit_code_counts):
+    overruled = stream.ending == "finished" and ran.code and stream.exit_code_counts
+    if stream.ending and not overruled:
         return stream.ending, ""
     if stream.cut:
         return stream.cut, ""

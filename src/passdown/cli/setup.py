@@ -253,8 +253,11 @@ def _warn_of_a_stop(written: Collection[str]) -> None:
         if not others:
             return
         state = State(project)
-        ours = [change for change in state.drift.changes if change.path in others]
-        if named := [c.path for c in ours if stops_work(state, c, project.settings.policy.stale)]:
+        named = []
+        for change in state.drift.changes:
+            if change.path in others and stops_work(state, change, project.settings.policy.stale):
+                named.append(change.path)
+        if named:
             output.talk(
                 styled("Note: ", "warning"),
                 f"this changed {listing(named)}, which the handoff depends on. "
@@ -330,28 +333,34 @@ def uninstall(hosts: tuple[str, ...], user: bool) -> None:
     if user:
         removed = uninstall_for_user(hosts)
     else:
-        removed = installer.uninstall(project_root(directory()), hosts)
-    if not hosts and not user:
-        remove_merge_driver(project_root(directory()))
-    removed.left = [
-        f"{each.file} still fires in projects that use passdown. To remove it: {each.removal}"
-        for host in hosts or HOSTS
-        for each in hooks_everywhere(host)
-        if not (user and each.level == USER_LEVEL)
-    ]
+        root = project_root(directory())
+        removed = installer.uninstall(root, hosts)
+        if not hosts:
+            remove_merge_driver(root)
+    for host in hosts or HOSTS:
+        for hooks in hooks_everywhere(host):
+            if not (user and hooks.level == USER_LEVEL):
+                removed.left.append(
+                    f"{hooks.file} still fires in projects that use passdown. "
+                    f"To remove it: {hooks.removal}"
+                )
     if not output.as_json(removed):
-        for name, outcome in removed.files.items():
-            say(styled("Removed  " if outcome == "removed" else "Restored ", "green"), name)
-        for reason in removed.kept:
-            say(styled("Kept     ", "warning"), reason)
-        if not removed.files and not removed.kept:
-            say("Nothing to remove.")
-        for reason in removed.left:
-            say(styled("Left     ", "warning"), reason)
+        _show_removed(removed)
         if not user:
             _warn_of_a_stop(removed.files)
     if removed.kept:
         sys.exit(1)
+
+
+def _show_removed(removed: installer.Removed) -> None:
+    for name, outcome in removed.files.items():
+        say(styled("Removed  " if outcome == "removed" else "Restored ", "green"), name)
+    for reason in removed.kept:
+        say(styled("Kept     ", "warning"), reason)
+    if not removed.files and not removed.kept:
+        say("Nothing to remove.")
+    for reason in removed.left:
+        say(styled("Left     ", "warning"), reason)
 
 
 @click.command()

@@ -106,7 +106,10 @@ class FileEdits:
         """Keep a file out of git in this clone, or stop doing so."""
         if self.git:
             pattern = "/" + re.sub(r"[\\*?\[]", r"\\\g<0>", self._prefix + self._git_name(name))
-            (self._patterns.add if hidden else self._patterns.discard)(pattern)
+            if hidden:
+                self._patterns.add(pattern)
+            else:
+                self._patterns.discard(pattern)
 
     def apply(self, *, remember: bool = True) -> dict[str, str]:
         """Write it all. Returns what became of each file that changed."""
@@ -130,8 +133,11 @@ class FileEdits:
         return outcome
 
     def _note_empty_paths(self) -> None:
-        for name in (name for name, text in self._changes.items() if text):
-            path = next(p for p in (self._real(name), *self._real(name).parents) if p.exists())
+        for name, text in self._changes.items():
+            if not text:
+                continue
+            file = self._real(name)
+            path = next(each for each in (file, *file.parents) if each.exists())
             empty = not any(path.iterdir()) if path.is_dir() else not path.stat().st_size
             relative = path.relative_to(self.root).as_posix()
             if empty and relative not in self.ledger.paths:

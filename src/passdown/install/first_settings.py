@@ -87,8 +87,9 @@ def _node_checks(root: Path) -> list[str]:
     scripts = _package(root).get("scripts")
     if not isinstance(scripts, dict):
         return []
+    manager = _node_manager(root)
     return [
-        f"{_node_manager(root)} run {name}"
+        f"{manager} run {name}"
         for name in ("lint", "typecheck", "test")
         if scripts.get(name) and not re.search(_NO_CHECK, str(scripts[name]))
     ]
@@ -98,11 +99,11 @@ def _node_setup(root: Path) -> str:
     package, manager = _package(root), _node_manager(root)
     if not any(package.get(key) for key in _NODE_NEEDS):
         return ""
+    if manager != "npm":
+        return f"{manager} install"
     # A lock file that git ignores is not in a worktree.
     locks = [lock for lock, tool in _NODE_LOCKS.items() if tool == manager]
     locked = any((root / lock).exists() and not _ignored(root, lock) for lock in locks)
-    if manager != "npm":
-        return f"{manager} install"
     return "npm ci" if locked else "npm install --no-package-lock"
 
 

@@ -29,6 +29,8 @@ from passdown.store.store import Store
 from passdown.system.git import Git
 from passdown.verifier.seen_commands import unseen_commands
 
+_RECORDS_TRIED = 20
+
 
 class Problem(Struct):
     subject: str
@@ -109,10 +111,10 @@ def _store(root: Path) -> str:
             f"{nearest} is not a folder that can be written, so sessions cannot be recorded.",
             "Make it one, or run this outside the agent's sandbox.",
         )
-    damaged = min(len(store.newest("sessions")), 20) - len(list(recent_records(store, 20)))
-    return (
-        f"{store.folder}; unreadable session records: {damaged}" if damaged else str(store.folder)
-    )
+    tried = min(len(store.newest("sessions")), _RECORDS_TRIED)
+    if damaged := tried - len(list(recent_records(store, _RECORDS_TRIED))):
+        return f"{store.folder}; unreadable session records: {damaged}"
+    return str(store.folder)
 
 
 def _examine_host(root: Path, health: HostHealth) -> list[Fault]:
@@ -141,7 +143,8 @@ def _examine_host(root: Path, health: HostHealth) -> list[Fault]:
 def _sets_that_fire(root: Path, host: str) -> tuple[list[tuple[HookSet, Path]], list[Fault]]:
     """Each with its checkout: in a linked worktree, they may be the main checkout's."""
     setup, title, main = setup_of(host), HOSTS[host].title, main_checkout(root)
-    sets = [(hooks, hooks_root(host, root)) for hooks in installed_hooks(root, host)]
+    checkout = hooks_root(host, root)
+    sets = [(hooks, checkout) for hooks in installed_hooks(root, host)]
     if main == root or any(hooks.level == PROJECT_LEVEL for hooks, _ in sets):
         return sets, []
     mains = [hooks for hooks in installed_hooks(main, host) if hooks.level == PROJECT_LEVEL]

@@ -50,7 +50,7 @@ class Examination:
         self.faults: list[Fault] = []
 
     @property
-    def again(self) -> str:
+    def _again(self) -> str:
         """How to write these hooks afresh."""
         hooks = self._hooks
         if hooks.level == PLUGIN_LEVEL:
@@ -73,7 +73,7 @@ class Examination:
         self._read_trust()
 
     def _fault(self, problem: str, fix: str = "") -> None:
-        self.faults.append(Fault(problem, fix or self.again))
+        self.faults.append(Fault(problem, fix or self._again))
 
     def _read_trust(self) -> None:
         try:
@@ -92,7 +92,7 @@ class Examination:
         text = (read_exact(hooks.file) or "").replace("\r\n", "\n")
         if not texts.is_untouched(text):
             said = f"{self._name} was edited, so there is no telling what it does."
-            self._fault(said, f"Move it away. {self.again}")
+            self._fault(said, f"Move it away. {self._again}")
         elif text != texts.plugin(self._setup, hooks.program, hooks.level):
             self._fault(f"{self._name} is from another release of passdown.")
 
@@ -120,7 +120,7 @@ class Examination:
         elif any(hook_trial.may_have_come_with(top, first) for top in (self._root, checkout)):
             self._fault(
                 f"The hooks were not run, since {first[0]} may have come with the project.",
-                f"If you installed it, run `doctor` with that program. If not: {self.again}",
+                f"If you installed it, run `doctor` with that program. If not: {self._again}",
             )
         else:
             return True
@@ -158,7 +158,7 @@ class Examination:
             self._fault("passdown is not on PATH, so the hooks do nothing.", fix)
         else:
             gone = "" if _is_program(first[0]) else f"{first[0]} is gone and "
-            fix = f"Install passdown to stay, as with `uv tool install`. {self.again}"
+            fix = f"Install passdown to stay, as with `uv tool install`. {self._again}"
             self._fault(f"{gone}passdown is not on PATH, so the hooks do nothing.", fix)
 
     def _commands(self, first: tuple[str, ...]) -> list[Command]:

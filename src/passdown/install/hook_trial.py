@@ -19,7 +19,7 @@ from typing import NamedTuple
 from passdown.base.text import one_line
 from passdown.hosts.events import PROBE_EVENT
 from passdown.hosts.hook_commands import ON_PATH
-from passdown.install.program import installed_program
+from passdown.install.program import cache_around, installed_program
 from passdown.system.processes import Ran, run_process
 
 SECONDS = 30
@@ -61,8 +61,8 @@ def may_have_come_with(root: Path, program: Sequence[str]) -> bool:
 
 
 def is_in_a_cache(path: str) -> bool:
-    """As is a program that `uvx` or `pipx run` fetched. Its environment's own tag says nothing."""
-    return any(os.path.isfile(folder / "CACHEDIR.TAG") for folder in Path(path).parents[2:])
+    """As is a program that `uvx` or `pipx run` fetched."""
+    return cache_around(Path(path).parent.parent) is not None
 
 
 def hosts_path() -> str:
@@ -83,9 +83,9 @@ def version_of(program: Sequence[str], root: Path) -> Outcome:
     if isinstance(ran, Outcome):
         return ran
     name, _, version = ran.stdout.strip().partition(" ")
-    return (
-        Outcome(one_line(version, 40)) if name == "passdown" else Outcome(fault="is not passdown")
-    )
+    if name != "passdown":
+        return Outcome(fault="is not passdown")
+    return Outcome(one_line(version, 40))
 
 
 def try_commands(

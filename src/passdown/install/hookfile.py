@@ -8,6 +8,7 @@ from passdown.base import jsonc
 from passdown.base.errors import PassdownError
 from passdown.hosts.hook_commands import is_ours
 from passdown.hosts.setup import HookTable, Placed
+from passdown.hosts.values import at, list_at
 from passdown.install.layout import reader_of
 from passdown.system.files import parse_json
 
@@ -21,7 +22,9 @@ _STAMPED = "stamp"
 def parse(text: str | None, name: str) -> dict[str, Any]:
     text = (text or "").removeprefix("\ufeff")
     if reader_of(name).reads_comments:
-        text = jsonc.without_comments(text) if jsonc.without_comments(text).strip() else text
+        plain = jsonc.without_comments(text)
+        if plain.strip():  # comments alone are refused, since there is no object to add to
+            text = plain
     settings = parse_json(text, name) if text.strip() else {}
     if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
         raise PassdownError(
@@ -36,26 +39,24 @@ def our_hooks(text: str | None, name: str) -> list[Placed]:
 
 
 def all_hooks(table: dict[str, Any]) -> list[Placed]:
-    return [
-        Placed(event, number, position, hook, group.get("matcher"))
-        for event, groups in table.items()
-        if isinstance(groups, list)
-        for number, group in enumerate(groups)
-        if isinstance(group, dict) and isinstance(group.get("hooks"), list)
-        for position, hook in enumerate(group["hooks"])
-        if isinstance(hook, dict)
-    ]
+    found = []
+    for event in table:
+        for number, group in enumerate(list_at(table, event)):
+            for position, hook in enumerate(list_at(group, "hooks")):
+                if isinstance(hook, dict):
+                    found.append(Placed(event, number, position, hook, at(group, "matcher")))
+    return found
 
 
 def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
     """Hooks that are there keep their place, since a host may key its trust by position."""
-    parse(text, name)
+    hooks = parse(text, name).get("hooks")
     if text is None and (stamp := reader_of(name).stamp):
         text = vacant[_STAMPED] = stamp
     text = as_object(text, vacant)
-    if "hooks" not in parse(text, name):
+    if hooks is None:
         return jsonc.append(text, (), table, "hooks")
-    if not parse(text, name)["hooks"]:
+    if not hooks:
         note_vacant(text, ("hooks",), vacant)
     for event, (group,) in table.items():
         text = _add_group(text, name, event, group, vacant)
@@ -66,9 +67,10 @@ def add(text: str | None, name: str, table: HookTable, vacant: Vacant) -> str:
 
 def as_object(text: str | None, vacant: Vacant) -> str:
     """A JSON object to add to, in place of a file that is absent or blank."""
-    if text is None or not text.strip("\ufeff \t\r\n"):
-        if text is not None:
-            vacant[_BLANK_FILE] = text
+    if text is None:
+        return "{}\n"
+    if not text.strip("\ufeff \t\r\n"):
+        vacant[_BLANK_FILE] = text
         return "{}\n"
     note_vacant(text, (), vacant)
     return text

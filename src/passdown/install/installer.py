@@ -2,8 +2,8 @@
 
 Personal hooks name this installation by its full path, and fall back on PATH. Shared ones use PATH
 alone. So does a host's only settings file, if it holds the user's own settings and git does not
-ignore, so that no machine's path can be committed. Without the store, `uninstall` also removes what
-was there and empty before, such as an empty `hooks` object.
+ignore it, so that no machine's path can be committed. Without the store, `uninstall` also removes
+what was there and empty before, such as an empty `hooks` object.
 """
 
 from __future__ import annotations

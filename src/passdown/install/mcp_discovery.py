@@ -84,11 +84,13 @@ def declare(root: Path, offers: list[Offer]) -> None:
     """Append them to the settings, whose own text stays as it is."""
     import tomlkit
 
-    tables = {
-        offer.name: {"mcp": offer.command} | ({"env": offer.passed} if offer.passed else {})
-        for offer in offers
-        if not offer.obstacle
-    }
+    tables = {}
+    for offer in offers:
+        if offer.obstacle:
+            continue
+        tables[offer.name] = {"mcp": offer.command}
+        if offer.passed:
+            tables[offer.name]["env"] = offer.passed
     if not tables:
         return
     text = read_exact(root / SETTINGS) or ""

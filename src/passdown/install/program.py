@@ -23,12 +23,20 @@ def installed_program() -> list[str]:
     return [Path(sys.executable).as_posix(), "-P", "-m", "passdown"]
 
 
+def cache_around(environment: Path) -> Path | None:
+    """The cache that a Python environment is in, if any. Its own tag says nothing."""
+    for folder in environment.parents:
+        if os.path.isfile(folder / "CACHEDIR.TAG"):
+            return folder
+    return None
+
+
 def cache_notes() -> list[str]:
     """A warning, if this installation is a throwaway one such as `uvx` and `pipx run` make."""
-    for folder in Path(sys.prefix).parents:
-        if (folder / "CACHEDIR.TAG").is_file():
-            return [
-                f"This passdown is in a cache, {folder}, and the hooks stop when that is cleaned. "
-                "Install it to stay, as with `uv tool install`, and run init again."
-            ]
-    return []
+    cache = cache_around(Path(sys.prefix))
+    if cache is None:
+        return []
+    return [
+        f"This passdown is in a cache, {cache}, and the hooks stop when that is cleaned. "
+        "Install it to stay, as with `uv tool install`, and run init again."
+    ]

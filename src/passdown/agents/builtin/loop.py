@@ -105,11 +105,10 @@ class Loop:
             request.on_usage(self._usage)
             # Every call gets a result, or the provider would refuse to resume.
             for call in response.tool_calls:
-                result = (
-                    "Not run: the session is over."
-                    if last or self._is_over()
-                    else tools.call(call.tool_name, call.args_as_json_str())
-                )
+                if last or self._is_over():
+                    result = "Not run: the session is over."
+                else:
+                    result = tools.call(call.tool_name, call.args_as_json_str())
                 history.add_part(ToolReturnPart(call.tool_name, result, call.tool_call_id))
             if last or not response.tool_calls:
                 message = (response.text or "").strip()

@@ -21,7 +21,7 @@ from passdown.contract.action import Action
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
 from passdown.records.session_rules import SessionRules
-from passdown.store.layout import SESSION_VARIABLE
+from passdown.store.layout import HOOKED, SESSION_VARIABLE
 from passdown.system.files import MEGABYTE, Text, read_text, write_atomic
 from passdown.system.processes import MARK_VARIABLE, Cancelled, run_process
 
@@ -84,7 +84,7 @@ class Tools:
         self._root = request.workspace.resolve()
         self._inside = request.inside()
         if gate := self._gate():
-            Path(gate.folder, "hooked").touch()  # the harness's proof that its guard was there
+            Path(gate.path(HOOKED)).touch()  # the harness's proof that its guard was there
 
     def _gate(self) -> SessionRules | None:
         """Loaded for each call, so that a person's `accept` takes effect at once."""
@@ -116,17 +116,24 @@ class Tools:
             self._require_inside(call.path)
             path = os.path.join(".", call.path)  # so that the guard takes `~` for a name, as we do
             action = Action.read(path) if isinstance(call, Read) else Action.write(path)
-        gate, notes = self._gate(), ""
+        gate = self._gate()
+        notes = ""
         if gate:
-            if not (decision := gate.ask(action)):
+            decision = gate.ask(action)
+            if not decision.allowed:
                 return decision.reason
             notes = gate.notes_for(decision.reads + decision.writes)
         if self._request.read_only:  # even where the guard only reports
             rules = Rules(root=str(self._root), authority=Authority.reading_only())
-            rules.handoff = gate.rules.handoff if gate else rules.handoff
-            if not (decision := decide(rules, action)):
+            if gate:
+                rules.handoff = gate.rules.handoff
+            decision = decide(rules, action)
+            if not decision.allowed:
                 return decision.reason
-        result, failure = self._shell(call) if isinstance(call, Shell) else (self._file(call), "")
+        if isinstance(call, Shell):
+            result, failure = self._shell(call)
+        else:
+            result, failure = self._file(call), ""
         if gate:
             gate.finished(action, failure)
         return notes + result
@@ -149,7 +156,9 @@ class Tools:
     def _file(self, call: Read | Write | Edit) -> str:
         path = self._root / call.path
         if isinstance(call, Read) and path.is_dir():
-            names = sorted(each.name + "/" * each.is_dir() for each in path.iterdir())
+            names = sorted(
+                f"{each.name}/" if each.is_dir() else each.name for each in path.iterdir()
+            )
             return self._page([name for name in names if name != ".git/"], call.line)
         if not path.is_file() and (path.exists() or not isinstance(call, Write)):
             raise PassdownError(f"{call.path[:200]} is not a file.", "Read . to list the project.")

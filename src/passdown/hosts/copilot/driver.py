@@ -35,8 +35,9 @@ def prepare(start: Start) -> Launch:
         "--acp",
         "--allow-all-paths",  # it still asks about each write and command
         *option("--model", start.model),
-        *(["--deny-tool", "write"] if request.read_only else []),
     ]
+    if request.read_only:
+        arguments += ["--deny-tool", "write"]
     stream = CopilotStream(request, start.guard)
     stream.model = variable(request, "COPILOT_MODEL")
     return Launch(arguments, {"COPILOT_ALLOW_ALL": "false"}, stream)

@@ -98,9 +98,8 @@ def parse(name: str, payload: Payload) -> HookEvent:
         said = text_at(payload, "prompt_response")
         event.text = "" if said == _SILENT else closing_message(said, event.transcript)
     elif name == "AfterTool":
-        _, failed, rest = text_at(payload, "tool_response", "llmContent").rpartition(
-            "\nExit Code: "
-        )
+        result = text_at(payload, "tool_response", "llmContent")
+        _, failed, rest = result.rpartition("\nExit Code: ")
         code = rest.partition("\n")[0]
         event.failure = f"exit {code}" if failed and code != "0" else ""
     return event

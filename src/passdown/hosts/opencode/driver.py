@@ -99,16 +99,18 @@ def state(request: Request) -> list[Path]:
 def prepare(start: Start) -> Launch:
     request = start.request
     version = start.version()
-    first = version.startswith(("0.", "1."))
+    is_version_1 = version.startswith(("0.", "1."))
     installed = _has_plugin(request.workspace)
     watch = files(__package__).joinpath("watch.js").read_text(encoding="utf-8")
     plugins = [_package(start.scratch / "watch", watch)]
-    # Version 2's background service would have neither our environment nor our plugins.
-    arguments = ["run", "--format", "json", *([] if first else ["--standalone"])]
+    arguments = ["run", "--format", "json"]
+    if not is_version_1:
+        # Its background service would have neither our environment nor our plugins.
+        arguments.append("--standalone")
     if request.hooks and not installed:
         plugins.append(_package(start.scratch / "passdown", SETUP.plugin_source(start.passdown)))
     elif installed and not request.hooks:
-        if first:
+        if is_version_1:
             arguments.append("--pure")
         else:
             plugins.append("-passdown")

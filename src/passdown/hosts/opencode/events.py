@@ -41,10 +41,8 @@ def _unquoted(prompt: str) -> str:
 
 def _actions(tool: str, arguments: object, cwd: str) -> list[Action]:
     actions = tool_actions(tool, arguments, cwd, _EFFECTS, READERS)
-    if tool == "execute" and "fetch" in text_at(
-        arguments, "code"
-    ):  # which fires no hook of its own
-        actions.append(Action.network())
+    if tool == "execute" and "fetch" in text_at(arguments, "code"):
+        actions.append(Action.network())  # a fetch fires no hook of its own
     if may_write_plan(actions):
         from passdown.hosts.plans import excuse_plans
 

@@ -54,8 +54,9 @@ def prepare(start: Start) -> Launch:
         *("--mode", "json"),
         *option("--model", start.model),
         *option("--session", request.resume),
-        *(_READING if request.read_only else []),
     ]
+    if request.read_only:
+        arguments += _READING
     if request.hooks:  # given by a flag, it needs no trust
         extension = start.scratch / "passdown.js"
         extension.write_text(SETUP.plugin_source(start.passdown), encoding="utf-8")

@@ -57,16 +57,11 @@ def _system_defaults(request: Request) -> Path:
 
 
 def prepare(start: Start) -> Launch:
-    theirs, defaults = (
-        read_settings(_system_defaults(start.request)),
-        start.scratch / "defaults.json",
-    )
+    theirs = read_settings(_system_defaults(start.request))
+    defaults = start.scratch / "defaults.json"
     defaults.write_text(json.dumps(merged(_NO_LONG_RETRIES, theirs)))
-    arguments = [
-        *("--acp", "--approval-mode", "default"),
-        *option("--model", start.model),
-        *(_READING if start.request.read_only else []),
-    ]
-    return Launch(
-        arguments, {_DEFAULTS_VARIABLE: str(defaults)}, QwenStream(start.request, start.guard)
-    )
+    arguments = ["--acp", "--approval-mode", "default", *option("--model", start.model)]
+    if start.request.read_only:
+        arguments += _READING
+    stream = QwenStream(start.request, start.guard)
+    return Launch(arguments, {_DEFAULTS_VARIABLE: str(defaults)}, stream)
