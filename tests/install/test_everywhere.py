@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support.repo import Repo
+from support.shell import script
 
 from passdown.hosts.setup import setup_of
 from passdown.hosts.table import HOSTS
@@ -118,8 +119,7 @@ def test_the_plugin_says_once_how_to_get_passdown_and_only_its_gate_can_fail(tmp
         return done.returncode, done.stdout, done.stderr
 
     def install(body):
-        (tmp_path / "passdown").write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / "passdown").chmod(0o755)
+        script(tmp_path / "passdown", body)
 
     assert fire(gate) == (0, "", "")
     shown = json.loads(fire("SessionStart")[1].splitlines()[0])

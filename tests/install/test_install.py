@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.repo import READY, STALE, Repo, handoff
+from support.shell import script
 
 from passdown.hosts.hook_commands import named_program
 from passdown.hosts.setup import setup_of
@@ -39,13 +40,6 @@ def bin_folder(tmp_path, monkeypatch):
         (folder / name).symlink_to(target)
     monkeypatch.setenv("PATH", str(folder))
     return folder
-
-
-def script(path, body):
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{body}\n")
-    path.chmod(0o755)
-    return path
 
 
 def contents(repo):
@@ -339,7 +333,8 @@ def fire(table, event):
 @pytest.mark.parametrize("status", [0, 1, 2])
 def test_only_the_gate_can_fail(tmp_path, bin_folder, host, status):
     body = f'read -r event; echo "$event $*"; echo why >&2; exit {status}'
-    program = script(tmp_path / "it's a $dir; `x`" / "passdown", body)
+    program = tmp_path / "it's a $dir; `x`" / "passdown"
+    script(program, body)
     script(bin_folder / "passdown", "echo the fallback ran too")
     table = setup_of(host).hook_table([str(program)])
     for event in EVENTS[host]:
@@ -356,7 +351,8 @@ def test_only_the_gate_can_fail(tmp_path, bin_folder, host, status):
 @pytest.mark.parametrize("host", list(EVENTS))
 @pytest.mark.parametrize("lost", ["nothing named", "program", "interpreter", "far interpreter"])
 def test_a_lost_program_falls_back_to_path_or_says_so(tmp_path, bin_folder, host, lost):
-    left = script(tmp_path / "venv" / "passdown", "'''exec' '/go ne/python' \"$0\" \"$@\"")
+    left = tmp_path / "venv" / "passdown"
+    script(left, "'''exec' '/go ne/python' \"$0\" \"$@\"")
     if lost == "interpreter":
         left.write_text("#!/gone/python3\n")
     named = {"nothing named": ["passdown"], "program": ["/gone/python", "-P", "-m", "passdown"]}
