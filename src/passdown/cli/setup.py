@@ -141,13 +141,8 @@ def init(
         verb = "Wrote" if texts.AGENTS_FILE in files else "Kept"
         say(styled(f"{verb} the paragraph in {texts.AGENTS_FILE}", "green", bold=True))
     _offer(imports)
-    ours = [SETTINGS, *_host_files_for_git(plan, installed, files, shared=shared)]
-    if agents_md:
-        ours.append(texts.AGENTS_FILE)
-    if moved:
-        ours += [moved, project.handoff_name]
-    if uncommitted := plan.uncommitted(ours):
-        output.talk(f"Commit {', '.join(uncommitted)}, so that every clone has the same setup.")
+    host_files = _host_files_for_git(plan, installed, files, shared=shared)
+    _ask_for_commit(project, plan, host_files, agents_md=agents_md, moved=moved)
     _show_next_steps(project, has_hooks=bool(installed), offer_paragraph=offer_paragraph)
     if project.git:
         _warn_of_bare_worktrees(installed)
@@ -231,6 +226,18 @@ def _host_files_for_git(
             if shared or files.get(name) == "created" or plan.tracked(name):
                 names.append(name)
     return names
+
+
+def _ask_for_commit(
+    project: Project, plan: FileEdits, host_files: list[str], *, agents_md: bool, moved: str
+) -> None:
+    names = [SETTINGS, *host_files]
+    if agents_md:
+        names.append(texts.AGENTS_FILE)
+    if moved:
+        names += [moved, project.handoff_name]
+    if uncommitted := plan.uncommitted(names):
+        output.talk(f"Commit {', '.join(uncommitted)}, so that every clone has the same setup.")
 
 
 def _show_next_steps(project: Project, *, has_hooks: bool, offer_paragraph: bool) -> None:

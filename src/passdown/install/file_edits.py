@@ -95,7 +95,7 @@ class FileEdits:
         return (self.git.file_at("HEAD", self._git_name(name)) if self.git else None) or b""
 
     def uncommitted(self, names: Iterable[str]) -> list[str]:
-        """Those that git sees and has yet to be given, each under the name that a link leads to."""
+        """Those with changes that git sees, each under the name that any link leads to."""
         paths = [self._git_name(name) for name in names if self.within_project(name)]
         if not (self.git and paths):
             return []

@@ -156,9 +156,7 @@ class Tools:
     def _file(self, call: Read | Write | Edit) -> str:
         path = self._root / call.path
         if isinstance(call, Read) and path.is_dir():
-            names = sorted(
-                f"{each.name}/" if each.is_dir() else each.name for each in path.iterdir()
-            )
+            names = sorted(map(_as_listed, path.iterdir()))
             return self._page([name for name in names if name != ".git/"], call.line)
         if not path.is_file() and (path.exists() or not isinstance(call, Write)):
             raise PassdownError(f"{call.path[:200]} is not a file.", "Read . to list the project.")
@@ -195,6 +193,10 @@ class Tools:
         last = output.rpartition("\n")[2]
         failure = "" if ran.code == 0 else f"{status}: {last}".rstrip(": ")
         return f"{status}\n{output}".rstrip(), failure
+
+
+def _as_listed(path: Path) -> str:
+    return f"{path.name}/" if path.is_dir() else path.name
 
 
 def _unix(text: str) -> str:
