@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
+from support.repo import Repo
 
 from passdown.hosts.setup import setup_of
 from passdown.hosts.table import HOSTS
@@ -171,3 +172,12 @@ def test_qwen_needs_trust_only_where_that_is_turned_on(tmp_path, settings, user,
     folders = {str(tmp_path): "TRUST_FOLDER"} if trusted else {}
     (settings / "trustedFolders.json").write_text(json.dumps(folders))
     assert setup_of("qwen").trust(tmp_path.resolve(), []).state == state
+
+
+def test_a_notebook_that_qwen_edited_is_read_back_as_written(repo, scratch_home):
+    call = {"function_name": "notebook_edit", "function_args": {"notebook_path": "a.ipynb"}}
+    row = {"systemPayload": {"uiEvent": {"event.name": "qwen-code.tool_call", **call}}}
+    folder = "".join(letter if letter.isalnum() else "-" for letter in str(repo.path))
+    Repo(scratch_home).write(f".qwen/projects/{folder}/chats/s.jsonl", json.dumps(row) + "\n")
+    (conversation,) = HOSTS["qwen"].load("conversation").find(repo.path)
+    assert [(each.kind, each.text) for each in conversation.remarks()] == [("wrote", "a.ipynb")]

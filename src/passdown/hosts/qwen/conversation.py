@@ -23,7 +23,7 @@ from passdown.hosts.events import text_at
 from passdown.hosts.transcript import joined_text
 from passdown.hosts.values import at, list_at
 
-_WRITERS = ("write_file", "edit")
+_WRITERS = ("write_file", "edit", "notebook_edit")
 _ATTACHED = "\n--- Content from referenced files ---"
 launch = launch_with_mention
 
