@@ -226,3 +226,42 @@ def test_a_missing_python_tool_cannot_run_but_a_missing_module_may_be_the_work(r
     agent = Script(repo, 'write("greet.py", "")')
     agent.run(code=1)
     assert (statuses(repo), agent.calls("A")) == ({"A": "open", "B": "done"}, 0)
+
+
+SIGNER = """\
+#!/bin/sh
+cat > /dev/null
+case "$*" in *--verify*) echo "gpg: Good signature" >&2; exit;; esac
+printf '\\n[GNUPG:] SIG_CREATED \\n' >&2
+printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nx\\n-----END PGP SIGNATURE-----\\n'
+"""
+
+
+@pytest.fixture
+def signing(repo, scratch_home):
+    """The person signs every commit, and has `git log` show the signatures."""
+    signer = scratch_home / "signer"
+    signer.write_bytes(SIGNER.encode())
+    signer.chmod(0o755)
+    repo.git("config", "--global", "gpg.program", str(signer))
+    repo.git("config", "--global", "commit.gpgSign", "true")
+    repo.git("config", "--global", "log.showSignature", "true")
+    return repo
+
+
+def test_the_commit_that_broke_a_task_is_named_among_signed_ones(signing):
+    add(signing, "A")
+    Script(signing).run()
+    signing.git("rm", "-q", "A.txt")
+    signing.commit("Tidy up")
+    culprit = signing.git("rev-parse", "--short", "HEAD")
+    signing.commit("Later")
+    signing.run("accept", code=None)
+    assert f'Commit {culprit}, "Tidy up", broke it' in Script(signing).run(code=1).stderr
+
+
+def test_an_agents_signed_commit_in_a_new_repository_is_its_own(signing):
+    add(signing, "A", check="test -f app/main.rs")
+    begins = "cd app && git init -q && git add . && git commit -qm first"
+    Script(signing, f'write("app/main.rs"); sh({begins!r})').run()
+    assert statuses(signing) == {"A": "done"}

@@ -93,7 +93,9 @@ def open_repositories(workspace: Workspace, folders: list[str]) -> list[str]:
         data = root / folder / ".git"
         if folder in theirs or is_debris(root, folder) or data.lstat().st_ctime < claim.began:
             continue
-        committers = Git(root / folder).ask("log", "--all", "--format=%cn") or ""
+        committers = (
+            Git(root / folder).ask("log", "--all", "--no-show-signature", "--format=%cn") or ""
+        )
         if not data.is_dir() or set(committers.splitlines()) - {claim.committer}:
             raise WorkInSubmodule(
                 f"Task {claim.task} has work in {root / folder}, a repository of its own with"
