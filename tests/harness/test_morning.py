@@ -18,7 +18,7 @@ def test_adding_or_editing_warns_of_a_check_that_names_a_protected_new_file(repo
 @JOBS
 def test_what_every_attempt_proposes_is_one_task(repo, jobs):
     add(repo, "a")
-    proposal = shlex.join([*map(str, PASSDOWN), "task", "add", "A follow-up"])
+    proposal = shlex.join([*map(str, PASSDOWN), "task", "add", "A follow-up.  It can wait. "])
     Script(repo, f"sh({proposal!r})").run("--attempts", "2", *jobs, code=1)
     assert sorted(statuses(repo).values()) == ["stuck", "waiting"]
 

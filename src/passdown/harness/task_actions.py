@@ -50,9 +50,13 @@ def tidy_task(task: Task) -> None:
             "A task needs a title, and its details at most 100,000 characters.", "Correct that."
         )
     refuse_unsafe_check(task.check)
-    task.title = one_line(redact(task.title)[0], 2000)
+    task.title = _tidy_title(task.title)
     task.details = printable(redact(task.details)[0])
     task.protect = [printable(glob) for glob in task.protect]
+
+
+def _tidy_title(title: str) -> str:
+    return one_line(redact(title)[0], 2000)
 
 
 def warnings_for(project: Project, task: Task) -> list[str]:
@@ -115,8 +119,9 @@ def add_task(
 
 def _proposed_before(book: TaskBook, title: str, check: str) -> Task | None:
     """Each attempt at a task is apt to propose the same follow-up."""
+    proposal = (_tidy_title(title), check.strip())
     for task in book.tasks:
-        if task.waits_for == "approval" and (task.title, task.check) == (title, check.strip()):
+        if task.waits_for == "approval" and (task.title, task.check) == proposal:
             return task
     return None
 
