@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support.repo import PASSDOWN
-from support.scripted_agents import JOBS, SOLVES, Script, add, results, statuses
+from support.scripted_agents import JOBS, SOLVES, Script, add, assert_tidy, results, statuses
 
 from passdown.harness import notify
 
@@ -154,6 +154,14 @@ def test_stop_ends_the_run_after_its_task_and_no_later_run(repo, jobs):
     assert statuses(repo) == {"A": "done", "B": "open"}
     agent.run(*jobs)  # asked again in the last task, it ends as any run does
     assert statuses(repo) == {"A": "done", "B": "done"}
+
+
+def test_stop_during_the_trial_of_a_worktree_leaves_none_behind(sealed):
+    stop = shlex.join([*PASSDOWN, "-C", str(sealed.path), "run", "--stop"])
+    sealed.write("passdown.toml", f"setup = {json.dumps(stop)}\n")
+    add(sealed, "A", "B")
+    assert "as `passdown run --stop` asked" in Script(sealed).run("--jobs", "2", code=1).output
+    assert_tidy(sealed)
 
 
 def test_stop_ends_a_wait_for_a_limit(repo):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from functools import partial
 
 from passdown.agents.protocol import Agent
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural, printable
 from passdown.harness.attempt import context_for, verified
 from passdown.harness.conversation import prompt_for
-from passdown.harness.parallel import prove_worktree, work_in_tree
+from passdown.harness.parallel import Jobs
 from passdown.harness.pilot import investigate
 from passdown.harness.proof.by_hand import recheck
 from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
@@ -101,7 +103,7 @@ def _work_through(run: RunContext, held: Workspace | None) -> Summary:
         halted = "The run was interrupted. Run again to go on."
         interrupted = True
     book = run.book()
-    tasks = _chosen(book, run.options)
+    tasks = run.options.chosen(book)
     return Summary(
         tasks=tasks,
         sessions=len(run.spent),
@@ -131,11 +133,12 @@ def _reason(run: RunContext, book: TaskBook, task: Task) -> Reason:
 def next_prompt(project: Project, options: RunOptions) -> str:
     """What the next session would be told, changing nothing. Blank if no task is ready."""
     book = TaskBook(project.root)
-    wanted, claims = {task.id for task in _chosen(book, options)}, load_claims(project.store)
-    held = {claim.task: list(claim.paused or ()) for claim in claims if not claim.tree}
-    if options.pilot:
-        held = {}  # it is parked first
-    ready = [task for task in _due(book, options) if task.id in wanted]
+    held = {}
+    if not options.pilot:  # a pilot parks unfinished work first
+        for claim in load_claims(project.store):
+            if not claim.tree:
+                held[claim.task] = list(claim.paused or ())
+    ready = options.due(book)
     ready.sort(key=lambda task: task.id not in held)
     if not ready:
         return ""
@@ -192,14 +195,6 @@ def _switch_branch(
         held.save()
 
 
-def _chosen(book: TaskBook, options: RunOptions) -> list[Task]:
-    return [book.get(name) for name in options.tasks] or book.tasks
-
-
-def _due(book: TaskBook, options: RunOptions, skip: Collection[str] = ()) -> list[Task]:
-    return book.without_pilot_notes(skip) if options.pilot else book.ready(skip)
-
-
 def _announce(run: RunContext) -> None:
     book = run.book()
     book.refuse_cycles()
@@ -207,7 +202,7 @@ def _announce(run: RunContext) -> None:
         raise PassdownError(
             "There are no tasks.", "Add one with `passdown task add TITLE --check CMD`."
         )
-    todo = [task for task in _chosen(book, run.options) if task.status == "open"]
+    todo = [task for task in run.options.chosen(book) if task.status == "open"]
     if not todo:
         run.report(Update("info", "No task is open."))
         return
@@ -250,10 +245,7 @@ class _Queue:
                 "Read `passdown task show ID`, then run again.",
             )
         with self._run.lock:
-            book = self._run.book()
-            wanted = {task.id for task in _chosen(book, self._run.options)}
-            due = _due(book, self._run.options, self.taken)
-            return [task for task in due if task.id in wanted]
+            return self._run.options.due(self._run.book(), self.taken)
 
     def closed(self, task: Task) -> None:
         if task.finished or task.status == "stuck":
@@ -285,26 +277,28 @@ def _serial(run: RunContext, held: Workspace | None) -> None:
 def _parallel(run: RunContext, held: Workspace | None) -> None:
     if held:
         _put_aside(run, held)
-    if _Queue(run).ready():
-        prove_worktree(run)
-    _side_by_side(run, work_in_tree)
+    with contextlib.closing(Jobs(run)) as jobs:
+        if ready := _Queue(run).ready():
+            jobs.prove_worktree(ready)
+        _side_by_side(run, jobs.work)
 
 
 def _pilot(run: RunContext, held: Workspace | None) -> None:
     if held:
         _put_aside(run, held)
-    _side_by_side(run, investigate)
+    _side_by_side(run, partial(investigate, run))
 
 
-def _side_by_side(run: RunContext, work: Callable[[RunContext, Task], Task]) -> None:
+def _side_by_side(run: RunContext, work: Callable[[Task], Task]) -> None:
     queue, running = _Queue(run), set[Future[Task]]()
     failure: BaseException | None = None
     with ThreadPoolExecutor(run.options.jobs) as pool:
         while True:
             try:
-                for task in [] if failure else queue.ready()[: run.options.jobs - len(running)]:
-                    queue.taken.add(task.id)
-                    running.add(pool.submit(work, run, task))
+                if failure is None:
+                    for task in queue.ready()[: run.options.jobs - len(running)]:
+                        queue.taken.add(task.id)
+                        running.add(pool.submit(work, task))
                 if not running:
                     break
                 done, running = wait(running, return_when=FIRST_COMPLETED)

@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from passdown.base.errors import Refused, Stopped
 from passdown.base.text import listing, printable
-from passdown.harness.attempt import (
-    Judgement,
-    check_work,
-    context_for,
-    verified,
-)
-from passdown.harness.jobs.rehearsal import redirected, rehearse
+from passdown.harness.attempt import Judgement, check_work, context_for, verified
+from passdown.harness.jobs.rehearsal import rehearse
 from passdown.harness.jobs.setup import (
     lists_dependencies,
     prepare_worktree,
@@ -32,29 +26,7 @@ from passdown.harness.tree.worktrees import add_tree, job_folder, remove_tree, s
 from passdown.harness.worker import Worker
 from passdown.system.git import split_names
 from passdown.system.processes import Cancelled
-from passdown.tasks.checks import Checker
 from passdown.tasks.task import Task
-
-
-class _Proved(NamedTuple):
-    roots: list[str]  # where Python must look in a worktree, before an editable install
-    spare: dict[str, Workspace]  # the proof's worktree, by the task that it was prepared for
-
-
-_proved: dict[str, _Proved] = {}  # by a run's mark
-
-
-class _TreeRun(RunContext):
-    """The same run, whose checks import a worktree's own code."""
-
-    def __init__(self, run: RunContext) -> None:
-        self.__dict__ = run.__dict__
-
-    def checker(self, folder: Path, task: Task | None = None) -> Checker:
-        checker = super().checker(folder, task)
-        if folder == self.project.root:
-            return checker
-        return redirected(checker, _proved[self.mark].roots)
 
 
 class TreeWorker(Worker):
@@ -160,33 +132,46 @@ class TreeWorker(Worker):
                 self.run.book().save(saved)
 
 
-def prove_worktree(run: RunContext) -> None:
-    """Halts, before any session is paid for, unless the checks work in a worktree."""
-    book = run.book()
-    wanted = [book.get(name).id for name in run.options.tasks]
-    tasks = [task for task in book.ready() if task.id in wanted or not wanted]
-    verified(run.project, context_for(run.options, tasks[0], []))
-    tree = _new_tree(run, tasks[0])
-    with _removed_on_halt(run, tree.claim):
-        roots = rehearse(run, tree, tasks)
-        tree.disown_setup()
-    _proved[run.mark] = _Proved(roots, {tasks[0].id: tree})
-    if roots:
-        said = (
-            "Python finds this project in your checkout, as after an editable install. In each"
-            f" worktree, PYTHONPATH will name that worktree's {printable(listing(roots))} first."
-        )
-        run.report(Update("info", said))
+class Jobs:
+    """Gives each task of a run a worktree of its own."""
 
+    def __init__(self, run: RunContext) -> None:
+        self._run = run
+        self._roots: list[str] = []
+        self._spare: dict[str, Workspace] = {}  # the trial's worktree, by the task that it is for
 
-def work_in_tree(run: RunContext, task: Task) -> Task:
-    tree = _proved[run.mark].spare.pop(task.id, None) or _new_tree(run, task)
-    with _removed_on_halt(run, tree.claim):
-        tree.claim.phase = "working"
-        tree.save()
-        task = TreeWorker(_TreeRun(run), task, tree).work(fresh=True)
-    _remove(run, tree.claim)
-    return task
+    def prove_worktree(self, ready: list[Task]) -> None:
+        """Halts, before any session is paid for, unless the checks work in a worktree."""
+        run, first = self._run, ready[0]
+        verified(run.project, context_for(run.options, first, []))
+        tree = _new_tree(run, first)
+        with _removed_on_halt(run, tree.claim):
+            self._roots = rehearse(run, tree, ready)
+            tree.disown_setup()
+        self._spare[first.id] = tree
+        if self._roots:
+            names = printable(listing(self._roots))
+            said = (
+                "Python finds this project in your checkout, as after an editable install. In each"
+                f" worktree, PYTHONPATH will name that worktree's {names} first."
+            )
+            run.report(Update("info", said))
+
+    def work(self, task: Task) -> Task:
+        run = self._run
+        tree = self._spare.pop(task.id, None) or _new_tree(run, task)
+        with _removed_on_halt(run, tree.claim):
+            tree.claim.phase = "working"
+            tree.save()
+            same_run = dataclasses.replace(run, import_roots=self._roots)
+            task = TreeWorker(same_run, task, tree).work(fresh=True)
+        _remove(run, tree.claim)
+        return task
+
+    def close(self) -> None:
+        """Remove the trial's worktree, if its task never began."""
+        for tree in self._spare.values():
+            _remove(self._run, tree.claim)
 
 
 @contextlib.contextmanager

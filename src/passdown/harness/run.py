@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -53,6 +53,16 @@ class RunOptions:
     review: Callable[[Task, str], bool | str | None] | None = None
     sandbox: Sandbox | None = None
     on_tool: Callable[[Update], None] = lambda update: None  # these are too many for `report`
+
+    def chosen(self, book: TaskBook) -> list[Task]:
+        """The tasks that the run was asked for."""
+        return [book.get(name) for name in self.tasks] or book.tasks
+
+    def due(self, book: TaskBook, skip: Collection[str] = ()) -> list[Task]:
+        """Those of the chosen that a session could start on now."""
+        wanted = {task.id for task in self.chosen(book)}
+        ready = book.without_pilot_notes(skip) if self.pilot else book.ready(skip)
+        return [task for task in ready if task.id in wanted]
 
 
 class Update(Struct, frozen=True):
@@ -104,6 +114,8 @@ class RunContext:
     # What sessions did beside their work: to refs, and to files that no commit holds.
     side_effects: list[Update] = field(default_factory=list)
     baselines: Baselines = field(default_factory=Baselines)
+    # Where Python must look in a job's worktree, before an editable install of the checkout.
+    import_roots: Sequence[str] = ()
 
     @property
     def usage(self) -> Usage:
@@ -120,6 +132,8 @@ class RunContext:
     def checker(self, folder: Path, task: Task | None = None) -> Checker:
         env = {MARK_VARIABLE: self.mark, "PASSDOWN_TASK": task.id if task else ""}
         checker = Checker(folder, self.options.check_timeout, env, self.cancel)
+        if folder != self.project.root:
+            checker = checker.importing_from(self.import_roots)
         if sandbox := self.options.sandbox:
             inside = sandbox.command(folder, task.protect if task else self._protected_by_all())
             return checker._replace(inside=inside, scratch=sandbox.scratch)
@@ -149,7 +163,7 @@ class RunContext:
         with self.lock:
             book = self.book()
             begun = {claim.task for claim in load_claims(self.project.store) if claim.tree}
-        tasks = [book.get(name) for name in self.options.tasks] or book.tasks
+        tasks = self.options.chosen(book)
         if any(task.status == "open" and task.id not in begun for task in tasks):
             raise Halt("The run stopped, as `passdown run --stop` asked.", "Run again to go on.")
 

@@ -17,7 +17,7 @@ from passdown.contract.globs import path_matches
 from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
 from passdown.tasks.junit import Tests, names, read_reports
-from passdown.tasks.runners import past_failures, stopped_early, with_report
+from passdown.tasks.runners import past_failures, python_path, stopped_early, with_report
 from passdown.tasks.task import Evidence, Task
 
 _OUTPUT_KEPT = 1200
@@ -55,6 +55,13 @@ class Checker(NamedTuple):
     cancel: threading.Event | None = None
     inside: Sequence[str] = ()  # the sandbox's command
     scratch: Path | None = None  # where a check may write its report; else the system's
+
+    def importing_from(self, roots: Sequence[str]) -> Checker:
+        """So that Python looks in these parts of the checker's folder, before any install."""
+        if not roots:
+            return self
+        path = python_path([self.folder / root for root in roots], self.env)
+        return self._replace(env={**self.env, **path})
 
     def run(self, command: str) -> Checked:
         return self._run(command, command, self.env)

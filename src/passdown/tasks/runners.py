@@ -8,7 +8,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +67,12 @@ def past_failures(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(filter(None, paths)),
         "PYTEST_PLUGINS": ",".join(filter(None, plugins)),
     }
+
+
+def python_path(folders: Iterable[Path], env: Mapping[str, str]) -> dict[str, str]:
+    """The variable that puts these folders before any that an install has added."""
+    earlier = env.get("PYTHONPATH", os.environ.get("PYTHONPATH", ""))
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [*map(str, folders), earlier]))}
 
 
 def _extended(variable: str, flags: str) -> dict[str, str]:

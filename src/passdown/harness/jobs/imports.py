@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from passdown.harness.jobs.setup import installed_packages
 from passdown.project import Project
 from passdown.system.git import split_names
 from passdown.tasks.checks import Checker
+from passdown.tasks.runners import python_path
 
 # It runs in the project's Python, which may be old.
 _SPY = """\
@@ -57,12 +58,6 @@ class Imports(NamedTuple):
     roots: set[str]  # the checkout's folders that Python searches
     files: set[str]  # the checkout's modules that it loaded
     shared: bool  # whether it ran from an environment outside the tree
-
-
-def python_path(folders: Iterable[Path], env: Mapping[str, str]) -> dict[str, str]:
-    """The variable that puts these folders before any that an install has added."""
-    earlier = env.get("PYTHONPATH", os.environ.get("PYTHONPATH", ""))
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [*map(str, folders), earlier]))}
 
 
 class Checkout:

@@ -11,7 +11,7 @@ import re
 from pathlib import Path
 
 from passdown.base.text import listing, printable
-from passdown.harness.jobs.imports import Checkout, python_path
+from passdown.harness.jobs.imports import Checkout
 from passdown.harness.jobs.output import Tried, shown, try_command
 from passdown.harness.run import Halt, RunContext
 from passdown.harness.tree.workspace import Workspace
@@ -21,14 +21,6 @@ from passdown.tasks.checks import Checker
 from passdown.tasks.task import Task
 
 _OR_ALONE = "Or run without --jobs."
-
-
-def redirected(checker: Checker, roots: list[str]) -> Checker:
-    """So that Python looks in the checker's own folder for what it would find in the checkout."""
-    if not roots:
-        return checker
-    path = python_path([checker.folder / root for root in roots], checker.env)
-    return checker._replace(env={**checker.env, **path})
 
 
 def rehearse(run: RunContext, tree: Workspace, tasks: list[Task]) -> list[str]:
@@ -47,16 +39,18 @@ def rehearse(run: RunContext, tree: Workspace, tasks: list[Task]) -> list[str]:
     for command, task in _samples(run, tasks).items():
         checker = run.checker(tree.project.root, task)
         with tree.checking():
-            there, imports = checkout.watch(tree.project, redirected(checker, roots), command)
+            there, imports = checkout.watch(tree.project, checker.importing_from(roots), command)
             if found := sorted(imports.roots.difference(roots)):
                 roots += found
-                there, imports = checkout.watch(tree.project, redirected(checker, roots), command)
+                there, imports = checkout.watch(
+                    tree.project, checker.importing_from(roots), command
+                )
         if imports.files:
             raise _tests_the_checkout(f"In a worktree, `{command}` imports", imports.files)
         if imports.shared and not roots and run.project.settings.setup:
             _halt_if_repointed(run, tree, command, task)
         if not there.passed:
-            _compare(run, tree, redirected(checker, roots), command, there, task)
+            _compare(run, tree, checker.importing_from(roots), command, there, task)
     return roots
 
 
