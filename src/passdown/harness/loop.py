@@ -9,12 +9,12 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 
 from passdown.agents.protocol import Agent
-from passdown.base.errors import PassdownError
-from passdown.base.text import listing, plural, printable
+from passdown.base.text import listing
 from passdown.harness.attempt import context_for, verified
 from passdown.harness.conversation import prompt_for
 from passdown.harness.parallel import Jobs
 from passdown.harness.pilot import investigate
+from passdown.harness.preflight import announce, refuse_dirty, require_commits, switch_branch
 from passdown.harness.proof.by_hand import recheck
 from passdown.harness.run import Halt, Reason, RunContext, RunOptions, Summary, Update
 from passdown.harness.run_summary import hand_over
@@ -22,7 +22,7 @@ from passdown.harness.tree.claims import load_claims, only_run
 from passdown.harness.tree.commit import leave, prove_commit
 from passdown.harness.tree.crash_recovery import take_up
 from passdown.harness.tree.records import commit_records
-from passdown.harness.tree.workspace import Workspace, refuse_own_changes, steady_git
+from passdown.harness.tree.workspace import Workspace, steady_git
 from passdown.harness.watchdog import watched
 from passdown.harness.worker import Worker
 from passdown.project import Project
@@ -31,12 +31,10 @@ from passdown.records.record import Context
 from passdown.sealing.commit import require_git
 from passdown.sealing.entries import release_answered
 from passdown.sessions.session import preview
-from passdown.store.layout import RUN, SETTINGS
-from passdown.system.git import Git
+from passdown.store.layout import RUN
 from passdown.system.processes import Cancelled
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
-from passdown.verifier.state import State
 
 STUCK_IN_A_ROW = 3
 
@@ -51,17 +49,18 @@ def run_tasks(
     """Work through the ready tasks. `cancel` ends the run so that the next can continue."""
     require_person("run")
     options = options or RunOptions()
-    require_git(project).require_supported()
-    _require_commits(require_git(project))
+    git = require_git(project)
+    git.require_supported()
+    require_commits(git)
     with only_run(project.store), watched(project.store.path(RUN)) as mark:
         held = take_up(
             project.root, project.handoff_name, mark, lambda text: report(Update("warning", text))
         )
         if held is None:
-            _refuse_dirty(project, report)
+            refuse_dirty(project, report)
         git = steady_git(project, mark)
         left = git.branch()
-        _switch_branch(git, options.branch, held, report)
+        switch_branch(git, options.branch, held, report)
         if left and options.branch not in ("", left):  # so that `review` can say where to merge
             project.store.log("branch", f"{left} to {options.branch}", left=left, to=options.branch)
         # Opened afresh, since the branch may name the handoff.
@@ -70,7 +69,7 @@ def run_tasks(
             Project(project.root, named), agent, options, report, mark, cancel or threading.Event()
         )
         release_answered(run.project)
-        _announce(run)
+        announce(run)
         branch = run.project.branch
         try:
             summary = _work_through(run, held)
@@ -146,94 +145,12 @@ def next_prompt(project: Project, options: RunOptions) -> str:
     return prompt_for(preview(project, context), pilot=options.pilot)
 
 
-def _require_commits(git: Git) -> None:
-    if git.commit_id() is None:
-        raise PassdownError(
-            "This repository has no commit yet.", "Make a first commit, then run again."
-        )
-    if git.ask("var", "GIT_COMMITTER_IDENT") is None:
-        raise PassdownError(
-            "git does not know who commits.", "Set user.name and user.email with `git config`."
-        )
-    if operation := git.open_operation():
-        raise PassdownError(
-            f"git has {operation}, which a run's commits would get mixed up in.",
-            f"{operation.fix} Then run again.",
-        )
-
-
-def _refuse_dirty(project: Project, report: Callable[[Update], None]) -> None:
-    snapshot = project.snapshot()
-    refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
-    if untracked := [printable(path) for path in sorted(snapshot.untracked)]:
-        report(
-            Update(
-                "info", f"Your untracked files stay out of every commit: {listing(untracked, 5)}."
-            )
-        )
-
-
-def _switch_branch(
-    git: Git, branch: str, held: Workspace | None, report: Callable[[Update], None]
-) -> None:
-    if not branch or git.branch() == branch:
-        return
-    if branch.startswith("-") or git.ask("check-ref-format", "--branch", branch) is None:
-        raise PassdownError(f"`{branch}` cannot name a branch.", "Choose another name.")
-    exists = git.commit_id(f"refs/heads/{branch}")
-    left = git.branch() or git.commit_id()
-    lacking = int(git.text("rev-list", "--count", "HEAD", f"^{exists}", "--")) if exists else 0
-    git.run("switch", "-q", *([] if exists else ["-c"]), branch)
-    if lacking:
-        said = (
-            f"{branch} already exists, and lacks {plural(lacking, 'commit')} of {left}, with any"
-            f" tasks added there. Merge {left} into it, or name a new branch."
-        )
-        report(Update("warning", said))
-    if held:
-        held.claim.branch, held.claim.base = branch, git.commit_id() or ""
-        held.save()
-
-
-def _announce(run: RunContext) -> None:
-    book = run.book()
-    book.refuse_cycles()
-    if not book.tasks:
-        raise PassdownError(
-            "There are no tasks.", "Add one with `passdown task add TITLE --check CMD`."
-        )
-    todo = [task for task in run.options.chosen(book) if task.status == "open"]
-    if not todo:
-        run.report(Update("info", "No task is open."))
-        return
-    if run.options.pilot:
-        noted = sum(bool(task.pilot_notes) for task in todo)
-        said = f"{plural(len(todo) - noted, 'open task')} to investigate"
-        run.report(Update("info", f"{said}; {noted} with notes already." if noted else f"{said}."))
-        return
-    checked = sum(bool(task.check) for task in todo)
-    rest = "; the rest can only be claimed" if checked < len(todo) else ""
-    run.report(
-        Update("info", f"{checked} of {plural(len(todo), 'open task')} can be checked{rest}.")
-    )
-    if len(todo) > 1 and not _has_goal(run.project):
-        said = f"No goal is stated, so each session knows only its task. Set `goal` in {SETTINGS}."
-        run.report(Update("info", said))
-
-
-def _has_goal(project: Project) -> bool:
-    try:
-        source = State(project).goal_and_source[1]
-    except PassdownError:
-        return True  # a handoff that cannot be read has its own message, at the first task
-    return source not in ("the next step", "nowhere")
-
-
 class _Queue:
     """Hands out each ready task once, until too many in a row get stuck."""
 
     def __init__(self, run: RunContext) -> None:
-        self._run, self._stuck = run, list[str]()
+        self._run = run
+        self._stuck: list[str] = []
         self.taken: set[str] = set()
 
     def ready(self) -> list[Task]:
@@ -248,8 +165,10 @@ class _Queue:
             return self._run.options.due(self._run.book(), self.taken)
 
     def closed(self, task: Task) -> None:
-        if task.finished or task.status == "stuck":
-            self._stuck = [] if task.finished else [*self._stuck, task.id]
+        if task.finished:
+            self._stuck.clear()
+        elif task.status == "stuck":
+            self._stuck.append(task.id)
 
 
 def _put_aside(run: RunContext, held: Workspace) -> None:
@@ -290,7 +209,8 @@ def _pilot(run: RunContext, held: Workspace | None) -> None:
 
 
 def _side_by_side(run: RunContext, work: Callable[[Task], Task]) -> None:
-    queue, running = _Queue(run), set[Future[Task]]()
+    queue = _Queue(run)
+    running: set[Future[Task]] = set()
     failure: BaseException | None = None
     with ThreadPoolExecutor(run.options.jobs) as pool:
         while True:
