@@ -24,9 +24,7 @@ from passdown.harness.proof.flags import flags_for
 from passdown.harness.proof.prover import Fault, Prover
 from passdown.harness.proof.screening import leave_out_local_files, why_uncommittable
 from passdown.harness.run import Halt, RunContext, RunOptions, Update
-from passdown.harness.tree.protected_files import (
-    unauthorized,
-)
+from passdown.harness.tree.protected_files import unauthorized
 from passdown.harness.tree.workspace import Workspace
 from passdown.project import Project
 from passdown.records.record import RUN, TERMINAL, Context
@@ -87,6 +85,10 @@ def stored_notes(text: str) -> str:
     return text if len(text) <= NOTES_LIMIT else "[cut] " + text[-NOTES_LIMIT:]
 
 
+def stored_outcome(outcome: Outcome, notes: str) -> Outcome:
+    return replace(outcome, message=notes, detail=stored_notes(outcome.detail), retry_after=0)
+
+
 def attempt_task(run: RunContext, workspace: Workspace, task: Task, resume: str = "") -> Judged:
     session, log = open_session(run, workspace, task)
     return run_session(run, workspace, task, session, log, resume=resume)
@@ -145,9 +147,7 @@ def run_session(
     notes = stored_notes(outcome.message or talk.notes_from_journal(log.changed))
     with run.lock:
         question = keep_entries(run, workspace, task, notes)
-    log.outcome = replace(
-        outcome, message=notes, detail=stored_notes(outcome.detail), retry_after=0
-    )
+    log.outcome = stored_outcome(outcome, notes)
     try:
         halt_if_unusable(run, outcome, talk)
         judgement = _judge(run, workspace, task, outcome, violations | refused, bool(question))
@@ -281,8 +281,7 @@ def check_work(run: RunContext, workspace: Workspace, task: Task) -> Judgement:
     prover = Prover(run, workspace, task)
     if fault := prover.find_fault():
         # Every check could run before the work, so one that cannot now is the work's fault.
-        result: Result = "timed out" if fault.checked.result == "timed out" else "failed"
-        return Judgement(result, fault.why, fault)
+        return Judgement(fault.checked.as_failure, fault.why, fault)
     task.proof = prover.proof()
     task.flags = flags_for(workspace, prover, task.proof, task.check)
     commands = [task.check, *run.project.settings.checks]

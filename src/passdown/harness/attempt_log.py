@@ -58,9 +58,13 @@ def save_log(store: Store, log: SessionLog) -> None:
     store.write(f"{ATTEMPTS}/{log.id}.json", log)
 
 
+def load_log(store: Store, session: str) -> SessionLog | None:
+    return store.read(f"{ATTEMPTS}/{session}.json", SessionLog)
+
+
 def correct_result(store: Store, session: str, result: str, why: str) -> None:
     """For what is learnt after the session was judged, such as that its work did not land."""
-    if log := store.read(f"{ATTEMPTS}/{session}.json", SessionLog):
+    if log := load_log(store, session):
         log.result, log.why = result, why
         save_log(store, log)
 

@@ -23,7 +23,7 @@ from passdown.sessions.session import Session
 from passdown.store import journal
 from passdown.store.layout import HOOKED, SESSION_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Cancelled
-from passdown.system.revision import Files
+from passdown.system.revision import Files, differing
 
 INSTRUCTIONS = """
 No person is here. Do this one task and nothing else. Do not commit, and do not edit {handoff}, \
@@ -161,9 +161,8 @@ class Conversation:
         if not self._earlier.turns:
             return ""
         changed = []
-        if (before := self._files) is not None:
-            after = self.session.project.snapshot().files
-            changed = [p for p in sorted({*before, *after}) if before.get(p) != after.get(p)]
+        if self._files is not None:
+            changed = differing(self._files, self.session.project.snapshot().files)
         return f"{_TAKE_OVER}{printable(scrub(self.notes_from_journal(changed)))}\n"
 
     def _stand_down(self, agent: Agent, outcome: Outcome) -> None:

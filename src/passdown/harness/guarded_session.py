@@ -11,7 +11,7 @@ from passdown.base.errors import PassdownError
 from passdown.base.text import listing, printable
 from passdown.harness.attempt_log import save_log
 from passdown.harness.conversation import Conversation
-from passdown.harness.run import Halt, RunContext, Update
+from passdown.harness.run import Halt, RunContext
 from passdown.harness.tree.ignored_files import (
     follow_ignored,
     ignored_work,
@@ -37,9 +37,7 @@ def talk_guarded(
 
     def warn(*sentences: str) -> None:
         for sentence in sentences:
-            update = Update("warning", printable(sentence), log.task, log.attempt)
-            run.side_effects.append(update)
-            run.report(update)
+            run.report_side_effect(printable(sentence), log.task, log.attempt)
 
     claim.committer, claim.began = f"passdown session {log.id}", time.time()
     note_ignored_files(workspace)

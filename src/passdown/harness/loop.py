@@ -189,7 +189,7 @@ def _serial(run: RunContext, held: Workspace | None) -> None:
     while ready := queue.ready():
         task = ready[0]
         queue.taken.add(task.id)
-        workspace = Workspace.take(run.project, run.project.store, task.id, run.mark)
+        workspace = Workspace.take(run.project, task.id, run.mark)
         queue.closed(Worker(run, task, workspace).work(fresh=True))
 
 

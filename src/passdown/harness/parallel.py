@@ -41,7 +41,7 @@ class TreeWorker(Worker):
             # Without the passing attempt: it has not passed until it has landed.
             run.book().save(replace(task, attempts=task.attempts[:-1]))
             verified(run.project, context_for(run.options, task, []))
-            main = Workspace.take(run.project, run.project.store, task.id, run.mark)
+            main = Workspace.take(run.project, task.id, run.mark)
             failure: Judgement | None = Judgement("interrupted")
             try:
                 failure = self._merge(main, has_work)

@@ -6,8 +6,6 @@ elsewhere.
 
 from __future__ import annotations
 
-from msgspec.structs import replace
-
 from passdown.agents.protocol import Outcome
 from passdown.base.text import listing, printable
 from passdown.contract.findings import stops
@@ -17,6 +15,7 @@ from passdown.harness.attempt import (
     keep_entries,
     open_session,
     stored_notes,
+    stored_outcome,
     verified,
     warn_if_cost_is_unknown,
 )
@@ -28,17 +27,13 @@ from passdown.harness.run import Halt, RunContext, Update
 from passdown.harness.run_summary import hand_over
 from passdown.harness.tree.workspace import Workspace, is_debris
 from passdown.system.files import first_bytes
-from passdown.system.processes import Cancelled
 from passdown.tasks.task import Task
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
 
 def investigate(run: RunContext, task: Task) -> Task:
-    if run.cancel.is_set():
-        raise Cancelled
-    if reached := run.limit_reached():
-        raise Halt(reached, "Run again to go on.")
+    run.halt_at_limit()
     with run.lock:
         verified(run.project, context_for(run.options, task, []))
     with throwaway_tree(run, task) as tree:
@@ -52,9 +47,7 @@ def investigate(run: RunContext, task: Task) -> Task:
             changed.add(tree.project.handoff_name)
         warn_if_cost_is_unknown(run, log, outcome)
         message = stored_notes(outcome.message)
-        log.outcome = replace(
-            outcome, message=message, detail=stored_notes(outcome.detail), retry_after=0
-        )
+        log.outcome = stored_outcome(outcome, message)
         log.refusals = talk.refusals()
         _say_changes(run, log, sorted(changed))
         save_log(run.project.store, log)
@@ -83,9 +76,7 @@ def _say_changes(run: RunContext, log: SessionLog, changed: list[str]) -> None:
     log.changed = [printable(path) for path in changed[:200]]
     log.result = "violation"
     log.why = f"The read-only session changed {listing(log.changed)}. That was undone."
-    update = Update("warning", log.why, log.task, PILOT)
-    run.side_effects.append(update)
-    run.report(update)
+    run.report_side_effect(log.why, log.task, PILOT)
 
 
 def _halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> None:

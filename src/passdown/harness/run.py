@@ -15,11 +15,11 @@ from passdown.agents.protocol import Agent, Usage
 from passdown.base.errors import PassdownError
 from passdown.harness.proof.baseline import Baselines
 from passdown.harness.sandbox import Sandbox
-from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
+from passdown.harness.tree.claims import load_claims, run_is_at_work
 from passdown.project import Project
 from passdown.store.layout import STOP_REQUEST
 from passdown.store.store import Store
-from passdown.system.processes import MARK_VARIABLE
+from passdown.system.processes import MARK_VARIABLE, Cancelled
 from passdown.tasks.checks import Checker
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
@@ -152,6 +152,18 @@ class RunContext:
             return f"The time limit of {options.max_time:g} seconds is reached."
         return ""
 
+    def halt_at_limit(self) -> None:
+        """Before a session: ends the run if it is cancelled, or has reached a limit."""
+        if self.cancel.is_set():
+            raise Cancelled
+        if reached := self.limit_reached():
+            raise Halt(reached, "Run again to go on.")
+
+    def report_side_effect(self, text: str, task: str, attempt: int) -> None:
+        update = Update("warning", text, task, attempt)
+        self.side_effects.append(update)
+        self.report(update)
+
     @property
     def asked_to_stop(self) -> bool:
         return self.project.store.path(STOP_REQUEST).exists()
@@ -170,9 +182,7 @@ class RunContext:
 
 def ask_to_stop(store: Store) -> bool:
     """Returns whether a run is at work."""
-    try:
-        with only_run(store):
-            return False
-    except RunInProgress:
-        store.path(STOP_REQUEST).touch()
-        return True
+    if not run_is_at_work(store):
+        return False
+    store.path(STOP_REQUEST).touch()
+    return True

@@ -12,12 +12,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
 from passdown.contract.globs import path_matches
+from passdown.harness.tree.workspace import with_folders
 from passdown.hosts.table import HOOK_FILES
 from passdown.project import Project
 from passdown.store.layout import DATA_DIR, SETTINGS, find_worktree
@@ -109,7 +109,7 @@ def _matching(git: Git, globs: Sequence[str]) -> list[Path]:
     files = git.run(*listing, "--cached") + git.run(*listing, "--ignored", "--directory")
     found = set()
     for file in split_names(files):
-        for path in accumulate(file.rstrip("/").split("/"), "{}/{}".format):
+        for path in with_folders(file.rstrip("/")):
             if path in found or any(path_matches(glob, path) for glob in globs):
                 found.add(path)
                 break

@@ -15,7 +15,7 @@ from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
 from passdown.contract.globs import path_matches
 from passdown.harness.proof.by_hand import prove
-from passdown.harness.tree.claims import RunInProgress, load_claims, only_run
+from passdown.harness.tree.claims import load_claims, only_run, run_is_at_work
 from passdown.project import Project
 from passdown.records.caller import refuse_agent, require_person
 from passdown.tasks.checks import Checker, refuse_unsafe_check
@@ -32,14 +32,9 @@ def editing(project: Project, task_id: str, command: str) -> Iterator[tuple[Task
     with project.store.lock():
         book = TaskBook(project.root)
         task = book.get(task_id)
-        if any(claim.task == task.id for claim in load_claims(project.store)):
-            try:
-                with only_run(project.store):
-                    pass
-            except RunInProgress:
-                raise Refused(
-                    f"A run is working on {task.id} now.", "Wait for it, or end the run."
-                ) from None
+        claimed = any(claim.task == task.id for claim in load_claims(project.store))
+        if claimed and run_is_at_work(project.store):
+            raise Refused(f"A run is working on {task.id} now.", "Wait for it, or end the run.")
         yield book, task
 
 
@@ -171,7 +166,7 @@ def _restore(project: Project, task: Task) -> list[str]:
 
     if stops(verify(State(project))) or (task.check and not task.can_be_proved):
         return []
-    workspace = Workspace.take(project, project.store, task.id, "")
+    workspace = Workspace.take(project, task.id, "")
     if conflicts := bring_back(workspace, task):
         task.attempts.append(Attempt(now(), "conflict", conflict_note(task, conflicts)))
         TaskBook(project.root).save(task)

@@ -16,15 +16,14 @@ from passdown.harness.attempt import (
     stored_notes,
     verified,
 )
-from passdown.harness.attempt_log import SessionLog, correct_result
+from passdown.harness.attempt_log import correct_result, load_log
 from passdown.harness.proof.prover import Prover, revision_with_work
 from passdown.harness.run import Halt, RunContext, Update, UpdateKind
 from passdown.harness.run_summary import INTERRUPTED, hand_over
 from passdown.harness.tree.commit import land, leave
 from passdown.harness.tree.conflicts import bring_back, conflict_note
 from passdown.harness.tree.workspace import Workspace
-from passdown.store.layout import ATTEMPTS, SETTINGS
-from passdown.system.processes import Cancelled
+from passdown.store.layout import SETTINGS
 from passdown.tasks.checks import evidence_for
 from passdown.tasks.task import SPENDING, Attempt, Task
 from passdown.verifier.state import State
@@ -38,7 +37,7 @@ def _paused_conversation(run: RunContext, task: Task) -> str:
     last = task.attempts[-1] if task.attempts else None
     if last is None or last.result != "question" or last.agent not in run.agent.name.split(","):
         return ""
-    log = run.project.store.read(f"{ATTEMPTS}/{last.session}.json", SessionLog)
+    log = load_log(run.project.store, last.session)
     return log.outcome.conversation if log and log.outcome else ""
 
 
@@ -100,10 +99,7 @@ class Worker:
     def _attempt(self) -> bool:
         """Returns whether to make another."""
         run, task = self.run, self.task
-        if run.cancel.is_set():
-            raise Cancelled
-        if reached := run.limit_reached():
-            raise Halt(reached, "Run again to go on.")
+        run.halt_at_limit()
         if task.approved:  # a person has seen this very work, so it only needs checking again
             judgement = check_work(run, self.workspace, task)
             judged = Judged(Attempt(now(), judgement.result, judgement.why), judgement)

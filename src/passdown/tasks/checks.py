@@ -18,7 +18,7 @@ from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
 from passdown.tasks.junit import Tests, names, read_reports
 from passdown.tasks.runners import past_failures, python_path, stopped_early, with_report
-from passdown.tasks.task import Evidence, Task
+from passdown.tasks.task import Evidence, Result, Task
 
 _OUTPUT_KEPT = 1200
 _STOPPED_EARLY = "The run of the tests stopped early."
@@ -43,6 +43,11 @@ class Checked(NamedTuple):
     missing: str = ""  # the script or module that it failed to find, which may be the very work
     tests: Tests | None = None  # none if they were not counted
     uncounted: str = ""  # why not, where there was a report
+
+    @property
+    def as_failure(self) -> Result:
+        """The result of an attempt that this check turns down."""
+        return "timed out" if self.result == "timed out" else "failed"
 
     def __str__(self) -> str:
         return f"`{self.command}` {self.result}" + (f":\n{self.output}" if self.output else ".")

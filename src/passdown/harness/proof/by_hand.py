@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from passdown.base.errors import Refused
 from passdown.base.text import now
@@ -11,12 +11,11 @@ from passdown.harness.run import Update
 from passdown.project import Project
 from passdown.tasks.checks import Checked, Checker, evidence_for, why_not_green
 from passdown.tasks.files import TaskBook
-from passdown.tasks.task import Attempt, Evidence, Proof, Result, Task
+from passdown.tasks.task import Attempt, Evidence, Proof, Task
 
 
 def _for_task(checker: Checker, task: Task) -> Checker:
-    env: Mapping[str, str] = {**checker.env, "PASSDOWN_TASK": task.id}
-    return checker._replace(env=env)
+    return checker._replace(env={**checker.env, "PASSDOWN_TASK": task.id})
 
 
 def _look(project: Project, checker: Checker, task: Task) -> Checked:
@@ -24,7 +23,7 @@ def _look(project: Project, checker: Checker, task: Task) -> Checked:
 
 
 def _reopen(project: Project, task: Task, checked: Checked, why: str) -> None:
-    result: Result = "timed out" if checked.result == "timed out" else "failed"
+    result = checked.as_failure
     task.reopen()
     task.failed_before = evidence_for(task, project.snapshot())
     task.attempts.append(Attempt(now(), result, f"It was done, and has regressed. {why}"))

@@ -20,7 +20,7 @@ _COMMITS_SEARCHED = 256
 def commit_that_broke(project: Project, checker: Checker, task: Task) -> str:
     """Its short id and subject, by bisection since the task's own commit. Blank if unknown."""
     try:
-        workspace = Workspace.take(project, project.store, task.id, checker.env[MARK_VARIABLE])
+        workspace = Workspace.take(project, task.id, checker.env[MARK_VARIABLE])
     except Refused:  # the person has begun to edit
         return ""
     try:

@@ -17,10 +17,6 @@ from passdown.tasks.task import Task
 def set_aside(workspace: Workspace, task: Task, paths: list[str]) -> Iterator[None]:
     """Take these parts of the work out meanwhile. After a crash, the next run finds it parked."""
     claim, work = workspace.claim, workspace.work
-    if not paths:
-        with workspace.checking():
-            yield
-        return
     phase = claim.phase
     if phase == "working":
         kept = workspace.park(work)

@@ -9,9 +9,9 @@ from __future__ import annotations
 from passdown.base.errors import Refused
 from passdown.base.text import listing, printable
 from passdown.harness.review.work import WorkCommit
-from passdown.harness.tree.workspace import scratch_index
+from passdown.harness.tree.workspace import merge_patch, scratch_index
 from passdown.project import Project
-from passdown.system.git import Git, GitError, split_names
+from passdown.system.git import Git, split_names
 
 _TASKS_TRIED = 12
 
@@ -59,10 +59,7 @@ def _tree_without(git: Git, head: str, commits: list[WorkCommit]) -> str | None:
         for commit in commits:
             backwards = ("-p", "--binary", "--full-index", commit.id, f"{commit.id}^")
             patch = git.run("diff-tree", *backwards, "--", *commit.pathspec)
-            try:
-                scratch.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
-            except GitError:
-                git.require_supported()
+            if not merge_patch(scratch, patch):
                 return None
         return scratch.text("write-tree")
 

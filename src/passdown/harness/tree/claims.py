@@ -96,3 +96,11 @@ def only_run(store: Store) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def run_is_at_work(store: Store) -> bool:
+    try:
+        with only_run(store):
+            return False
+    except RunInProgress:
+        return True

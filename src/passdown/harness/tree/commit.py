@@ -138,23 +138,18 @@ def record_landing(workspace: Workspace, task: Task) -> None:
     workspace.release()
 
 
-def shelve(workspace: Workspace, task: Task) -> None:
-    """Move the work out of the tree and onto the task's ref."""
+def leave(project: Project, workspace: Workspace, task: Task) -> None:
+    """Put down a task that is not finished. Its notes are committed when the run ends.
+
+    `project` is the user's own, where the progress is kept; the workspace may be a scratch tree.
+    """
     claim = workspace.claim
     if claim.phase == "working" and workspace.work:
         task.parked = workspace.park(workspace.work)
     claim.phase, claim.closing = "leaving", task
     workspace.save()
     workspace.discard(workspace.work)
-
-
-def leave(project: Project, workspace: Workspace, task: Task) -> None:
-    """Put down a task that is not finished. Its notes are committed when the run ends.
-
-    `project` is the user's own, where the progress is kept; the workspace may be a scratch tree.
-    """
-    shelve(workspace, task)
     TaskBook(project.root).save(task)
     hand_over(project, task, [])
-    if not workspace.claim.tree:
+    if not claim.tree:
         workspace.release()

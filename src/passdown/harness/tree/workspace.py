@@ -34,8 +34,8 @@ def steady_git(project: Project, mark: str) -> Git:
     return git
 
 
-def _literal(paths: list[str]) -> bytes:
-    return join_names([f":(literal){path}" for path in paths])
+def _literal(paths: list[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths]
 
 
 @contextlib.contextmanager
@@ -48,7 +48,18 @@ def scratch_index(root: Path, commit: str) -> Iterator[Git]:
         yield git
 
 
-def _with_folders(path: str) -> Iterator[str]:
+def merge_patch(scratch: Git, patch: bytes) -> bool:
+    """Into a scratch index. Returns whether it went in with no conflict."""
+    try:
+        scratch.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
+    except GitError:
+        scratch.require_supported()
+        return False
+    return True
+
+
+def with_folders(path: str) -> Iterator[str]:
+    """Each folder that it lies in, outermost first, and then the path itself."""
     return accumulate(path.split("/"), "{}/{}".format)
 
 
@@ -56,7 +67,7 @@ def is_debris(root: Path, path: str) -> bool:
     """Whether it lies in a tool's folder. A `venv` that is no virtual environment is source."""
     if DEBRIS.isdisjoint(path.split("/")):
         return False
-    for folder in _with_folders(path):
+    for folder in with_folders(path):
         name = folder.rpartition("/")[2]
         if name in DEBRIS and (name != "venv" or (root / folder / "pyvenv.cfg").exists()):
             return True
@@ -93,15 +104,11 @@ class Workspace:
         self.snapshot = project.snapshot()
 
     @classmethod
-    def take(
-        cls, project: Project, store: Store, task: str, mark: str, tree: str = ""
-    ) -> Workspace:
-        """Claim a tree that has no uncommitted changes to tracked files."""
+    def take(cls, project: Project, task: str, mark: str) -> Workspace:
+        """Claim the user's own tree, if it has no uncommitted changes to tracked files."""
         git = steady_git(project, mark)
-        claim = Claim(
-            task=task, tree=tree, mark=mark, branch=git.branch() or "", base=git.commit_id() or ""
-        )
-        workspace = cls(project, claim, store)
+        claim = Claim(task=task, mark=mark, branch=git.branch() or "", base=git.commit_id() or "")
+        workspace = cls(project, claim, project.store)
         snapshot = workspace.snapshot
         refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
         claim.theirs = sorted(snapshot.untracked)
@@ -144,7 +151,7 @@ class Workspace:
     def _not_theirs(self, paths: Iterable[str]) -> set[str]:
         ignored = set(self.claim.ignored)
         others = set(paths).difference(self.claim.theirs)
-        return {path for path in others if ignored.isdisjoint(_with_folders(path))}
+        return {path for path in others if ignored.isdisjoint(with_folders(path))}
 
     def theirs_among(self, paths: Collection[str]) -> list[str]:
         """Those that were the user's untracked or ignored files when the task began."""
@@ -153,7 +160,7 @@ class Workspace:
     @property
     def exposed(self) -> list[str]:
         """What git ignored when the task began, and no longer does."""
-        seen = {name for path in self.snapshot.untracked for name in _with_folders(path)}
+        seen = {name for path in self.snapshot.untracked for name in with_folders(path)}
         return [name for name in self.claim.ignored if name in seen]
 
     @property
@@ -280,7 +287,8 @@ class Workspace:
             with contextlib.suppress(OSError):
                 os.removedirs(path.parent)
         if known := [path for path in paths if path in tracked]:
-            self.git.run("checkout", "-q", self.claim.base, *_FROM_STDIN, stdin=_literal(known))
+            names = join_names(_literal(known))
+            self.git.run("checkout", "-q", self.claim.base, *_FROM_STDIN, stdin=names)
         self.look()
 
     def unpark(self, ref: str) -> list[str]:
@@ -323,13 +331,10 @@ class Workspace:
 
 def _apply(scratch: Git, span: tuple[str, str], paths: list[str]) -> bool:
     """Merge a commit's changes to these paths, or to all, into the scratch index."""
-    literal = [f":(literal){path}" for path in paths]
+    literal = _literal(paths)
     patch = scratch.run("diff-tree", "-p", "--binary", "--full-index", *span, "--", *literal)
-    try:
-        scratch.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
-    except GitError:
-        scratch.require_supported()
-        if paths:
-            scratch.run("reset", "-q", "HEAD", "--", *literal)
-        return False
-    return True
+    if merge_patch(scratch, patch):
+        return True
+    if paths:
+        scratch.run("reset", "-q", "HEAD", "--", *literal)
+    return False
