@@ -35,8 +35,9 @@ from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 
 NOTES_LIMIT = 4000
-_LONG_BUDGET = 4
+_LONG_BUDGET = 4  # times the usual turns, for a task marked `long`
 _NO_PUSH = Authority(deny=["run:git push"])
+_QUESTION = r"(?m)^[\s*_>#-]*QUESTION[*_]*:[*_]*[ \t]*(\S.*)"
 _IDLE = "It changed no file that git sees, so it finished nothing."
 _ASKED = "It has a question for a person."
 
@@ -186,7 +187,8 @@ def warn_if_cost_is_unknown(run: RunContext, log: SessionLog, outcome: Outcome) 
 
 
 def halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> None:
-    name, detail = run.agent.name, stored_notes(outcome.detail).rstrip(".")
+    name = run.agent.name
+    detail = stored_notes(outcome.detail).rstrip(".")
     if outcome.ending == "unavailable":
         raise Halt(f"The {name} agent could not run: {detail}.", "Put that right, then run again.")
     if outcome.ending == "interrupted":
@@ -201,9 +203,10 @@ def halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> N
             "Run again later.",
         )
     if run.agent.guarded and not talk.was_guarded:
+        aside = f" ({detail})" if detail else ""
         raise Halt(
             f"passdown's hook never ran inside {name}, so the session was unguarded and does not"
-            " count" + (f" ({detail})." if detail else "."),
+            f" count{aside}.",
             "Check that the host's settings do not switch hooks off; `passdown doctor` may say"
             " more.",
         )
@@ -213,11 +216,11 @@ def halt_if_unusable(run: RunContext, outcome: Outcome, talk: Conversation) -> N
 
 def keep_entries(run: RunContext, workspace: Workspace, task: Task, notes: str) -> str:
     """Bring what the session noted into the main register. Returns its open question's id."""
-    entries = [
-        Entry("question", " ".join(text.split()), added=now()[:10], task=task.id)
-        for text in re.findall(r"(?m)^[\s*_>#-]*QUESTION[*_]*:[*_]*[ \t]*(\S.*)", notes)
-        if text.strip(" .*").lower() not in ("none", "n/a")
-    ]
+    entries = []
+    for text in re.findall(_QUESTION, notes):
+        if text.strip(" .*").lower() not in ("none", "n/a"):
+            words = " ".join(text.split())
+            entries.append(Entry("question", words, added=now()[:10], task=task.id))
     with run.project.store.lock():
         register = Register(run.project.root)
         if workspace.claim.tree:
@@ -261,17 +264,23 @@ def _judge(
         ended = f"The session ended early: {outcome.ending}{detail}. "
     early: Result = "timed out" if outcome.ending == "timed out" else "failed"
     if not workspace.work:
-        return Judgement("question", _ASKED) if asked else Judgement(early, ended + _IDLE)
+        if asked:
+            return Judgement("question", _ASKED)
+        return Judgement(early, ended + _IDLE)
     judgement = check_work(run, workspace, task)
     if judgement.result == "passed":
         # With no check that proves it, only an agent that got to its end has finished anything.
-        if task.proof and task.proof.unproved and (asked or ended):
-            return Judgement("question", _ASKED) if asked else Judgement(early, ended.strip())
+        unproved = task.proof and task.proof.unproved
+        if unproved and asked:
+            return Judgement("question", _ASKED)
+        if unproved and ended:
+            return Judgement(early, ended.strip())
         return judgement
     if asked:
         return Judgement("question", f"{_ASKED} {judgement.why}")
-    result = early if judgement.result == "failed" else judgement.result
-    return judgement._replace(result=result, why=ended + judgement.why)
+    if judgement.result == "failed":
+        judgement = judgement._replace(result=early)
+    return judgement._replace(why=ended + judgement.why)
 
 
 def check_work(run: RunContext, workspace: Workspace, task: Task) -> Judgement:

@@ -25,7 +25,7 @@ from passdown.store.layout import HOOKED, SESSION_VARIABLE
 from passdown.system.processes import MARK_VARIABLE, Cancelled
 from passdown.system.revision import Files, differing
 
-INSTRUCTIONS = """
+_INSTRUCTIONS = """
 No person is here. Do this one task and nothing else. Do not commit, and do not edit {handoff}, \
 passdown.toml or .passdown/: passdown runs the checks and records the progress itself. Never \
 weaken a check to make it pass.
@@ -58,7 +58,7 @@ _LONGEST_PAUSE = 15 * 60
 def prompt_for(session: Session, *, pilot: bool = False) -> str:
     if pilot:
         return session.briefing + _PILOT_INSTRUCTIONS
-    return session.briefing + INSTRUCTIONS.format(handoff=session.project.handoff_name)
+    return session.briefing + _INSTRUCTIONS.format(handoff=session.project.handoff_name)
 
 
 def _protected(rules: Rules) -> list[str]:
@@ -76,7 +76,9 @@ class _Thread(NamedTuple):
 
 class Conversation:
     def __init__(self, run: RunContext, session: Session, log: SessionLog) -> None:
-        self.run, self.session, self.log = run, session, log
+        self.run = run
+        self.session = session
+        self.log = log
         self.folder = session.gate.folder
         self.env: dict[str, str] = {}  # added to the session's environment
         self._earlier = Usage()  # of the calls before a resume
@@ -108,13 +110,17 @@ class Conversation:
         if run.options.sandbox:
             protected = _protected(self.session.gate.rules)
             sandbox = partial(run.options.sandbox.command, root, protected, read_only=read_only)
+        env = {
+            SESSION_VARIABLE: record.key,
+            MARK_VARIABLE: run.mark,
+            "PASSDOWN_TASK": log.task,
+            "PASSDOWN_ATTEMPT": str(log.attempt),
+        }
         return Request(
             log.prompt,
             root,
             run.options.timeout,
-            {SESSION_VARIABLE: record.key, "PASSDOWN_TASK": log.task, MARK_VARIABLE: run.mark}
-            | {"PASSDOWN_ATTEMPT": str(log.attempt)}
-            | self.env,
+            env | self.env,
             max_turns=log.max_turns,
             read_only=read_only,
             cancel=run.cancel,
@@ -126,10 +132,9 @@ class Conversation:
     def _call(self, agent: Agent, request: Request) -> Outcome:
         options, run = self.run.options, self.run
         left = options.max_time - run.seconds if options.max_time else options.timeout
-        # Sessions that run side by side share what is left.
-        budget = (
-            max((options.max_cost - run.usage.cost) / options.jobs, 1e-6) if options.max_cost else 0
-        )
+        budget = 0.0
+        if options.max_cost:  # sessions that run side by side share what is left
+            budget = max((options.max_cost - run.usage.cost) / options.jobs, 1e-6)
         outcome = agent.run(replace(request, timeout=min(request.timeout, left), max_cost=budget))
         self._earlier = run.spent[self.log.id] = self._earlier + outcome.usage
         return outcome
@@ -199,7 +204,8 @@ class Conversation:
                 delay = max(relay.seconds_until(following), pause)
                 if run.options.max_time and math.isfinite(delay):
                     delay = min(delay, run.options.max_time - run.seconds)
-                if (waited := waited + delay) > run.options.max_wait or math.isinf(delay):
+                waited += delay
+                if waited > run.options.max_wait or math.isinf(delay):
                     return agent, outcome
                 self._say("paused", f"waiting {delay:.0f} s: {why}")
                 if not self._sleep(delay):
@@ -215,7 +221,8 @@ class Conversation:
 
         `resume` is an earlier conversation. If the agent cannot resume it, it starts a fresh one.
         """
-        agent, opening = self._relay.first(), self._opening()
+        agent = self._relay.first()
+        opening = self._opening()
         if resume:
             self._thread = _Thread(agent, resume, 0)
         if len(self._relay.agents) > 1:

@@ -39,7 +39,8 @@ def talk_guarded(
         for sentence in sentences:
             run.report_side_effect(printable(sentence), log.task, log.attempt)
 
-    claim.committer, claim.began = f"passdown session {log.id}", time.time()
+    claim.committer = f"passdown session {log.id}"
+    claim.began = time.time()
     note_ignored_files(workspace)
     guard_files(workspace, talk.session.gate.rules)
     talk.env |= session_environment(workspace, push=run.project.settings.run.push)
@@ -112,7 +113,8 @@ def _account_for_hidden(run: RunContext, workspace: Workspace, warn: Callable[..
     paths = ignored_work(workspace, hidden.ignored, task.check) if task else []
     if not task or not paths:
         return
-    names, where = printable(listing(paths)), "It stays in the tree."
+    names = printable(listing(paths))
+    where = "It stays in the tree."
     fix = "Commit it yourself with `git add -f`, or delete it, then run again."
     if workspace.claim.tree:
         ref = workspace.park(paths, "ignored")

@@ -22,7 +22,9 @@ class Notifier:
     """The command runs beside the run, which only its failure's warning reaches."""
 
     def __init__(self, project: Project, report: Callable[[Update], None]) -> None:
-        self._root, self._command, self._report = project.root, project.settings.run.notify, report
+        self._root = project.root
+        self._command = project.settings.run.notify
+        self._report = report
         self._sending: list[threading.Thread] = []
 
     def update(self, update: Update) -> None:

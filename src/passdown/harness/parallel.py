@@ -99,7 +99,8 @@ class TreeWorker(Worker):
 
     def _catch_up(self, head: str) -> None:
         """Move the tree to the newest commit, with the work merged into it."""
-        tree, had_work = self.workspace, bool(self.workspace.work)
+        tree = self.workspace
+        had_work = bool(tree.work)
         if head == tree.claim.base:
             return
         landed = split_names(tree.git.run("diff", "--name-only", "-z", tree.claim.base, head))
@@ -185,7 +186,9 @@ def throwaway_tree(run: RunContext, task: Task) -> Iterator[Workspace]:
 
 
 def _new_tree(run: RunContext, task: Task) -> Workspace:
-    project, store, folder = run.project, run.project.store, job_folder(run.project)
+    project = run.project
+    store = project.store
+    folder = job_folder(project)
     git = steady_git(project, run.mark)
     with run.lock:
         claim = Claim(

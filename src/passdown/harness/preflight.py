@@ -58,7 +58,8 @@ def switch_branch(
     else:
         git.run("switch", "-q", "-c", branch)
     if held:
-        held.claim.branch, held.claim.base = branch, git.commit_id() or ""
+        held.claim.branch = branch
+        held.claim.base = git.commit_id() or ""
         held.save()
 
 

@@ -90,7 +90,9 @@ def replay_session(
             f"Task {original.task} is gone, so there is no check to judge a replay by.",
             f"Add it again: `passdown task add TITLE --id {original.task} --check CMD`.",
         )
-    limits, folder, kept = project.settings.run, scratch_folder(), ""
+    limits = project.settings.run
+    folder = scratch_folder()
+    kept = ""
     options = RunOptions(
         timeout=limits.timeout, check_timeout=limits.check_timeout, max_cost=limits.max_cost
     )

@@ -133,9 +133,8 @@ def edit_task(project: Project, task_id: str, **changes: Any) -> Task:
 
 def drop_task(project: Project, task_id: str) -> Task:
     with editing(project, task_id, "task drop") as (book, task):
-        if waiting := [
-            t.id for t in book.tasks if task.id in t.after and not t.finished and not task.finished
-        ]:
+        waiting = [t.id for t in book.tasks if task.id in t.after and not t.finished]
+        if waiting and not task.finished:
             raise Refused(
                 f"{listing(waiting)} cannot start before {task.id}.",
                 f"Drop that first, or run `passdown task edit {waiting[0]} --not-after {task.id}`.",
@@ -180,15 +179,17 @@ def approve_task(project: Project, task_id: str, timeout: float) -> tuple[Task, 
     with editing(project, task_id, "task approve") as (book, task):
         if task.status == "waiting" and task.waits_for in ("approval", "review"):
             task.approved = task.waits_for == "review"
-            said = (
-                f"The next run {'checks and commits its work' if task.approved else 'may take it'}."
-            )
+            if task.approved:
+                said = "The next run checks and commits its work."
+            else:
+                said = "The next run may take it."
             task.resume()
         elif task.finished:
-            task.approved, task.review = True, []
-            said = (
-                "" if task.status == "done" else "It stays claimed: only a check makes a task done."
-            )
+            task.approved = True
+            task.review = []
+            said = ""
+            if task.status == "claimed":
+                said = "It stays claimed: only a check makes a task done."
         else:
             raise Refused(
                 f"Task {task.id} is {task.status}, with nothing to approve.",

@@ -45,7 +45,9 @@ class Worker:
     """In the user's own tree."""
 
     def __init__(self, run: RunContext, task: Task, workspace: Workspace) -> None:
-        self.run, self.task, self.workspace = run, task, workspace
+        self.run = run
+        self.task = task
+        self.workspace = workspace
         self._conversation = _paused_conversation(run, task)
 
     def work(self, *, fresh: bool) -> Task:
@@ -107,28 +109,37 @@ class Worker:
             judged = attempt_task(run, self.workspace, task, self._conversation)
         self._conversation = judged.conversation if task.long else ""
         task.attempts.append(judged.attempt)
-        judgement, shown = judged.judgement, str(judged.attempt.result)
-        if judgement.result == "passed":
-            held = self._review()
-            setback = held or self._land()
-            if setback is None:
-                return False
-            if held:
-                self._conversation = judged.conversation
-            judgement = setback
-            shown = "review" if setback.result == "question" else setback.result
-            task.attempts[-1] = replace(judged.attempt, result=setback.result, why=setback.why)
-            correct_result(run.project.store, judged.attempt.session, shown, setback.why)
+        if judged.judgement.result != "passed":
+            return self._after_setback(judged.judgement, judged.question)
+        setback = self._review()
+        if setback:
+            self._conversation = judged.conversation
+        else:
+            setback = self._land()
+        if setback is None:
+            return False
+        task.attempts[-1] = replace(judged.attempt, result=setback.result, why=setback.why)
+        for_review = setback.result == "question"
+        shown = "review" if for_review else setback.result
+        correct_result(run.project.store, judged.attempt.session, shown, setback.why)
+        return self._after_setback(setback, judged.question, for_review=for_review)
+
+    def _after_setback(
+        self, judgement: Judgement, question: str, *, for_review: bool = False
+    ) -> bool:
+        """Returns whether to make another attempt. Work that waits for review keeps its proof."""
+        task = self.task
         task.approved = False
-        if shown != "review":
-            task.proof, task.flags = None, []
-        self._say("ended", judgement.why, shown)
+        if not for_review:
+            task.proof = None
+            task.flags = []
+        self._say("ended", judgement.why, "review" if for_review else judgement.result)
         self._halt_if_failing_before(judgement)
         if judgement.result in SPENDING:
             task.spent += 1
         if judgement.result == "question":
-            task.wait_for(judged.question or "review")
-        elif task.spent >= run.options.attempts:
+            task.wait_for(question or "review")
+        elif task.spent >= self.run.options.attempts:
             task.give_up()
         if task.status == "open":
             self._go_on()
@@ -139,8 +150,8 @@ class Worker:
     def _halt_if_failing_before(self, judgement: Judgement) -> None:
         """No session can be expected to pass a standard check that fails without its work too."""
         task = self.task
-        # With no proof of its own, that repair may be the task.
         fault = judgement.failure
+        # With no proof of its own, that repair may be the task.
         if not (fault and fault.failed_before and task.can_be_proved):
             return
         self._leave()

@@ -50,7 +50,8 @@ class Checked(NamedTuple):
         return "timed out" if self.result == "timed out" else "failed"
 
     def __str__(self) -> str:
-        return f"`{self.command}` {self.result}" + (f":\n{self.output}" if self.output else ".")
+        said = f"`{self.command}` {self.result}"
+        return f"{said}:\n{self.output}" if self.output else f"{said}."
 
 
 class Checker(NamedTuple):
@@ -167,11 +168,11 @@ def refuse_unsafe_check(check: str) -> None:
 
 
 def evidence_for(task: Task, snapshot: Snapshot, revision: str = "") -> Evidence:
-    protected = {
-        path: id_
-        for path, id_ in (snapshot.files.items() if task.protect else ())
-        if any(path_matches(pattern, path) for pattern in task.protect)
-    }
+    protected = {}
+    if task.protect:
+        for path, id_ in snapshot.files.items():
+            if any(path_matches(pattern, path) for pattern in task.protect):
+                protected[path] = id_
     return Evidence(
         task.check, revision or snapshot.revision, now(), digest(protected) if protected else ""
     )

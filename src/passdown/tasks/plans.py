@@ -46,5 +46,7 @@ def plan_file_for(root: Path, task_id: str = "") -> str:
         approved = [t for t in TaskBook(root).tasks if is_planned(t) and not awaits_approval(t)]
     except PassdownError:
         return ""
-    own = [task for task in approved if task.id == task_id]
-    return (own or approved)[-1].source if approved else ""
+    for task in approved:
+        if task.id == task_id:
+            return task.source
+    return approved[-1].source if approved else ""

@@ -98,7 +98,8 @@ def _compare(
             return
         how, cause = "passes in your checkout, but fails in a fresh worktree", there.cause
     elif lacking := [line for line in there.missing if line not in here.missing]:
-        how, cause = "lacks something in a fresh worktree that your checkout has", shown(lacking[0])
+        how = "lacks something in a fresh worktree that your checkout has"
+        cause = shown(lacking[0])
     else:
         return
     setup = run.project.settings.setup

@@ -111,7 +111,8 @@ def set_up_checkout(run: RunContext, main: Workspace) -> Tried:
 
 def _own_files(root: Path, names: Iterable[str]) -> tuple[list[Path], list[Path]]:
     """The files outside caches and environments, and the packages in each node_modules."""
-    files, installed = [], set()
+    files = []
+    installed = set()
     for path in (found for name in names for found in _walk(root / name)):
         parts = path.relative_to(root).parts
         if "node_modules" in parts:

@@ -108,7 +108,8 @@ def _size(workspace: Workspace, new: list[str]) -> tuple[int, int]:
     counted = {path for path in workspace.work if not _matches(_LOCK_FILES, path)}
     lines = 0
     for path in counted.intersection(new):
-        lines += start_of(root / path).count("\n") if (root / path).is_file() else 0
+        if (root / path).is_file():
+            lines += start_of(root / path).count("\n")
     if counted.difference(new):
         flags = ("--numstat", "-z", "--no-renames", "--relative", workspace.claim.base)
         for row in split_names(workspace.git.run("diff-index", *flags)):

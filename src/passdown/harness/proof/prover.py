@@ -40,7 +40,9 @@ class Prover:
     """Judges one state of one task's work."""
 
     def __init__(self, run: RunContext, workspace: Workspace, task: Task) -> None:
-        self._run, self._workspace, self._task = run, workspace, task
+        self._run = run
+        self._workspace = workspace
+        self._task = task
         self._settings = run.project.settings
         self._checker = run.checker(workspace.project.root, task)
         self._baselines = run.baselines
@@ -137,7 +139,7 @@ class Prover:
         if checked is not first:
             self._note_flake(first, set(first.tests.failed) if first.tests else set())
         # Resumed work, and work brought from a worktree, has no "before" on this base yet.
-        self._passed(checked, self._at_base(command) if checked.tests else None)
+        self._note_pass(checked, self._at_base(command) if checked.tests else None)
         return None
 
     def _done_and_not_covered(self) -> list[Task]:
@@ -156,44 +158,48 @@ class Prover:
             return None
         first = self._with_work(command)
         if first.result == "passed" and first.tests is None and command not in self._before:
-            return self._passed(first, None)
+            self._note_pass(first, None)
+            return None
         before = self._at_base(command)
         fault = _worse(before, first)
         if fault is None:
-            return self._passed(first, before)
+            self._note_pass(first, before)
+            return None
         if first.result != "failed":
             return fault
         second = self._with_work(command)
         fault = _worse(before, second)
-        failing, failing_again = _broken(before, first), _broken(before, second)
+        failing = _broken(before, first)
+        failing_again = _broken(before, second)
         if fault is None or (failing and failing_again and failing.isdisjoint(failing_again)):
             self._note_flake(first, failing | failing_again)
-            return self._passed(second, before)
+            self._note_pass(second, before)
+            return None
         # A flake can fail twice. It shows itself by failing without the work as well.
         if not fault.failed_before and before.tests and failing_again <= before.tests.passed.keys():
             again = self._without(self._workspace.work, command)
             if failing_again and failing_again <= _broken(before, again):
                 self._note_flake(second, failing_again)
-                return self._passed(second, before)
+                self._note_pass(second, before)
+                return None
         return fault
 
     def _note_flake(self, checked: Checked, tests: set[Test]) -> None:
         name = junit.names(tests) or listing(sorted(map(printable, checked.failing)), 5)
         self.flakes.append(name or f"`{one_line(checked.command)}`")
 
-    def _passed(self, after: Checked, before: Checked | None) -> Fault | None:
+    def _note_pass(self, after: Checked, before: Checked | None) -> None:
         self._after[after.command] = after
         if after.uncounted:
             self.doubts.append(f"`{one_line(after.command)}` was not counted. {after.uncounted}")
         if after.tests is None:
-            return None
+            return
         self._baselines.tests_of[after.command] = set(after.tests.passed)
         if before and before.tests:
             self._lost |= junit.lost(before.tests, after.tests)
             self._kept |= before.tests.passed.keys() & after.tests.passed.keys()
             if woken := after.tests.failed.keys() & before.tests.skipped.keys():
                 self.doubts.append(f"Skipped before, and failing now: {junit.names(woken)}.")
-        return None
 
     def _without_code(self, own: Checked) -> Checked:
         """The task's check with the work's tests in place, and the rest of it taken out."""
@@ -206,7 +212,8 @@ class Prover:
         if not tests or self._only_reads(own.command):
             if own.tests is None and self._task.can_be_proved:
                 return Checked(own.command, "failed", "")  # as was seen when the task began
-            code, red = work, self._at_base(own.command)
+            code = work
+            red = self._at_base(own.command)
         else:
             code = [path for path in work if path not in tests]
             red = self._without(code, own.command) if code else own

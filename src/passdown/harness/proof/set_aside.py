@@ -20,7 +20,8 @@ def set_aside(workspace: Workspace, task: Task, paths: list[str]) -> Iterator[No
     phase = claim.phase
     if phase == "working":
         kept = workspace.park(work)
-        claim.phase, claim.closing = "leaving", replace(task, parked=kept)
+        claim.phase = "leaving"
+        claim.closing = replace(task, parked=kept)
         workspace.save()
     else:  # a copy of work that is on its ref already
         kept = workspace.as_commit(work, f"Unfinished work on {task.id}")

@@ -86,7 +86,9 @@ def reject(project: Project, task_id: str, reason: str) -> Rejection:
         commits = committed_work(project, book.tasks)
         own = [commit.id for commit in commits if task.id in commit.tasks]
         _require_work(project, task, own, paused)
-        unfinished = [path for path in paused.paused or () if path.isprintable()] if paused else []
+        unfinished = []
+        if paused and paused.paused:
+            unfinished = [path for path in paused.paused if path.isprintable()]
         stopped = stops(verify(State(project, Context(own=unfinished))))
         body = f"\n\nReason: {one_line(reason, REASON_LIMIT)}\n\n{REJECTED_TRAILER}: {task.id}\n"
         subject = one_line(f"Take out task {task.id}: {task.title}", 72)

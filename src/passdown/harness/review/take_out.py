@@ -80,12 +80,13 @@ def _in_the_way(git: Git, head: str, task_id: str, commits: list[WorkCommit]) ->
 
     if not comes_out(names):
         return []
+    others = [name for name in reversed(names) if name != task_id]
     # Sharing a file is not always a conflict.
-    for name in names[:0:-1][:_TASKS_TRIED]:
-        fewer = [other for other in names if other != name]
-        if comes_out(fewer):
-            names = fewer
-    return names[:0:-1]
+    for name in others[:_TASKS_TRIED]:
+        fewer = [other for other in others if other != name]
+        if comes_out([task_id, *fewer]):
+            others = fewer
+    return others
 
 
 def _conflict(git: Git, head: str, task_id: str, commits: list[WorkCommit]) -> Refused:

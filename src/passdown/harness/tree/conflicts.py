@@ -33,9 +33,12 @@ class Merged(NamedTuple):
 def merge_parked(workspace: Workspace, task: Task, *, mark: bool) -> Merged:
     """Merge a task's parked work into a clean tree. With `mark`, conflicts are written too."""
     apart = workspace.unpark(task.parked)
-    theirs, joined = workspace.theirs_among(apart), []
+    theirs = workspace.theirs_among(apart)
+    joined = []
     for path in apart:
-        text = None if path in theirs else _three_way(workspace, task.parked, path)
+        if path in theirs:
+            continue
+        text = _three_way(workspace, task.parked, path)
         if text is None:
             continue
         if all(map(_both_only_add, _CONFLICT.finditer(text))):

@@ -49,8 +49,10 @@ def take_up(root: Path, handoff: str, mark: str, warn: Callable[[str], None]) ->
 
 
 def _clear_tree(project: Project, claim: Claim) -> None:
-    git, book = steady_git(project, claim.mark), TaskBook(project.root)
-    root, task = Path(claim.tree, git.prefix()), book.find(claim.task)
+    git = steady_git(project, claim.mark)
+    book = TaskBook(project.root)
+    root = Path(claim.tree, git.prefix())
+    task = book.find(claim.task)
     if (
         task
         and not task.finished
@@ -78,7 +80,8 @@ def _take_up_main(
     bare: Project, claim: Claim, mark: str, warn: Callable[[str], None]
 ) -> Workspace | None:
     workspace = Workspace(bare, claim, bare.store)
-    git, ended = workspace.git, last_alive(bare.store.path(RUN), claim.mark)
+    git = workspace.git
+    ended = last_alive(bare.store.path(RUN), claim.mark)
     base, in_session = claim.base, claim.guarded is not None
     if claim.phase == "landing" and claim.closing and has_landed(git, claim):
         workspace.project = Project(bare.root, bare.handoff_name)
@@ -88,7 +91,8 @@ def _take_up_main(
     if claim.aside:  # taking it back clears the tree
         _set_apart_users(workspace, later)
     said = _settle_killed(workspace, ended) if in_session else []
-    claim.base, claim.branch = git.commit_id() or "", git.branch() or ""
+    claim.base = git.commit_id() or ""
+    claim.branch = git.branch() or ""
     restore_guarded(workspace, base, until=ended)
     put_back_ignored(workspace)
     if kept := keep_overwritten(workspace):
@@ -160,10 +164,12 @@ def _set_apart_users(workspace: Workspace, later: set[str]) -> None:
 
 
 def _go_on(project: Project, workspace: Workspace, in_session: bool) -> Workspace | None:
-    claim, book = workspace.claim, TaskBook(project.root)
+    claim = workspace.claim
+    book = TaskBook(project.root)
     task = book.find(claim.task)
     shelf = claim.aside
-    if shelf and (conflicts := workspace.take_back()) and task:
+    conflicts = workspace.take_back() if shelf else []
+    if conflicts and task:
         said = f"Its changes to {listing(conflicts)} no longer apply; `git show {shelf}` has them."
         task.attempts.append(Attempt(now(), "conflict", printable(said)))
         book.save(task)

@@ -97,14 +97,19 @@ def open_repositories(workspace: Workspace, folders: list[str]) -> list[str]:
             Git(root / folder).ask("log", "--all", "--no-show-signature", "--format=%cn") or ""
         )
         if not data.is_dir() or set(committers.splitlines()) - {claim.committer}:
+            fix = (
+                "Commit it yourself, as a submodule or without its .git, or move it away."
+                " Then run again."
+            )
+            if claim.tree:
+                fix = (
+                    f"Copy what you need, run `git worktree remove --force {claim.tree}`, and run"
+                    " again."
+                )
             raise WorkInSubmodule(
                 f"Task {claim.task} has work in {root / folder}, a repository of its own with"
                 " other people's commits, which passdown cannot commit or park.",
-                f"Copy what you need, run `git worktree remove --force {claim.tree}`, and run"
-                " again."
-                if claim.tree
-                else "Commit it yourself, as a submodule or without its .git, or move it away."
-                " Then run again.",
+                fix,
             )
         kept = keep_for_user(workspace, data, f"{folder}/.git")
         said.append(

@@ -56,8 +56,10 @@ def guard_files(workspace: Workspace, rules: Rules) -> None:
 def _proposals(workspace: Workspace) -> dict[str, Task]:
     """By file, the session's new tasks that wait for a person's approval and assert nothing."""
     root, before = workspace.project.root, workspace.claim.guarded
-    files = [f for f in (root / TASKS).glob("*.json") if f"{TASKS}/{f.name}" not in (before or ())]
-    if before is None or not files:
+    if before is None:
+        return {}
+    files = [file for file in (root / TASKS).glob("*.json") if f"{TASKS}/{file.name}" not in before]
+    if not files:
         return {}
     book = TaskBook(root)
     try:
@@ -76,8 +78,10 @@ def _proposals(workspace: Workspace) -> dict[str, Task]:
 
 def share_proposals(workspace: Workspace, project: Project) -> list[str]:
     """Bring them from a scratch tree to the user's. Says which could not be."""
+    if not workspace.claim.tree:
+        return []
     said = []
-    for task in _proposals(workspace).values() if workspace.claim.tree else ():
+    for task in _proposals(workspace).values():
         book = TaskBook(project.root)
         known = book.find(task.id)
         if known is None:
@@ -95,12 +99,13 @@ def _committed(workspace: Workspace, commit: str, name: str) -> str:
 def _differing(
     root: Path, expected: dict[str, str], found: dict[str, str], until: float
 ) -> list[str]:
-    return [
-        name
-        for name in sorted(expected.keys() | found.keys())
-        if expected.get(name, "") != found.get(name, "")
-        and (name not in found or (root / name).stat().st_mtime <= until)
-    ]
+    names = []
+    for name in sorted(expected.keys() | found.keys()):
+        if expected.get(name, "") == found.get(name, ""):
+            continue
+        if name not in found or (root / name).stat().st_mtime <= until:
+            names.append(name)
+    return names
 
 
 def restore_guarded(workspace: Workspace, base: str, until: float = float("inf")) -> list[str]:
@@ -112,25 +117,14 @@ def restore_guarded(workspace: Workspace, base: str, until: float = float("inf")
     claim, root = workspace.claim, workspace.project.root
     if claim.guarded is None:
         return []
-    edits, handoff = workspace.project.store.path(TASK_EDITS), workspace.project.handoff_target
+    edits = workspace.project.store.path(TASK_EDITS)
+    handoff = workspace.project.handoff_target
     expected = claim.guarded | _contents({f"{TASKS}/{f.name}": f for f in edits.glob("*.json")})
     found = _passdown_files(root)
     if handoff in expected:
         found |= _contents({handoff: root / handoff})
-    proposed = _proposals(workspace)
-    changed, reset = [], []
-    for name in _differing(root, expected, found, until):
-        text, committed = found.get(name, ""), _committed(workspace, "HEAD", name)
-        if name == handoff and name not in found and os.path.lexists(root / name):
-            continue  # unreadable, which the next seal deals with
-        if text.replace("\r\n", "\n") == committed and (committed or name not in found):
-            if _committed(workspace, base, name) == committed:
-                reset.append(name)
-        elif name == REGISTER:
-            if _restore_entries(root, expected.get(REGISTER, ""), committed):
-                changed.append(name)
-        elif name != handoff and (name in expected or name not in proposed):
-            changed.append(name)
+    differing = _differing(root, expected, found, until)
+    changed, reset = _lay_blame(workspace, base, differing, expected, found)
     if kept := [name for name in changed if name in found]:
         workspace.park(kept, "refused")  # it may have been a person's edit after all
     for name in set(changed).difference([REGISTER]).union(reset):
@@ -146,6 +140,33 @@ def restore_guarded(workspace: Workspace, base: str, until: float = float("inf")
     return changed
 
 
+def _lay_blame(
+    workspace: Workspace,
+    base: str,
+    names: list[str],
+    expected: dict[str, str],
+    found: dict[str, str],
+) -> tuple[list[str], list[str]]:
+    """Those that the session changed, and those that it only reset. Mends the register too."""
+    root, handoff = workspace.project.root, workspace.project.handoff_target
+    proposed = _proposals(workspace)
+    changed, reset = [], []
+    for name in names:
+        text = found.get(name, "")
+        committed = _committed(workspace, "HEAD", name)
+        if name == handoff and name not in found and os.path.lexists(root / name):
+            continue  # unreadable, which the next seal deals with
+        if text.replace("\r\n", "\n") == committed and (committed or name not in found):
+            if _committed(workspace, base, name) == committed:
+                reset.append(name)
+        elif name == REGISTER:
+            if _restore_entries(root, expected.get(REGISTER, ""), committed):
+                changed.append(name)
+        elif name != handoff and (name in expected or name not in proposed):
+            changed.append(name)
+    return changed, reset
+
+
 def _restore_entries(root: Path, before: str, committed: str) -> bool:
     """A session may add and retire entries. Put back any that vanished, and say if it is to blame.
 
@@ -159,15 +180,13 @@ def _restore_entries(root: Path, before: str, committed: str) -> bool:
     except PassdownError:
         write_atomic(root / REGISTER, data)
         return True
-    lost = [
-        old
-        for old in Register(root, decode(data, REGISTER).text).in_force
-        if register.get(old.id) is None
-        and (
-            old.origin == "person"
-            or not any(is_rewording(old.text, e.text) for e in register.entries)
-        )
-    ]
+    lost = []
+    for old in Register(root, decode(data, REGISTER).text).in_force:
+        if register.get(old.id) is not None:
+            continue
+        is_persons = old.origin == "person"
+        if is_persons or not any(is_rewording(old.text, new.text) for new in register.entries):
+            lost.append(old)
     for entry in lost:
         register.put(entry)
     register.save()

@@ -30,7 +30,8 @@ def commit_records(run: RunContext, branch: str) -> None:
 
 
 def _commit(run: RunContext, branch: str) -> str:
-    project, git = run.project, steady_git(run.project, run.mark)
+    project = run.project
+    git = steady_git(run.project, run.mark)
     if operation := git.open_operation():
         return f"git has {operation}."
     if Project(project.root, settings=project.settings).branch != branch:
@@ -45,4 +46,6 @@ def _commit(run: RunContext, branch: str) -> str:
             sealed = first_bytes(project.handoff_path)
 
     refusal = commit_progress(project, git, f"{_SUBJECT}\n\n{_BODY}", reseal)
-    return refusal and commit_progress(project, git, f"{_CONVENTIONAL}\n\n{_BODY}", reseal)
+    if refusal:
+        refusal = commit_progress(project, git, f"{_CONVENTIONAL}\n\n{_BODY}", reseal)
+    return refusal

@@ -31,7 +31,9 @@ def read_refs(git: Git) -> dict[str, str]:
 
 def moved_refs(workspace: Workspace, before: dict[str, str], branch: str) -> list[str]:
     """In words, with the id that would restore each. `branch` is the run's own."""
-    claim, after, home = workspace.claim, read_refs(workspace.git), _HEADS + branch
+    claim = workspace.claim
+    after = read_refs(workspace.git)
+    home = _HEADS + branch
     refs = before.keys() | after.keys()
     # Beside a scratch tree, the run itself moves its branch.
     moves = _reflog(workspace.git, home, "-500") if claim.tree else []
@@ -39,7 +41,8 @@ def moved_refs(workspace: Workspace, before: dict[str, str], branch: str) -> lis
         refs.discard(home)
     moved = []
     for ref in sorted(refs):
-        old, new = before.get(ref, "")[:10], after.get(ref, "")[:10]
+        old = before.get(ref, "")[:10]
+        new = after.get(ref, "")[:10]
         name = ref.removeprefix(_HEADS).removeprefix("refs/remotes/").removeprefix("refs/")
         if not old:
             moved.append(f"{name} (new, at {new})")
@@ -156,7 +159,8 @@ def _where_branch_belongs(workspace: Workspace, ref: str, floor: str) -> str:
             f" {floor[:10]}. Everything is kept as it is.",
             f"{_LOOK} {_STILL_WORK}",
         )
-    keep, tip = floor, git.commit_id(ref)
+    keep = floor
+    tip = git.commit_id(ref)
     if tip and git.is_ancestor(floor, tip):
         gained = _commits(workspace, floor, tip)
         # The newest of others' commits, or else the merge that brought them in.

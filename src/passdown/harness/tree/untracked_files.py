@@ -92,7 +92,8 @@ def keep_overwritten(workspace: Workspace) -> dict[str, str]:
     """Keep the copy of each file that now holds something else. Returns where each is."""
     kept = {}
     for path in workspace.claim.copies:
-        file, copy = workspace.project.root / path, _copy_of(workspace, path)
+        file = workspace.project.root / path
+        copy = _copy_of(workspace, path)
         if copy and not copy.is_symlink() and os.path.lexists(file):
             with contextlib.suppress(OSError):
                 if not file.is_file() or not filecmp.cmp(copy, file):
@@ -105,7 +106,8 @@ def put_back_deleted(workspace: Workspace) -> list[str]:
     claim, root = workspace.claim, workspace.project.root
     put_back = []
     for path in claim.copies:
-        file, copy = root / path, _copy_of(workspace, path)
+        file = root / path
+        copy = _copy_of(workspace, path)
         if copy is None or os.path.lexists(file):
             continue
         with contextlib.suppress(OSError, RuntimeError):  # its folder is now a file, or a loop

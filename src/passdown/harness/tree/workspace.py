@@ -99,7 +99,9 @@ class WorkInSubmodule(PassdownError):
 class Workspace:
     def __init__(self, project: Project, claim: Claim, store: Store) -> None:
         """`store` is the main project's, which outlives a scratch worktree."""
-        self.project, self.claim, self.store = project, claim, store
+        self.project = project
+        self.claim = claim
+        self.store = store
         self.git = steady_git(project, claim.mark)
         self.snapshot = project.snapshot()
 
@@ -167,26 +169,35 @@ class Workspace:
     def work(self) -> list[str]:
         """The task's changes, as of the last look."""
         snapshot, made = self.snapshot, self.claim.made
-        return sorted(
-            path
-            for path in self._not_theirs(snapshot.uncommitted)
-            if path not in snapshot.untracked
-            or (made.get(path) != snapshot.files[path] and not is_debris(snapshot.root, path))
-        )
+        paths = []
+        for path in self._not_theirs(snapshot.uncommitted):
+            if path in snapshot.untracked and (
+                made.get(path) == snapshot.files[path] or is_debris(snapshot.root, path)
+            ):
+                continue
+            paths.append(path)
+        return sorted(paths)
 
     def refuse_submodule_work(self) -> None:
-        root, tree = self.project.root, self.claim.tree
-        for folder in (root / path for path in self.work if (root / path / ".git").exists()):
-            # Even a submodule's commits are deleted with a scratch tree.
-            if tree or Git(folder).run("status", "--porcelain", "-uno"):
-                raise WorkInSubmodule(
-                    f"Task {self.claim.task} has work in the submodule {folder}, which passdown"
-                    " cannot commit or park.",
+        tree = self.claim.tree
+        for path in self.work:
+            folder = self.project.root / path
+            if not (folder / ".git").exists():
+                continue
+            if tree:  # even a submodule's commits are deleted with a scratch tree
+                fix = (
                     f"Copy what you need, run `git worktree remove --force {tree}`, and run that"
                     " task without --jobs."
-                    if tree
-                    else "Commit it there and then here, and run again.",
                 )
+            elif Git(folder).run("status", "--porcelain", "-uno"):
+                fix = "Commit it there and then here, and run again."
+            else:
+                continue
+            raise WorkInSubmodule(
+                f"Task {self.claim.task} has work in the submodule {folder}, which passdown"
+                " cannot commit or park.",
+                fix,
+            )
 
     @contextlib.contextmanager
     def checking(self) -> Iterator[None]:
@@ -265,8 +276,12 @@ class Workspace:
     def park(self, paths: list[str], shelf: str = "parked") -> str:
         """Copy these changes to the task's ref, which keeps what it held in its history."""
         self.refuse_submodule_work()
-        prefix, task, parent = self.git.prefix(), self.claim.task, self.claim.base
-        ref = f"refs/passdown/{shelf}/{task}" + (f"-{short_hash(ascii(prefix))}" if prefix else "")
+        prefix = self.git.prefix()
+        task = self.claim.task
+        parent = self.claim.base
+        ref = f"refs/passdown/{shelf}/{task}"
+        if prefix:
+            ref += f"-{short_hash(ascii(prefix))}"
         if earlier := self.git.commit_id(ref):
             # The merge goes one commit down, since `git show` gives no plain diff of a merge.
             message = f"Set aside earlier work on {task}"
@@ -293,7 +308,8 @@ class Workspace:
 
     def unpark(self, ref: str) -> list[str]:
         """Bring parked work into a clean tree. Returns the paths left out, since they conflict."""
-        git, commit = self.git, self.git.commit_id(ref)
+        git = self.git
+        commit = self.git.commit_id(ref)
         if commit is None:  # a clone gets the task, and not the ref
             return []
         span = (f"{commit}^", commit)
@@ -315,12 +331,9 @@ class Workspace:
 
     def copy_from(self, commit: str, paths: list[str]) -> None:
         """Write those of the files that the commit has, without staging them."""
-        with scratch_index(self.project.root, self.claim.base) as scratch:
-            scratch.run("read-tree", commit)
-            known = join_names(
-                [p for p in split_names(scratch.run("ls-files", "-z")) if p in paths]
-            )
-            scratch.run("checkout-index", "-f", "-z", "--stdin", stdin=known)
+        with scratch_index(self.project.root, commit) as scratch:
+            known = sorted(set(split_names(scratch.run("ls-files", "-z"))).intersection(paths))
+            scratch.run("checkout-index", "-f", "-z", "--stdin", stdin=join_names(known))
 
     def diff(self) -> str:
         commit = self.as_commit(self.work, "For review")
