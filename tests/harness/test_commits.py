@@ -28,11 +28,6 @@ def subjects(repo):
     return repo.git("log", "--format=%s").splitlines()
 
 
-def hook(repo, name, body):
-    repo.write(f".git/hooks/{name}", f"#!/bin/sh\n{body}\n")
-    (repo.path / ".git/hooks" / name).chmod(0o755)
-
-
 @pytest.fixture
 def shared(repo):
     """With a remote, which a teammate's commit has reached."""
@@ -217,7 +212,7 @@ def test_a_clone_inside_the_project_halts_the_run_and_stays(repo):
 def test_a_task_that_passes_only_with_ignored_work_halts(repo, needed, jobs):
     repo.write(".gitignore", "lib/\n")
     repo.commit()
-    add(repo, "A", check="test -f A.txt" + " && grep -rq ok lib" * needed)
+    add(repo, "A", check="test -f A.txt && grep -rq ok lib" if needed else "test -f A.txt")
     done = Script(repo, f'write("lib/fee.py"); {SOLVES}').run(*jobs, code=int(needed))
     assert "lib/fee.py, which git ignores" in done.output
     assert statuses(repo) == {"A": "open" if needed else "done"}
@@ -245,7 +240,7 @@ def test_what_becomes_of_the_persons_ignored_and_untracked_files_is_said(repo):
 def test_a_commit_that_git_would_refuse_costs_no_session(repo, fault):
     add(repo, "A")
     if fault == "message":
-        hook(repo, "commit-msg", 'grep -qE "^(feat|chore)" "$1" || { echo untyped; exit 1; }')
+        repo.git_hook("commit-msg", 'grep -qE "^(feat|chore)" "$1" || { echo untyped; exit 1; }')
     else:
         repo.git("config", "commit.gpgSign", "true")
         repo.git("config", "gpg.program", "no-such-program")
@@ -262,11 +257,11 @@ def test_a_commit_that_git_would_refuse_costs_no_session(repo, fault):
 @pytest.mark.parametrize("body", ["no-such-linter", "echo Not on main at $$; exit 1"])
 def test_passing_work_outlasts_a_broken_hook_and_needs_no_new_session(repo, body, jobs):
     add(repo, "A", "B")
-    hook(repo, "pre-commit", body)
+    repo.git_hook("pre-commit", body)
     agent = Script(repo, f'{SOLVES}; write(f"billing/{{task}}.py")')
     assert "pre-commit hook" in agent.run(*jobs, code=1).output
     assert "pre-commit hook" in agent.run(*jobs, code=1).output
-    hook(repo, "pre-commit", "true")
+    repo.git_hook("pre-commit", "true")
     repo.write("mine.md", "mine\n")
     repo.commit("Mend the hook")
     agent.run(*jobs)

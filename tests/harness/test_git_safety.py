@@ -91,8 +91,7 @@ def test_the_users_own_changes_are_left_alone(repo):
 
 
 def test_a_commit_that_a_git_hook_refuses_is_a_failed_attempt(repo):
-    repo.write(".git/hooks/pre-commit", "#!/bin/sh\n! grep -H untidy A.txt\n")
-    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    repo.git_hook("pre-commit", "! grep -H untidy A.txt")
     add(repo, "A")
     agent = Script(repo, 'write("A.txt", "untidy" if call == 1 else "ok")')
     agent.run()
@@ -176,9 +175,7 @@ def test_a_hook_that_formats_and_fails_leaves_nothing_out(repo, file, body, comm
     add(repo, "A")
     if committed:
         repo.commit()
-    hook = f"#!/bin/sh\ngrep -qx ' ' {file} && exit 0\necho ' ' >> {file}; exit 1\n"
-    repo.write(".git/hooks/pre-commit", hook)
-    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    repo.git_hook("pre-commit", f"grep -qx ' ' {file} && exit 0\necho ' ' >> {file}; exit 1")
     Script(repo, body).run("--attempts", "1", *jobs, code=int(not body))
     assert repo.git("status", "--porcelain") == ""
     assert statuses(repo.clone("other")) == {"A": "done" if body else "stuck"}

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support.child import PASSDOWN
+from support.repo import PASSDOWN
 from support.scripted_agents import JOBS, SOLVES, Script, add, assert_tidy, results, statuses
 
 from passdown.harness.task_actions import warnings_for

@@ -224,8 +224,7 @@ def test_a_paused_runs_work_outlives_a_rejection(repo):
 
 def test_a_hook_that_refuses_commits_leaves_nothing_staged(night):
     repo, _ = night
-    repo.write(".git/hooks/pre-commit", "#!/bin/sh\necho not today; exit 1\n")
-    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    repo.git_hook("pre-commit", "echo not today; exit 1")
     assert "saved, but not committed" in reject(repo, "A")
     assert statuses(repo)["A"] == "open" and "A.txt" not in repo.git("ls-files")
     assert repo.git("diff", "--cached") == ""

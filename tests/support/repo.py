@@ -66,6 +66,10 @@ class Repo:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(content if isinstance(content, bytes) else content.encode())
 
+    def git_hook(self, name, body):
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{body}\n")
+        (self.path / ".git/hooks" / name).chmod(0o755)
+
     def read(self, name):
         return (self.path / name).read_text(encoding="utf-8")
 
