@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 MAX_LINES = 40_000
 BULLET = r"\s*(?:[-*+•‣▪◦·–]|\d{1,9}[.)])(?:\s+|$)"
+# The tokens, each with its depth, that are one block with all that they hold.
+_WHOLE_BLOCKS = {("list_item_open", 1), ("paragraph_open", 0), ("fence", 0), ("blockquote_open", 0)}
+
+
+def without_bullet(line: str) -> str:
+    return re.sub(f"^{BULLET}", "", line)
 
 
 class Block(NamedTuple):
@@ -26,8 +32,7 @@ class Block(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Without its bullet."""
-        return re.sub(f"^{BULLET}", "", self.source) if self.kind == "item" else self.source
+        return without_bullet(self.source) if self.kind == "item" else self.source
 
 
 class Section(NamedTuple):
@@ -87,7 +92,9 @@ def _apart_from_underlined_headings(lines: list[str]) -> list[str]:
     spaced = []
     for line, below in zip(lines, [*lines[1:], ""], strict=True):
         underlined = re.fullmatch(r"(-{3,}|={3,})\s*", below) and line[:1].isalpha()
-        spaced += ["", line] if underlined and concept_of(line) else [line]
+        if underlined and concept_of(line):
+            spaced.append("")
+        spaced.append(line)
     return spaced
 
 
@@ -99,30 +106,27 @@ def _blocks(text: str) -> Iterator[Block]:
     hashed = any(token.markup.startswith("##") for token in tokens)
     in_table_head = False
     for index, token in enumerate(tokens):
-        in_table_head = {"thead_open": True, "thead_close": False}.get(token.type, in_table_head)
         kind = (token.type, token.level)
-        if kind == ("heading_open", 0):
+        is_row = kind == ("tr_open", 2) and not in_table_head
+        if token.type in ("thead_open", "thead_close"):
+            in_table_head = token.type == "thead_open"
+        elif kind == ("heading_open", 0):
             title = tokens[index + 1].content
             # Among `##` headings, a `---` right under a sentence was meant as a divider.
             if hashed and token.markup == "-" and concept_of(title) is None:
                 yield from _paragraph(title)
             else:
                 yield Block("heading", title, int(token.tag[1]))
-        elif token.map and (
-            kind in _WHOLE_BLOCKS or (kind == ("tr_open", 2) and not in_table_head)
-        ):
+        elif token.map and (is_row or kind in _WHOLE_BLOCKS):
             source = "\n".join(lines[slice(*token.map)]).rstrip()
             if token.type == "paragraph_open":
                 yield from _paragraph(source)
-            elif token.type == "tr_open":
+            elif is_row:
                 yield Block("row", source.strip("| "))
             elif token.type == "fence":
                 yield Block("code", source)
             else:
                 yield Block("item" if token.type == "list_item_open" else "text", source)
-
-
-_WHOLE_BLOCKS = {("list_item_open", 1), ("paragraph_open", 0), ("fence", 0), ("blockquote_open", 0)}
 
 
 def _paragraph(source: str) -> Iterator[Block]:

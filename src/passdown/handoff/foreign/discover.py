@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from passdown.handoff.foreign.meanings import date_in, session_number, words_of
 from passdown.handoff.foreign.outline import outline_of
-from passdown.store.layout import HANDOFF_NAMES
+from passdown.store.layout import HANDOFF_NAMES, SETTINGS
 
 _DEPTH = 5
 _FOLDERS = 300
@@ -65,20 +65,21 @@ def _files(root: Path) -> Iterator[str]:
                 entries = sorted(listed, key=lambda entry: entry.name)
         except OSError:
             continue
-        if folder and any(entry.name in (".git", "passdown.toml") for entry in entries):
+        if folder and any(entry.name in (".git", SETTINGS) for entry in entries):
             continue  # another project
         for entry in entries:
-            name = entry.name.lower()
             if not entry.is_dir(follow_symlinks=False):
                 yield folder + entry.name
-            elif (
-                folder.count("/") < _DEPTH
-                and len(folders) < _FOLDERS
-                and (folder or re.fullmatch(_NOTES_FOLDER, name))
-                and not re.fullmatch(_OTHER_FOLDER, name)
-                and not (folder and name == "agents")
-            ):
+            elif len(folders) < _FOLDERS and _may_hold_notes(folder, entry.name.lower()):
                 folders.append(f"{folder}{entry.name}/")
+
+
+def _may_hold_notes(parent: str, name: str) -> bool:
+    if parent:
+        likely = parent.count("/") < _DEPTH and name != "agents"
+    else:
+        likely = re.fullmatch(_NOTES_FOLDER, name) is not None
+    return likely and not re.fullmatch(_OTHER_FOLDER, name)
 
 
 def _kind(path: str) -> int | None:
@@ -118,9 +119,9 @@ def _highest_first(numbers: Iterable[int]) -> tuple[int, ...]:
 
 def _candidate(path: str) -> Candidate | None:
     kind = _kind(path)
-    is_usual = path.lower() in map(str.lower, HANDOFF_NAMES)
     if kind is None:
         return None
+    is_usual = path.lower() in map(str.lower, HANDOFF_NAMES)
     numbers = [int(number) for number in re.findall(r"\d{1,9}", path)]
     return Candidate(
         is_unusual=not is_usual,
@@ -153,9 +154,8 @@ def reads_like_a_handoff(text: str, candidate: Candidate) -> bool:
     if outline.is_checklist:
         return False
     if not candidate.is_doubtful:
-        return not candidate.is_json or bool(
-            outline.meanings & {"next", "backlog", "goal", "happened"}
-        )
+        tells_of_work = bool(outline.meanings & {"next", "backlog", "goal", "happened"})
+        return tells_of_work or not candidate.is_json
     if outline.hands_over:
         return True
     if candidate.name.endswith("STATE.md") and "Session Continuity" in map(str.strip, titles):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from passdown.handoff.foreign.meanings import meaning_of
-from passdown.handoff.sections import BULLET, Block
+from passdown.handoff.sections import BULLET, Block, without_bullet
 
 _PLAIN = r'([^:：`."]{2,50})(?::(?=\s|$)|：)'
 
@@ -54,7 +54,8 @@ def _pieces(block: Block) -> Iterator[tuple[_Label | None, Block]]:
     if block.kind == "code":
         yield None, block
     elif block.kind == "text":
-        label, lines = None, list[str]()
+        label = None
+        lines: list[str] = []
         for line in block.source.split("\n"):
             # A sentence that wraps may leave "next:" at the start of a line.
             above = lines[-1][:40] if lines else ""
@@ -66,10 +67,12 @@ def _pieces(block: Block) -> Iterator[tuple[_Label | None, Block]]:
             lines.append(line)
         yield label, Block("text", "\n".join(lines))
     else:
-        first = re.sub(f"^{BULLET}", "", block.source.partition("\n")[0])
+        first = without_bullet(block.source.partition("\n")[0])
         label = _label(first, row=block.kind == "row")
-        has_text = label and (label.rest or "\n" in block.source)
-        yield label if label and label.meaning and has_text else None, block
+        if label and label.meaning and (label.rest or "\n" in block.source):
+            yield label, block
+        else:
+            yield None, block
 
 
 def _content(label: _Label, block: Block) -> list[Block]:
@@ -86,24 +89,27 @@ def _content(label: _Label, block: Block) -> list[Block]:
 
 def split_labels(blocks: list[Block], wanted: Callable[[str], bool]) -> list[Labelled]:
     """First what stays in the section, then each label whose meaning is `wanted`."""
-    found = [Labelled("", "", [])]
-    current, open_ended = found[0], False
+    unlabelled = Labelled("", "", [])
+    found = [unlabelled]
+    current = unlabelled
+    open_ended = False
     for block in blocks:
         stays: list[str] = []
         for label, piece in _pieces(block):
-            within = current is not found[0] and block.kind == "item"
+            within = current is not unlabelled and block.kind == "item"
             if label and label.meaning and wanted(label.meaning) and not within:
                 found.append(Labelled(label.title, label.meaning, _content(label, piece)))
-                current, open_ended = found[-1 if block.kind == "text" else 0], not label.rest
+                current = found[-1] if block.kind == "text" else unlabelled
+                open_ended = not label.rest
                 continue
             # A label holds its own paragraph and a list below; alone on its line, more paragraphs.
             if block.kind == "text" and current.blocks and (label or not open_ended):
-                current = found[0]
+                current = unlabelled
             open_ended = open_ended and block.kind != "item"
-            if current is found[0]:
+            if current is unlabelled:
                 stays.append(piece.source)
             else:
                 current.blocks.append(piece)
         if stays:
-            found[0].blocks.append(block._replace(source="\n".join(stays)))
+            unlabelled.blocks.append(block._replace(source="\n".join(stays)))
     return found

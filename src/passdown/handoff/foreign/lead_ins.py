@@ -19,10 +19,9 @@ _LONGEST_LABEL = 120
 
 def _says_more(lead: str, section: Section) -> bool:
     """Under Constraints, "Rules" adds nothing, but "Avoid" or "Rule: no floats" does."""
-    a_synonym = meaning_of(lead, loose=False) == section.concept and not re.search(
-        "[:：(—–]| - ", lead
-    )
-    return not a_synonym or _negates(lead, section)
+    if meaning_of(lead, loose=False) != section.concept or re.search("[:：(—–]| - ", lead):
+        return True
+    return _negates(lead, section)
 
 
 def _negates(lead: str, section: Section) -> bool:
@@ -68,5 +67,6 @@ def with_lead_ins(section: Section) -> Section:
         lead = title if _says_more(title, section) else ""
         if lead and all(block.kind != "item" for block in section.blocks):  # one entry, in prose
             blocks = [Block("text", "\n".join(block.source for block in blocks))]
-    lead = lead if len(blocks) == 1 else one_line(lead, _LONGEST_LABEL)  # it is repeated
+    if len(blocks) != 1:  # it is repeated
+        lead = one_line(lead, _LONGEST_LABEL)
     return section._replace(blocks=[_led(lead, block) for block in blocks])

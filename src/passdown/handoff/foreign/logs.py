@@ -15,7 +15,8 @@ from passdown.handoff.foreign.meanings import MONTHS, date_in, meaning_of, sessi
 from passdown.handoff.sections import Section
 from passdown.handoff.vocabulary import folded
 
-_PER_ENTRY = ("status", "happened", "next")
+_ACCOUNT = ("status", "happened")
+_PER_ENTRY = (*_ACCOUNT, "next")
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
 _ENTRY_HEADING = (
     r"(?i)\d\d?/\d\d?/\d\d"
@@ -63,15 +64,13 @@ def _is_dated_topic(title: str) -> bool:
 
 def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
     """Headings that are dates or numbered sessions; a dated decision or plan is no entry."""
-    found = [
-        index
-        for index, section in enumerate(sections)
-        if opens_entry(section.title)
-        and not section.inherited
-        and meaning_of(section.title) in ("", *_PER_ENTRY[:2])
-        and meaning_of(sections[parents[index]].title if parents[index] > 1 else "")
-        in ("", *_PER_ENTRY[:2])
-    ]
+    found = []
+    for index, section in enumerate(sections):
+        if section.inherited or not opens_entry(section.title):
+            continue
+        above = sections[parents[index]].title if parents[index] > 1 else ""
+        if all(meaning_of(title) in ("", *_ACCOUNT) for title in (section.title, above)):
+            found.append(index)
     levels = Counter(sections[index].level for index in found)
     level = min((level for level, count in levels.items() if count > 1), default=0)
     found = [index for index in found if sections[index].level == level]
@@ -84,24 +83,21 @@ def _headed_entries(sections: list[Section], parents: list[int]) -> list[int]:
 
 def _repeated_entries(sections: list[Section], parents: list[int]) -> list[int]:
     """With no dates, a log shows in its next steps coming round again."""
-    steps = [index for index, s in enumerate(sections) if meaning_of(s.title) == "next"]
-    titles = Counter(folded(sections[index].title) for index in steps)
-    steps = [index for index in steps if titles[folded(sections[index].title)] > 1]
-    owners = list(dict.fromkeys(parents[index] for index in steps))
+    all_steps = [index for index, s in enumerate(sections) if meaning_of(s.title) == "next"]
+    titles = Counter(folded(sections[index].title) for index in all_steps)
+    steps = [index for index in all_steps if titles[folded(sections[index].title)] > 1]
     if len(steps) < 2:
         return []
+    owners = list(dict.fromkeys(parents[index] for index in steps))
     if len(owners) == len(steps):
-        told = {parents[n] for n, s in enumerate(sections) if meaning_of(s.title) in _PER_ENTRY[:2]}
+        told = {parents[n] for n, s in enumerate(sections) if meaning_of(s.title) in _ACCOUNT}
         alike = len({folded(sections[index].title) for index in owners}) == 1
         if not alike and not told.issuperset(owners):
             return []
         # An entry may word its next step differently, as a first one often does.
-        others = told & {
-            parents[n] for n, s in enumerate(sections) if meaning_of(s.title) == "next"
-        }
-        return sorted(
-            {*owners, *(n for n in others if sections[n].level == sections[owners[0]].level)}
-        )
+        others = told & {parents[index] for index in all_steps}
+        level = sections[owners[0]].level
+        return sorted({*owners, *(index for index in others if sections[index].level == level)})
     counts = Counter(folded(section.title) for section in sections)
     first = next(
         folded(s.title) for s in sections if counts[folded(s.title)] > 1 and meaning_of(s.title)
@@ -142,20 +138,26 @@ def _date(section: Section) -> tuple[int, ...]:
     return date_in(section.title) or (date_in(first) if labelled else ())
 
 
+def _sort_keys(heads: list[Section]) -> list[tuple[int, ...]]:
+    """For each entry, what tells its age; empty if nothing does."""
+    dates = [_date(head) for head in heads]
+    if any(len(date) == 3 for date in dates):  # times count only if every date has one
+        dates = [date[:3] for date in dates]
+    numbers = [session_number(head.title) for head in heads]
+    counted: list[tuple[int, ...]] = [() if number is None else (number,) for number in numbers]
+    if all(counted) and all(dates):
+        return [date + number for date, number in zip(dates, counted, strict=True)]
+    if all(counted) or not any(dates):
+        return counted
+    return dates
+
+
 def _newest(heads: list[Section]) -> int:
     """By date, then number. The way that the log runs settles ties, and entries with neither."""
     for index, head in enumerate(heads):
         if re.search(r"(?i)\((latest|current)\)|^\W{0,9}(latest|current) session", head.title):
             return index
-    dates = [_date(head) for head in heads]
-    numbers = [session_number(head.title) for head in heads]
-    if any(len(date) == 3 for date in dates):
-        dates = [date[:3] for date in dates]
-    counted = [() if number is None else (number,) for number in numbers]
-    if all(counted):
-        keys = [d + n for d, n in zip(dates, counted, strict=True)] if all(dates) else counted
-    else:
-        keys = dates if any(dates) else counted
+    keys = _sort_keys(heads)
     trend = sum((a < b) - (a > b) for a, b in pairwise(filter(None, keys)))
     if not trend and re.search(r"(?i)previous|earlier|prior|last session", heads[-1].title):
         trend = -1

@@ -15,6 +15,11 @@ _ORDER = (
     *("goal", "status", "happened", "artifacts"),
 )
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH_NAME = rf"({'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
+_DAY = r"(\d\d?)(?:st|nd|rd|th)?"
+_YEAR_FIRST = r"(?<!\d)(20\d\d)[-/._年년]? ?(\d\d?)[-/._月월] ?(\d\d?)(?!\d)"
+_DIGITS_ALONE = r"(?<!\d)(20\d\d)([01]\d)([0-3]\d)(?!\d)"
+_YEAR_LAST = r"(?<!\d)(\d\d?)([./])(\d\d?)\2(20\d\d)"
 
 
 def words_of(text: str) -> list[str]:
@@ -24,6 +29,10 @@ def words_of(text: str) -> list[str]:
         bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))
         text = unicodedata.normalize("NFC", bare)
     return re.findall(r"[^\W\d_]+", text.replace("to do", "todo").replace("to-do", "todo"))
+
+
+def _spelt(text: str) -> str:
+    return " ".join(words_of(text))
 
 
 @cache
@@ -48,7 +57,7 @@ def _whole() -> dict[str, str]:
 
 @cache
 def _listed(listed: str) -> list[str]:
-    return [" ".join(words_of(phrase)) for phrase in listed.split(",")]
+    return [_spelt(phrase) for phrase in listed.split(",")]
 
 
 def _is_spaceless(text: str) -> bool:
@@ -60,7 +69,10 @@ def _within(words: list[str]) -> str:
     short = len(joined) <= 14
     for meaning, listed in phrases.WITHIN.items():
         for phrase in _listed(listed):
-            if (short and phrase in joined) if _is_spaceless(phrase) else f" {phrase} " in spaced:
+            if _is_spaceless(phrase):
+                if short and phrase in joined:
+                    return meaning
+            elif f" {phrase} " in spaced:
                 return meaning
     return ""
 
@@ -112,33 +124,37 @@ def means_none(text: str) -> bool:
     return len(text) < 40 and not re.search(r"\d", text) and _spelt(text) in _listed(phrases.NONE)
 
 
-def _spelt(text: str) -> str:
-    return " ".join(words_of(text))
-
-
 def date_in(text: str) -> tuple[int, ...]:
     """Year, month, day, hour and minute; empty if there is none, or 01/02 could be either."""
     text = text[:200].lower()
-    month = rf"({'|'.join(MONTHS)})[a-z]{{0,6}}\.?"
-    if found := re.search(
-        r"(?<!\d)(20\d\d)[-/._年년]? ?(\d\d?)[-/._月월] ?(\d\d?)(?!\d)", text
-    ) or (found := re.search(r"(?<!\d)(20\d\d)([01]\d)([0-3]\d)(?!\d)", text)):
-        year, number, day = map(int, found.groups())
-    elif found := re.search(r"(?<!\d)(\d\d?)([./])(\d\d?)\2(20\d\d)", text):
-        day, number, year = int(found[1]), int(found[3]), int(found[4])
-        if found[2] == "/" and max(day, number) <= 12:
+    if found := re.search(_YEAR_FIRST, text) or re.search(_DIGITS_ALONE, text):
+        year, month, day = map(int, found.groups())
+    elif found := re.search(_YEAR_LAST, text):
+        day, month, year = int(found[1]), int(found[3]), int(found[4])
+        if found[2] == "/" and max(day, month) <= 12:
             return ()
-        day, number = (number, day) if number > 12 else (day, number)
-    elif found := re.search(rf"(?<!\d)(\d\d?)(?:st|nd|rd|th)? {month},? (20\d\d)", text):
-        day, number, year = int(found[1]), MONTHS.index(found[2]) + 1, int(found[3])
-    elif found := re.search(rf"\b{month} (\d\d?)(?:st|nd|rd|th)?,? (20\d\d)", text):
-        day, number, year = int(found[2]), MONTHS.index(found[1]) + 1, int(found[3])
+        if month > 12:
+            day, month = month, day
+    elif found := re.search(rf"(?<!\d){_DAY} {_MONTH_NAME},? (20\d\d)", text):
+        day, month, year = int(found[1]), MONTHS.index(found[2]) + 1, int(found[3])
+    elif found := re.search(rf"\b{_MONTH_NAME} {_DAY},? (20\d\d)", text):
+        day, month, year = int(found[2]), MONTHS.index(found[1]) + 1, int(found[3])
     else:
         return ()
-    time = re.match(r"\D{1,4}(\d\d?)[:-]?(\d\d)(?:[:-]\d\d)?(?!\d) ?([ap]m)?", text[found.end() :])
-    hour = int(time[1]) if time else 0
-    hour = hour % 12 + 12 * (time[3] == "pm") if time and time[3] else hour
-    return (year, number, day, hour, int(time[2])) if time else (year, number, day)
+    return (year, month, day, *_time_after_date(text[found.end() :]))
+
+
+def _time_after_date(rest: str) -> tuple[int, ...]:
+    """Hour and minute; empty if there is none."""
+    time = re.match(r"\D{1,4}(\d\d?)[:-]?(\d\d)(?:[:-]\d\d)?(?!\d) ?([ap]m)?", rest)
+    if time is None:
+        return ()
+    hour = int(time[1])
+    if time[3] == "am":
+        hour %= 12
+    elif time[3] == "pm":
+        hour = hour % 12 + 12
+    return hour, int(time[2])
 
 
 def session_number(title: str) -> int | None:

@@ -8,7 +8,7 @@ from passdown.handoff.foreign.labels import split_labels
 from passdown.handoff.foreign.lead_ins import with_lead_ins
 from passdown.handoff.foreign.logs import Log, find_log, opens_entry
 from passdown.handoff.foreign.meanings import meaning_of
-from passdown.handoff.sections import BULLET, Block, Section
+from passdown.handoff.sections import Block, Section, without_bullet
 from passdown.handoff.vocabulary import (
     HEADINGS,
     Concept,
@@ -58,7 +58,9 @@ def _own_meaning(section: Section, parent: _Part) -> str:
     lasting = meaning_of(title) in ("constraints", "goal")
     if lasting and meaning_of(parent.section.title) == "happened":
         return meaning_of(title, loose=False)  # there, "Naming conventions" is finished work
-    return meaning_of(title) or ("happened" if opens_entry(title) and not above else "")
+    if meaning := meaning_of(title):
+        return meaning
+    return "happened" if opens_entry(title) and not above else ""
 
 
 def _with_heading_text(section: Section, meaning: str) -> Section:
@@ -176,9 +178,10 @@ def _still_standing(parts: list[_Part], log: Log) -> list[_Part]:
     older = {index for entry in log.older for index in entry}
     head = parts[log.newest[0]]
     if not head.meaning:
-        parts[log.newest[0]] = head = head._replace(meaning="happened")
+        head = head._replace(meaning="happened")
     if not head.section.blocks and len(log.newest) == 1:  # an entry of one line
-        parts[log.newest[0]] = head._replace(section=_as_one_item(head.section))
+        head = head._replace(section=_as_one_item(head.section))
+    parts[log.newest[0]] = head
     lasting = {"constraints", "permissions"}
     if not any(part.meaning == "goal" for n, part in enumerate(parts) if n not in older):
         lasting.add("goal")
@@ -186,7 +189,7 @@ def _still_standing(parts: list[_Part], log: Log) -> list[_Part]:
 
 
 def _is_blank(block: Block, meaning: str) -> bool:
-    lines = [re.sub(f"^{BULLET}", "", line) for line in block.source.split("\n", 20)]
+    lines = [without_bullet(line) for line in block.source.split("\n", 20)]
     if meaning in ("goal", "status") and block.kind == "item":
         lines = [re.sub(r"^[^:]{1,40}:\W{0,2}$", "...", line) for line in lines]  # "- Goal:"
     return meaning != "permissions" and block.kind != "code" and all(map(is_placeholder, lines))
