@@ -78,14 +78,14 @@ class HandoffChoice:
                 once_sealed |= self._git.ever_held(names, _SEAL_LINE)
                 ages = self._git.ages(names)
             candidates.sort(key=lambda c: (c.name not in once_sealed, ages[c.name]))
-        standings = {
-            candidate.name: standing
-            for candidate in candidates[:_FILES_READ]
-            if (standing := self._standing(candidate, candidate.name in once_sealed)) is not None
-        }
-        return sorted(standings, key=standings.__getitem__)
+        ranks: dict[str, int] = {}
+        for candidate in candidates[:_FILES_READ]:
+            rank = self._rank(candidate, candidate.name in once_sealed)
+            if rank is not None:
+                ranks[candidate.name] = rank
+        return sorted(ranks, key=ranks.__getitem__)
 
-    def _standing(self, candidate: Candidate, was_sealed: bool) -> int | None:
+    def _rank(self, candidate: Candidate, was_sealed: bool) -> int | None:
         """Lower is better, and None is no handoff."""
         text = self._text(candidate.name)
         if text is None:

@@ -39,9 +39,10 @@ def has_conflict_markers(text: str) -> bool:
     """A merge's markers, unless they stand whole inside one code fence as an example."""
     fenced = False
     for mark in re.findall(r"(?m)^(```|<{7}(?= |$)|>{7}(?= \S{2,}))", text):
-        if mark != "```" and not fenced:
+        if mark == "```":
+            fenced = not fenced
+        elif not fenced:
             return True
-        fenced = not fenced if mark == "```" else fenced
     return False
 
 
@@ -50,6 +51,19 @@ def looks_like_json(text: str, name: str) -> bool:
     return bool(start) and (
         name.lower().endswith(".json") or re.match(r'(\[\s*)?\{\s*["}]', start) is not None
     )
+
+
+def _take_seal(data: dict[str, Any], name: str) -> Seal | None:
+    """Remove a JSON handoff's seal, and what wind-down stamped in. None if the seal is damaged."""
+    sealed = data.pop(JSON_KEY)
+    version = sealed.pop("format", None) if isinstance(sealed, dict) else None
+    seal = seal_from_json(sealed, version, name)
+    if seal is None:
+        return None
+    for key, stamp in seal.stamps.items():
+        if data.get(key) == stamp:
+            data[key] = {}  # ours, so no pin
+    return seal
 
 
 class Handoff:
@@ -64,21 +78,20 @@ class Handoff:
         self.is_json = not self.conflicted and looks_like_json(text, name)  # as our contract
         self.is_foreign_json = False
         self.seal: Seal | None = None
+        self.seals = 0  # damaged ones too
         self._data: Any = None
         if not self.is_json:
             self.prose, self.seal, self.seals = split_seal(text, name)
             return
-        self._data, self.seals = parse_json(text, name), 0
+        self._data = parse_json(text, name)
         if isinstance(self._data, dict) and JSON_KEY in self._data:
-            sealed, self.seals = self._data.pop(JSON_KEY), 1
-            version = sealed.pop("format", None) if isinstance(sealed, dict) else None
-            self.seal = seal_from_json(sealed, version, name)
-            for key, stamp in (self.seal.stamps if self.seal else {}).items():
-                if self._data.get(key) == stamp:
-                    self._data[key] = {}  # ours, so no pin
+            self.seal = _take_seal(self._data, name)
+            self.seals = 1
         if is_foreign_json(self._data):
-            self.is_json, self.is_foreign_json = False, True
-            self._data = self._data if isinstance(self._data, dict) else {"entries": self._data}
+            self.is_json = False
+            self.is_foreign_json = True
+            if not isinstance(self._data, dict):
+                self._data = {"entries": self._data}
         self.prose = pretty_json(self._data)
 
     @cached_property
@@ -144,8 +157,10 @@ class Handoff:
         if self.is_json or self.is_foreign_json:
             data = self._data | seal.stamps | {JSON_KEY: {"format": FORMAT, **seal.to_json()}}
             return pretty_json(data)
-        gap = "" if self.prose.endswith("\n\n") else "\n" if self.prose.endswith("\n") else "\n\n"
-        return self.prose + gap + render_seal(seal)
+        prose = self.prose
+        while not prose.endswith("\n\n"):
+            prose += "\n"
+        return prose + render_seal(seal)
 
 
 def is_as_sealed(text: str) -> bool:

@@ -35,27 +35,33 @@ def log_evidence(handoff: Handoff) -> str:
 
 
 def appended_to(old: Handoff, new: Handoff) -> str:
-    """The start of the text that was added after the whole of `old`; blank if `new` is not that.
-
-    More items under its last heading, or a section that it lacked, complete a handoff.
-    """
+    """The start of the text that was added after the whole of `old`; blank if `new` is not that."""
     before = old.prose.split()
     words = without_run_section(new.prose).split()
     if RUN_HEADING in old.prose:  # the run's section is last, so a person can only write below it
         return ""
     if old.is_json or old.empty or len(words) <= len(before) or words[: len(before)] != before:
         return ""
+    if _only_completes(old, new):
+        return ""
+    added = words[len(before) :]
+    return one_line(" ".join(added[:20]), 60)
+
+
+def _only_completes(old: Handoff, new: Handoff) -> bool:
+    """Whether all that was added is items under the last heading, or sections that it lacked."""
     known = [section for section in old.sections if section.blocks or section.title]
     sections = [section for section in new.sections if section.blocks or section.title]
+    if not known or len(sections) < len(known):
+        return False
     had = {section.concept for section in known}
-    last_kept = sections[len(known) - 1] if 0 < len(known) <= len(sections) else None
-    if last_kept and last_kept.concept and last_kept.concept != "happened":
-        more = last_kept.blocks[len(known[-1].blocks) :]
-        lengthened = all(block.kind == "item" for block in more)
-    else:
-        lengthened = last_kept == known[-1] if known else False
-    completed = all(s.concept and s.concept not in had for s in sections[len(known) :])
-    return "" if lengthened and completed else one_line(" ".join(words[len(before) :][:20]), 60)
+    if any(not section.concept or section.concept in had for section in sections[len(known) :]):
+        return False
+    last_kept = sections[len(known) - 1]
+    if last_kept.concept in (None, "happened"):
+        return last_kept == known[-1]
+    more = last_kept.blocks[len(known[-1].blocks) :]
+    return all(block.kind == "item" for block in more)
 
 
 def lint(handoff: Handoff) -> list[Finding]:
@@ -94,7 +100,7 @@ def lint(handoff: Handoff) -> list[Finding]:
 
 def secrets_by_line(secrets: list[Secret]) -> str:
     places = dict.fromkeys(f"line {secret.line} ({secret.kind})" for secret in secrets)
-    return listing(list(places), 50) if places else ""
+    return listing(list(places), 50)
 
 
 def _count_wishes(lines: list[str]) -> int:

@@ -30,17 +30,15 @@ def read_contract(sections: list[Section]) -> Contract:
         if concept is None or concept == "ended" or not items:
             continue
         if concept in _PARAGRAPHS:
-            single = len(section.blocks) == 1 and section.blocks[0].kind == "item"
-            body = items[0] if single else section.body
-            body = f"{section.title}:\n{body}" if section.inherited else body
-            paragraphs.setdefault(concept, []).append(body.strip())
+            paragraphs.setdefault(concept, []).append(_as_paragraph(section))
             continue
         name = "constraints" if concept == "risks" else concept
         if len(items) == 1 and says_unknown(items[0]):
             fields.setdefault(name, UNKNOWN)
             continue
         items = [item for item in items if not says_none(item)]
-        items = [as_risk(item) for item in items] if concept == "risks" else items
+        if concept == "risks":
+            items = [as_risk(item) for item in items]
         if not isinstance(fields.get(name), list):
             fields[name] = []
         fields[name] += items
@@ -52,6 +50,15 @@ def read_contract(sections: list[Section]) -> Contract:
         fields["happened"] = [item for item in happened if not is_dead_end(item)]
         fields["failed"] = texts(fields.get("failed")) + [_without_label(item) for item in failed]
     return Contract(**fields)
+
+
+def _as_paragraph(section: Section) -> str:
+    """A lone item loses its bullet, and a subsection keeps its title."""
+    is_lone_item = len(section.blocks) == 1 and section.blocks[0].kind == "item"
+    body = section.items[0] if is_lone_item else section.body
+    if section.inherited:
+        body = f"{section.title}:\n{body}"
+    return body.strip()
 
 
 def _without_label(item: str) -> str:
@@ -89,15 +96,17 @@ def render_contract(contract: Contract) -> str:
 
 def _verbatim(sections: list[Section]) -> str:
     """The author's lines. Paragraphs stand apart, and a subsection keeps its title in bold."""
-    parts, listed = [], False
+    parts = []
+    in_list = False
     for section in sections:
         if section.inherited and section.concept and section.blocks:
             parts.append(f"\n\n**{section.title.strip('*')}**")
-            listed = False
+            in_list = False
         for block in section.blocks:
+            gap = "\n" if in_list and block.kind == "item" else "\n\n"
             source = _inert(block.source) if block.source.startswith(("#", "<")) else block.source
-            parts.append(("\n" if listed and block.kind == "item" else "\n\n") + source)
-            listed = block.kind == "item"
+            parts.append(gap + source)
+            in_list = block.kind == "item"
     return "".join(parts).strip()
 
 

@@ -74,25 +74,37 @@ def _render(entry: Entry) -> str:
     return f"- {label}: {entry.text} <!-- {comment} -->"
 
 
+def _kind_of(label: str) -> Kind | None:
+    return parse_kind(label.lower().removeprefix("retired"))
+
+
+def _split_facts(text: str) -> tuple[str, _Facts]:
+    """The text without its trailing comment, and what that holds. A damaged one holds nothing."""
+    before, found, rest = text.rpartition(" <!-- {")
+    if not found or "-->" not in rest:
+        return text, _Facts()
+    comment, _, after = rest.partition("-->")
+    try:
+        facts = msgspec.json.decode("{" + comment, type=_Facts)
+    except msgspec.DecodeError:
+        facts = _Facts()
+    return before + after, facts
+
+
 def _parse(line: str, default: Kind) -> Entry | None:
     match = _LINE.fullmatch(" ".join(without_paste_marks(line).split()))
     if match is None:
         return None
     label, text = match["label"] or "", match["rest"]
-    kind = parse_kind(label.lower().removeprefix("retired"))
+    kind = _kind_of(label)
     if kind is None and not match["bullet"]:
         return None
     if kind is None and label:
         text = f"{label}: {text}"
-    facts = _Facts()
-    before, found, comment = text.rpartition(" <!-- {")
-    if found and "-->" in comment:
-        comment, _, after = comment.partition("-->")
-        try:
-            facts, text = msgspec.json.decode("{" + comment, type=_Facts), before + after
-        except msgspec.DecodeError:
-            text = before + after
-    retired = (facts.retired or "by hand") if kind and label.lower().startswith("retired") else ""
+    text, facts = _split_facts(text)
+    retired = ""
+    if kind and label.lower().startswith("retired"):
+        retired = facts.retired or "by hand"
     entry = Entry(
         kind or default,
         text,
@@ -127,8 +139,7 @@ def _continues(first: str, line: str) -> bool:
     if not above or not match or not (above["bullet"] or above["label"]):
         return False
     deeper = len(line) - len(line.lstrip()) > len(first) - len(first.lstrip())
-    labelled = parse_kind((match["label"] or "").lower().removeprefix("retired"))
-    return deeper and not labelled
+    return deeper and not _kind_of(match["label"] or "")
 
 
 class Register:
@@ -172,7 +183,8 @@ class Register:
 
     def put(self, entry: Entry, replacing: Entry | None = None) -> None:
         """Add the entry, or rewrite the line that holds it or the one that it replaces."""
-        row, old_id = (_render(entry), entry), (replacing or entry).id
+        row = (_render(entry), entry)
+        old_id = (replacing or entry).id
         if self._by_id.pop(old_id, None):
             at = [n for n, (_, old) in enumerate(self._rows) if old and old.id == old_id]
             self._rows[at[0]] = row
@@ -182,6 +194,13 @@ class Register:
             self._rows.append(row)
         self._by_id[entry.id] = entry
         self._changed = True
+
+    def retire(self, entry: Entry, reason: str, scope: str) -> Entry:
+        """End the entry. One that had no line yet is ended for `scope`, a `Project.scope`."""
+        handoff = entry.handoff if entry.id in self._by_id else scope
+        retired = msgspec.structs.replace(entry, retired=reason, handoff=handoff)
+        self.put(retired)
+        return retired
 
     def take_rewordings(self, entries: Iterable[Entry]) -> list[tuple[str, str]]:
         """Let new wording replace an agent's earlier entry. Returns each old and new text."""

@@ -16,6 +16,8 @@ MARK = "passdown seal"
 JSON_KEY = "passdownSeal"
 MOST_DISPLACED = 3
 _OPENING = rf"(?m)^<!-- {MARK} v(\d{{1,9}})\b"
+# A seal runs over the lines that look like its own, so that a lost `-->` swallows no prose.
+_REST = r'[^\n]*((?:\n+[ \t]*[{"][^\n]*)*)(?:\s*-->)?\n?'
 
 
 class Grant(Struct, frozen=True, omit_defaults=True):
@@ -138,14 +140,13 @@ class Unsealed(NamedTuple):
 
 def split_seal(text: str, name: str) -> Unsealed:
     """The text without its seals, and the last of them."""
-    kept, at, seal, count = [], 0, None, 0
+    kept = []
+    seal = None
+    at = count = 0
     for opening in re.finditer(_OPENING, text):
         if opening.start() < at:
             continue
-        # The block runs over the lines that look like its own, so a lost `-->` swallows no prose.
-        block = re.compile(r'[^\n]*((?:\n+[ \t]*[{"][^\n]*)*)(?:\s*-->)?\n?').match(
-            text, opening.end()
-        )
+        block = re.compile(_REST).match(text, opening.end())
         assert block is not None
         try:
             data = msgspec.json.decode(block[1].strip().removesuffix("-->"))
@@ -153,8 +154,11 @@ def split_seal(text: str, name: str) -> Unsealed:
             data = None
         seal = seal_from_json(data, int(opening[1]), name)
         kept.append(text[at : opening.start()])
-        at, count = block.end(), count + 1
+        at = block.end()
+        count += 1
     if not count:
         return Unsealed(text, None, 0)
     prose = "".join([*kept, text[at:]])
-    return Unsealed(prose if text[at:].strip() else prose.rstrip("\n") + "\n", seal, count)
+    if not text[at:].strip():
+        prose = prose.rstrip("\n") + "\n"
+    return Unsealed(prose, seal, count)

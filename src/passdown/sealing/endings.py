@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from msgspec.structs import replace
-
 from passdown.base.text import one_line
 from passdown.contract.entries import Entry
 from passdown.contract.findings import Finding
@@ -55,7 +53,5 @@ def end_entries(
                 fix = f"It stays in force. A person ends it with `passdown retire {entry.id}`."
                 warn(entry.id, f'the person\'s "{one_line(entry.text, 80)}"', fix)
                 continue
-            handoff = entry.handoff if register.get(entry.id) else scope
-            ended.append(replace(entry, retired=reason, handoff=handoff))
-            register.put(ended[-1])
+            ended.append(register.retire(entry, reason, scope))
     return ended, warnings

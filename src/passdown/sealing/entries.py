@@ -90,19 +90,18 @@ def note(
 
 def release_answered(project: Project) -> None:
     """Open each task whose question has been answered, retired or deleted."""
-    book, asked = TaskBook(project.root), {e.id: e for e in Register(project.root).in_force}
+    book = TaskBook(project.root)
+    questions = {e.id: e for e in Register(project.root).in_force if e.kind == "question"}
     for task in book.tasks:
-        if (
-            task.status == "waiting"
-            and task.waits_for.startswith("q-")
-            and task.waits_for not in asked
-        ):
-            more = [e.id for e in asked.values() if e.kind == "question" and e.task == task.id]
-            if more:
-                task.wait_for(more[0])
-            else:
-                task.resume()
-            book.save(task)
+        has_asked = task.status == "waiting" and task.waits_for.startswith("q-")
+        if not has_asked or task.waits_for in questions:
+            continue
+        more = [question.id for question in questions.values() if question.task == task.id]
+        if more:
+            task.wait_for(more[0])
+        else:
+            task.resume()
+        book.save(task)
 
 
 def find_entry(state: State, entry_id: str) -> Entry:
@@ -115,18 +114,10 @@ def find_entry(state: State, entry_id: str) -> Entry:
         raise PassdownError(
             f"`{entry_id}` could be {listing([e.id for e in found])}.", "Give the whole id."
         )
-    retired = state.register.get(wanted)
-    why = (
-        f"was already retired: {retired.retired}"
-        if retired
-        else "is not the id of an entry in force"
-    )
+    why = "is not the id of an entry in force"
+    if ended := state.register.get(wanted):
+        why = f"was already retired: {ended.retired}"
     raise PassdownError(f"`{entry_id}` {why}.", "`passdown status --entries` lists them.")
-
-
-def _ended(state: State, entry: Entry, reason: str) -> Entry:
-    scope = entry.handoff if state.register.get(entry.id) else state.project.scope
-    return replace(entry, retired=reason, handoff=scope)
 
 
 def retire(project: Project, entry_id: str, reason: str) -> Entry:
@@ -138,8 +129,7 @@ def retire(project: Project, entry_id: str, reason: str) -> Entry:
             raise Refused(f"{entry.id} comes from {SETTINGS}.", "A person removes it there.")
         if entry.is_persons:
             refuse_agent("retire a person's entry")
-        entry = _ended(state, entry, reason)
-        state.register.put(entry)
+        entry = state.register.retire(entry, reason, project.scope)
         state.register.save()
         if entry.deny:
             tell_open_sessions(project)
@@ -162,9 +152,8 @@ def answer(project: Project, entry_id: str, text: str) -> Entry:
         decision = Entry(
             "decision", f"{question.text} Answer: {text}", "person", now()[:10], question.path
         )
-        closed = _ended(state, question, f"answered in {decision.id}")
+        closed = state.register.retire(question, f"answered in {decision.id}", project.scope)
         decision = replace(decision, handoff=closed.handoff)
-        state.register.put(closed)
         state.register.put(decision)
         state.register.save()
         release_answered(project)
