@@ -43,6 +43,11 @@ def test_a_constraint_outlives_twenty_rewrites_until_it_is_retired(sealed):
     assert "recompute" not in sealed.briefing()
 
 
+def test_a_register_line_with_a_bottomless_comment_is_still_an_entry(sealed):
+    sealed.write(".passdown/register.md", f'- risk: Mail is slow <!-- {{"x":{"[" * 200_000} -->\n')
+    assert "Mail is slow" in [entry["text"] for entry in sealed.json("status")["entries"]]
+
+
 def test_a_line_that_a_person_deletes_from_the_register_stays_deleted(sealed):
     sealed.seal(handoff("None."))
     lines = sealed.read(".passdown/register.md").splitlines()

@@ -86,7 +86,7 @@ def _split_facts(text: str) -> tuple[str, _Facts]:
     comment, _, after = rest.partition("-->")
     try:
         facts = msgspec.json.decode("{" + comment, type=_Facts)
-    except msgspec.DecodeError:
+    except (msgspec.DecodeError, RecursionError):
         facts = _Facts()
     return before + after, facts
 
