@@ -165,6 +165,13 @@ def test_a_tool_pin_stops_or_says_that_it_cannot_be_checked(repo):
     assert repo.outcome() == DRIFT
 
 
+@pytest.mark.parametrize("name", ["files", "revision"])
+def test_a_tool_that_cannot_be_read_is_a_warning(repo, name):
+    repo.write("passdown.toml", f'[tools.{name}]\nversion = "exit 1"\n')
+    [warning] = repo.seal()["findings"]
+    assert (warning["code"], warning["subject"]) == ("tool_unreadable", name)
+
+
 def test_an_empty_list_of_permissions_means_none(repo):
     from_json(repo, permissions=[])
     assert passdown.standup(repo.path).authority.read_only

@@ -195,7 +195,7 @@ def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
     for pin in pins:
         fix = "The next stand-up will stop. Leave the field blank to have it stamped."
         warn(pin.code, pin.subject, pin.expected, pin.found, fix if pin.cause else pin.fix)
-    for name, tool in {**state.tools, "revision": state.external}.items():
+    for name, tool in (*state.tools.items(), ("revision", state.external)):
         if tool.error:
             warn(
                 "tool_unreadable", name, "an answer", tool.error, "Repair it, then wind down again."
