@@ -70,19 +70,12 @@ def accept(
     with project.store.lock():
         records = records_of(project)
         latest = shown_to or (records[0] if records else None)
-        followed = latest is not None and _withholds_commands(latest)
-        with unasked() if followed else contextlib.nullcontext():
+        withholds = latest is not None and _withholds_commands(latest)
+        with unasked() if withholds else contextlib.nullcontext():
             state = State(project, latest.context if latest else Context(), purpose="seal")
         findings = verify(state)
         _refuse_unseen(project, latest, findings)
-        if commands_shown is not None:
-            commands = among(commands_of(project.settings), commands_shown)
-        elif is_unasked():  # an agent's shell
-            commands = []
-        elif latest and followed:
-            commands = among(state.withheld, latest.findings)
-        else:
-            commands = unseen_commands(project)
+        commands = _commands_covered(state, latest, commands_shown)
         cleared = _to_clear(findings, latest)
         restores = restore_permissions or any(f.code in _ABOUT_PERMISSIONS for f in cleared)
         held = project.settings.authority if restores else state.authority
@@ -125,6 +118,23 @@ def _withholds_commands(record: Record) -> bool:
     return told or record.context.hooked or record.host == MCP
 
 
+def _commands_covered(
+    state: State, latest: Record | None, shown: list[Finding] | None
+) -> list[Command]:
+    """Those of the settings' commands that the person has seen by accepting."""
+    if shown is not None:
+        return among(commands_of(state.project.settings), shown)
+    if is_unasked():  # an agent's shell
+        return []
+    if latest and _withholds_commands(latest):
+        return among(state.withheld, latest.findings)
+    return unseen_commands(state.project)
+
+
+def _unwritable(project: Project) -> PassdownError:
+    return PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
+
+
 def _settle_commands(
     project: Project,
     records: list[Record],
@@ -135,7 +145,7 @@ def _settle_commands(
     """The unseen ones are shown now, for a second acceptance."""
     if accepted:
         if not mark_seen(project, accepted):
-            raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
+            raise _unwritable(project)
         project.store.log("accept", f"commands: {listing([c.setting for c in accepted])}")
     settled = [command.finding for command in accepted]
     for known in reversed(records):
@@ -158,14 +168,15 @@ def _keep_in_store(state: State, cleared: list[Finding], reason: str, restores: 
     project = state.project
     granted = Grant.of(project.settings.authority) if restores else None
     if not state.history.remember_accepted(list(map(acceptance_key, cleared)), reason, granted):
-        raise PassdownError(f"Cannot write to {project.store.folder}.", "Make it writable.")
+        raise _unwritable(project)
 
 
 def _to_clear(findings: list[Finding], latest: Record | None) -> list[Finding]:
     """The stops. With none to be seen, an acceptance means the permissions that were given up."""
     if stops(findings) or (latest and latest.stopped):
         return stops(findings)
-    if any(f.code == UNSEEN for f in [*findings, *(latest.findings if latest else [])]):
+    shown = latest.findings if latest else []
+    if any(finding.code == UNSEEN for finding in (*findings, *shown)):
         return []  # it is the commands that are meant
     return [finding for finding in findings if finding.code == "authority_narrowed"]
 

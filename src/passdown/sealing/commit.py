@@ -40,10 +40,10 @@ def handoff_diff(project: Project) -> str:
     """The handoff's prose against the last commit's."""
     from difflib import unified_diff
 
-    history, name = State(project).history, project.handoff_name
-    before, after = (
-        h.prose.splitlines() if h else [] for h in (history.committed, history.current)
-    )
+    history = State(project).history
+    name = project.handoff_name
+    before = history.committed.prose.splitlines() if history.committed else []
+    after = history.current.prose.splitlines() if history.current else []
     return "\n".join(unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm=""))
 
 
@@ -52,7 +52,9 @@ def commit_paths(git: Git, paths: list[str], message: str, *, amend: bool = Fals
     git.run(
         "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=join_names(paths)
     )
-    flags = ["-q", "-m", message, *(["--amend"] if amend else [])]
+    flags = ["-q", "-m", message]
+    if amend:
+        flags.append("--amend")
     listed = ("--cached", "--name-only", "--no-renames", "--no-relative", "-z")
     staged = split_names(git.run("diff", *listed))
     prefix = git.prefix()

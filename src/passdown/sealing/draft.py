@@ -14,12 +14,7 @@ from passdown.handoff.document import PINS, Handoff, as_markdown
 from passdown.handoff.lint import appended_to, lint
 from passdown.handoff.vocabulary import HEADINGS
 from passdown.sealing.secrets import report_removal
-from passdown.system.files import (
-    MEGABYTE,
-    parse_json,
-    pretty_json,
-    within_limit,
-)
+from passdown.system.files import MEGABYTE, parse_json, pretty_json, within_limit
 from passdown.verifier.state import State
 
 Source: TypeAlias = str | Contract | Mapping[str, Any] | None
@@ -53,8 +48,10 @@ def _redact_pair(key: str, value: Any, kinds: list[str]) -> Any:
 def draft_of(state: State, source: Source) -> tuple[Handoff, list[Finding]]:
     """The text to seal, valid and free of secrets."""
     name, given = state.project.handoff_name, state.history.current
-    if isinstance(source, Contract | Mapping):
-        source = pretty_json(source.to_json() if isinstance(source, Contract) else dict(source))
+    if isinstance(source, Contract):
+        source = pretty_json(source.to_json())
+    elif isinstance(source, Mapping):
+        source = pretty_json(dict(source))
     if source is not None:
         within_limit(source.encode(errors="replace"), "The new handoff", MEGABYTE)
         given = Handoff(source.replace("\r\n", "\n"), "The new handoff")
@@ -75,14 +72,15 @@ def without_secrets(given: Handoff, name: str, *, as_json: bool) -> tuple[Handof
     if given.is_foreign_json:
         kept = _redact_value(parse_json(given.prose, name), secrets)
         return Handoff(pretty_json(kept), name), secrets
-    if not given.is_json and not name.lower().endswith(".json"):
+    named_json = name.lower().endswith(".json")
+    if not given.is_json and not named_json:
         prose, secrets = redact(given.prose)
         draft = Handoff(prose, name)
         draft.exact = {} if secrets else given.exact
         return draft, secrets
     data = _redact_value(given.contract.to_json(), secrets)
-    if as_json or name.lower().endswith(".json"):
-        blank: dict[str, Any] = {name: {} if name in PINS else UNKNOWN for name in FIELDS}
+    if as_json or named_json:
+        blank: dict[str, Any] = {field: {} if field in PINS else UNKNOWN for field in FIELDS}
         return Handoff(pretty_json(blank | data), name), secrets
     return as_markdown(Contract.from_json(data), name), secrets
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
-from passdown.base.errors import PassdownError, Refused, require_known_format
+from passdown.base.errors import Refused
 from passdown.contract.entries import Entry, Kind, as_risk, entries_of
 from passdown.contract.fields import texts
 from passdown.contract.rewording import is_rewording
@@ -19,12 +17,12 @@ from passdown.handoff.seal import MOST_DISPLACED, Grant, Seal
 from passdown.handoff.vocabulary import HEADINGS, Concept
 from passdown.project import Project
 from passdown.sealing.dropped import displaced_text
+from passdown.sealing.merge_tasks import merge_tasks
 from passdown.store.layout import find_worktree
 from passdown.system.branches import default_branch, rebasing_branch
-from passdown.system.files import MEGABYTE, parse_json, pretty_json, read_text, write_atomic
+from passdown.system.files import MEGABYTE, pretty_json, read_text, write_atomic
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS
-from passdown.tasks.task import FORMAT, Task
 from passdown.verifier.handoff_history import archive
 
 _HOMES: dict[Kind, Concept] = {
@@ -34,11 +32,6 @@ _HOMES: dict[Kind, Concept] = {
     "question": "unresolved",
     "dead-end": "happened",
 }
-_PROGRESS = ("open", "stuck", "waiting", "claimed", "done")
-_OUTCOME = (
-    *("status", "evidence", "failed_before", "proof", "flags"),
-    *("waits_for", "approved", "parked", "spent"),
-)
 
 
 def merge_files(top: Path, base: Path, ours: Path, theirs: Path, name: str) -> None:
@@ -46,9 +39,9 @@ def merge_files(top: Path, base: Path, ours: Path, theirs: Path, name: str) -> N
     files = [read_text(path, 4 * MEGABYTE, confirm=is_as_sealed) for path in (base, ours, theirs)]
     versions = [file.text for file in files]
     if f"{TASKS}/" in name:
-        merged = _merge_tasks(name, *versions)
+        merged = merge_tasks(name, *versions)
     else:
-        merged = _merge_handoffs(top, name, *versions)
+        merged = _merge_handoffs(top, name, *(Handoff(text, name) for text in versions))
     write_atomic(ours, files[1].encode(merged))
 
 
@@ -68,17 +61,16 @@ def _branchs_own(top: Path, ours: Handoff, theirs: Handoff) -> Handoff | None:
     return ours if git.ask("log", *flags, *refs, "--", f":(literal){theirs.name}") else None
 
 
-def _merge_handoffs(top: Path, name: str, *versions: str) -> str:
-    base, ours, theirs = (Handoff(text, name) for text in versions)
+def _merge_handoffs(top: Path, name: str, base: Handoff, ours: Handoff, theirs: Handoff) -> str:
     if ours.seal is None or theirs.seal is None or ours.seal == theirs.seal:
         raise Refused(
             f"The seals of {name} do not say which side is newer.", "It is merged line by line."
         )
-    dates = [(seal.origin.time, seal.time) for seal in (ours.seal, theirs.seal)]
-    winner = _branchs_own(top, ours, theirs) or (theirs if dates[0] <= dates[1] else ours)
-    if base.seal and winner.digest == base.digest:  # it was only sealed again
-        winner = theirs if winner is ours else ours
+    newer = ours if _dates(ours.seal) > _dates(theirs.seal) else theirs
+    winner = _branchs_own(top, ours, theirs) or newer
     loser = theirs if winner is ours else ours
+    if base.seal and winner.digest == base.digest:  # it was only sealed again
+        winner, loser = loser, winner
     assert winner.seal is not None and loser.seal is not None
     folder = (top / name).parent
     project = Project(folder if folder.is_dir() else top)
@@ -88,6 +80,11 @@ def _merge_handoffs(top: Path, name: str, *versions: str) -> str:
         displaced.append(displaced_text(loser, archive(project.store, loser.text), "merge"))
     seal = replace(winner.seal, displaced=list(dict.fromkeys(displaced))[-MOST_DISPLACED:])
     return merged.sealed_with(_merged_seal(base.seal, loser.seal, seal, merged))
+
+
+def _dates(seal: Seal) -> tuple[str, str]:
+    """When the words were written, and when they were last sealed."""
+    return seal.origin.time, seal.time
 
 
 def _only_in(loser: Handoff, winner: Handoff, base: Handoff, project: Project) -> list[Entry]:
@@ -121,7 +118,9 @@ def _with_entries(handoff: Handoff, entries: list[Entry]) -> str:
         for entry in entries:
             key = "failed" if entry.kind == "dead-end" else _HOMES[entry.kind]
             items = data.get(key)
-            data[key] = [*(items if isinstance(items, list) else texts(items)), _line(entry)]
+            if not isinstance(items, list):
+                items = texts(items)
+            data[key] = [*items, _line(entry)]
         return pretty_json(data)
     prose = handoff.prose
     for concept in dict.fromkeys(_HOMES[entry.kind] for entry in entries):
@@ -137,31 +136,3 @@ def _with_entries(handoff: Handoff, entries: list[Entry]) -> str:
         else:
             prose = f"{prose.rstrip()}\n\n## {heading}\n{lines}"
     return prose
-
-
-def _read_task(text: str, name: str) -> dict[str, Any]:
-    data = parse_json(text, name)
-    require_known_format(name, data.get("format") if isinstance(data, dict) else None, FORMAT)
-    try:
-        return msgspec.structs.asdict(msgspec.convert(data, Task))
-    except msgspec.ValidationError as error:
-        raise PassdownError(f"{name} is not a task: {error}.", "Merge it by hand.") from None
-
-
-def _merge_tasks(name: str, *versions: str) -> str:
-    """Both sides' attempts, and the outcome of the side that got further."""
-    ours, theirs = (_read_task(text, name) for text in versions[1:])
-    base = _read_task(versions[0], name) if versions[0].strip() else {}
-    changed = [side for side in (ours, theirs) if side["status"] != base.get("status")]
-    further = max(changed or [ours, theirs], key=lambda side: _PROGRESS.index(side["status"]))
-    merged = {key: further[key] for key in _OUTCOME}
-    merged["attempts"] = sorted({*ours["attempts"], *theirs["attempts"]}, key=lambda a: a.time)
-    for key in ours.keys() - merged.keys():
-        new = [side[key] for side in (ours, theirs) if side[key] != base.get(key)] or [ours[key]]
-        if new[0] != new[-1] and key not in ("order", "review", "pilot_notes"):
-            raise Refused(f"Both sides changed the {key} of {name}.", "Merge it by hand.")
-        merged[key] = new[0]
-    task = Task(**merged)
-    if task.status == "done" and not (task.evidence and task.evidence.command == task.check):
-        task.finish(evidence=None)  # the other side changed its check
-    return pretty_json(task)

@@ -25,7 +25,8 @@ def _lines(prose: str) -> dict[str, None]:
 def rewrite_of(before: str, after: str) -> Rewrite:
     """Headings, spacing and the order of lines count for nothing."""
     old, new = _lines(before), _lines(after)
-    added, removed = [x for x in new if x not in old], [x for x in old if x not in new]
+    added = [line for line in new if line not in old]
+    removed = [line for line in old if line not in new]
     return Rewrite(
         [one_line(line) for line in added[:_LINES_KEPT]],
         [one_line(line) for line in removed[:_LINES_KEPT]],

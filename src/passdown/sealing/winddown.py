@@ -172,7 +172,10 @@ def _went_on(state: State, live: Record | None, source: Source) -> bool:
     rows = journal_of(state.project.store, live, live.progress.sealed_offset)
     paths = [row.target for row in rows.of_kind(journal.WRITE)]
     name = state.project.handoff_name
-    later = paths[len(paths) - paths[::-1].index(name) :] if name in paths else []
+    if name not in paths:
+        return False
+    newest_first = paths[::-1]
+    later = newest_first[: newest_first.index(name)]
     return any(path in state.snapshot.files for path in later)
 
 

@@ -19,13 +19,7 @@ from passdown.sealing.dropped import keep_dropped
 from passdown.sealing.endings import end_entries
 from passdown.store.layout import DATA_DIR
 from passdown.store.sparse import require_checked_out
-from passdown.system.files import (
-    MEGABYTE,
-    Text,
-    sweep_temporaries,
-    within_limit,
-    write_atomic,
-)
+from passdown.system.files import MEGABYTE, Text, sweep_temporaries, within_limit, write_atomic
 from passdown.tools.fingerprints import Fingerprint, server_findings
 from passdown.verifier import in_force
 from passdown.verifier.drift import file_facts
@@ -81,7 +75,8 @@ def write_sealed(
     known = [entry for text in (*earlier, draft) for entry in entries_of(text.contract)]
     fixed = in_force.entries_of_settings(project.settings)
     ended, not_ended = end_entries(draft, [*known, *fixed], register, project.scope)
-    moved = [entry for entry in moved if entry.id not in {each.id for each in ended}]
+    ended_ids = {entry.id for entry in ended}
+    moved = [entry for entry in moved if entry.id not in ended_ids]
     data = within_limit((history.file or Text("")).encode(final.text), draft.name, MEGABYTE)
     history.remember(draft, settled=False)
     register.save()
@@ -89,7 +84,7 @@ def write_sealed(
     history.remember(final, settled=True)
     for folder in (project.handoff_path.parent, project.root / DATA_DIR):
         sweep_temporaries(folder)
-    contract = draft.contract
+    lasting = ("decisions", "constraints", "unresolved")
     return Sealed(
         handoff=draft.name,
         seal=seal.id,
@@ -98,11 +93,7 @@ def write_sealed(
         goal_from=goal_from,
         permissions=seal.authority.authority.describe(),
         artifacts=list(seal.artifacts),
-        unknown=[
-            name
-            for name in ("decisions", "constraints", "unresolved")
-            if getattr(contract, name) is None
-        ],
+        unknown=[name for name in lasting if getattr(draft.contract, name) is None],
         moved=moved,
         reworded=list(dict.fromkeys(reworded)),
         findings=findings + not_ended + _cautions(state, draft, seal),
@@ -182,7 +173,8 @@ def _new_seal(state: State, draft: Handoff, held: Authority, accepted: str, waiv
 
 def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
     """What will surprise the next session, said while the author can still act on it."""
-    contract, findings = draft.contract, server_findings(state.tools)
+    contract = draft.contract
+    findings = server_findings(state.tools)
 
     def warn(code: str, subject: str, expected: str, found: str, fix: str) -> None:
         findings.append(Finding(code, subject, expected, found, fix, "warning"))
@@ -197,28 +189,21 @@ def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
         warn(pin.code, pin.subject, pin.expected, pin.found, fix if pin.cause else pin.fix)
     for name, tool in (*state.tools.items(), ("revision", state.external)):
         if tool.error:
-            warn(
-                "tool_unreadable", name, "an answer", tool.error, "Repair it, then wind down again."
-            )
+            fix = "Repair it, then wind down again."
+            warn("tool_unreadable", name, "an answer", tool.error, fix)
     if loose := sorted(state.snapshot.untracked.intersection(seal.artifacts) - set(seal.local)):
         fix = "Commit them with the handoff, or another clone will stop for want of them."
         warn("artifact_untracked", listing(loose), "files that git tracks", "untracked ones", fix)
     asked = in_force.handoff_authority(contract, None)
-    if asked.allow and (
-        gains := [r for r in asked.rules() if not seal.authority.authority.holds(r)]
-    ):
+    held = seal.authority.authority
+    gains = [rule for rule in asked.rules() if not held.holds(rule)]
+    if asked.allow and gains:
+        claim = f"a claim to {listing(gains)}"
         fix = "A handoff can only narrow. A person widens it with `passdown accept`."
-        warn(
-            "permission_not_held",
-            "permissions",
-            seal.authority.authority.describe(),
-            f"a claim to {listing(gains)}",
-            fix,
-        )
+        warn("permission_not_held", "permissions", held.describe(), claim, fix)
     for entry in entries_of(contract):
         if (known := state.register.get(entry.id)) and known.retired:
+            found = f'"{one_line(entry.text, 80)}"'
             fix = "It stays retired. Take it out, or bring it back with `passdown note`."
-            warn(
-                "entry_retired", entry.id, "no retired entry", f'"{one_line(entry.text, 80)}"', fix
-            )
+            warn("entry_retired", entry.id, "no retired entry", found, fix)
     return findings
