@@ -1,5 +1,6 @@
 import json
 import re
+import subprocess
 
 import pytest
 from support.host_events import Host
@@ -95,6 +96,24 @@ def test_a_merge_keeps_what_either_side_gave_up(sealed):
         sealed.commit()
     sealed.git("merge", "--no-edit", "narrow")
     assert passdown.standup(sealed.path).authority.deny == ("network",)
+
+
+def test_another_tools_json_with_new_rules_on_both_sides_is_left_to_the_person(repo):
+    def seal(*rules):
+        repo.write("HANDOFF.json", json.dumps({"next_steps": ["Go on."], "rules": rules}))
+        repo.run("winddown")
+        repo.commit()
+
+    seal()
+    repo.run("init")
+    repo.commit()
+    for branch, rule in (("one", "Never push"), ("two", "Ask before mailing")):
+        repo.git("switch", "-q", "-c", branch, "main")
+        seal(rule)
+    done = subprocess.run(["git", "merge", "one"], cwd=repo.path, capture_output=True, text=True)
+    assert "HANDOFF.json is another tool's JSON" in done.stderr
+    left = repo.read("HANDOFF.json")
+    assert "Never push" in left and "Ask before mailing" in left
 
 
 def test_uninstall_takes_the_merge_driver_out(repo):

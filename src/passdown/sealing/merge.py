@@ -113,6 +113,11 @@ def _line(entry: Entry) -> str:
 
 
 def _with_entries(handoff: Handoff, entries: list[Entry]) -> str:
+    if handoff.is_foreign_json and entries:
+        raise Refused(
+            f"{handoff.name} is another tool's JSON, to which passdown adds no entries.",
+            "It is merged line by line.",
+        )
     if handoff.is_json:
         data = handoff.contract.to_json()
         for entry in entries:
