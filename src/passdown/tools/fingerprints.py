@@ -89,12 +89,13 @@ def fingerprint_tools(
     """`afresh` passes over the cache of MCP servers' lists, and only `remember` writes to it."""
 
     def read(name: str) -> Fingerprint:
-        tool, last = tools[name], sealed.get(name, Fingerprint()).schemas
+        tool = tools[name]
         found = _fingerprint(tool, root)
         if found.error or not tool.mcp:
             return found
         from passdown.tools.mcp_listing import list_server
 
+        last = sealed.get(name, Fingerprint()).schemas
         live = list_server(name, tool, root, last, afresh=afresh, remember=remember)
         schemas = last if live.error else live.schemas
         return Fingerprint(found.version, schemas, unreachable=live.error, cached=live.cached)
@@ -119,7 +120,8 @@ def compare_tools(
 ) -> list[Finding]:
     findings = []
     for name in sorted(sealed.keys() | current.keys()):
-        subject, before, after = f"tool {name}", sealed.get(name), current.get(name)
+        subject = f"tool {name}"
+        before, after = sealed.get(name), current.get(name)
         if after is None:
             findings.append(moved("tool_undeclared", subject, "a declared tool", "none declared"))
         elif after.error:
@@ -139,7 +141,8 @@ def compare_tools(
 
 def server_findings(tools: Mapping[str, Fingerprint]) -> list[Finding]:
     """Which MCP servers were not seen just now."""
-    findings, afresh = [], "`passdown standup --strict` asks the server afresh."
+    findings = []
+    afresh = "`passdown standup --strict` asks the server afresh."
     for name, tool in tools.items():
         if tool.unreachable:
             seen = f" (as of {tool.cached}, from the cache)" if tool.cached else ""

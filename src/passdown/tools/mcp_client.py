@@ -68,7 +68,8 @@ async def _ask(command: list[str], variables: dict[str, str], timeout: float) ->
             async with Client(stdio_client(server, nowhere), cache=None) as client:
                 answer = {"tools": await _all_pages(client)}
     except Exception as error:  # a server can fail in any way at all
-        answer = answer if "tools" in answer else {"error": _why(error)}
+        if "tools" not in answer:
+            answer = {"error": _why(error)}
     return answer | {"seconds": time.monotonic() - started}
 
 

@@ -55,15 +55,9 @@ def list_server(
         for word in tool.mcp
     ]
     sources = sources_of(command, root)
-    # Of a variable, only whether it is set: not even a hash of a secret is stored.
-    variables = [
-        *tool.variables.values(),
-        *(found[0] for found in re.findall(_VARIABLE, " ".join(tool.mcp))),
-    ]
-    facts = [tool.mcp, tool.timeout, [v for v in variables if v in os.environ], sources.stamps]
-    facts += [entry for entry in tool.env if "=" in entry]
-    key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
-    store, file = Store(root), f"{SERVERS}/{safe_name(name)}.json"
+    key = _cache_key(tool, sources.stamps)
+    store = Store(root)
+    file = f"{SERVERS}/{safe_name(name)}.json"
     known = None if afresh else store.read(file, _Answer)
     if known and known.key == key and _still_serves(known, sealed):
         matters = known.error or not sources.has_code or time.time() - known.time > QUICK_LIFETIME
@@ -75,12 +69,23 @@ def list_server(
     return Listing(answer.schemas, answer.error)
 
 
+def _cache_key(tool: Tool, stamps: list[str]) -> str:
+    """Of a variable, only whether it is set counts: not even a hash of a secret is stored."""
+    in_command = [name for name, _ in re.findall(_VARIABLE, " ".join(tool.mcp))]
+    are_set = [name for name in (*tool.variables.values(), *in_command) if name in os.environ]
+    renamed = [entry for entry in tool.env if "=" in entry]
+    facts = [tool.mcp, tool.timeout, are_set, stamps, *renamed]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+
 def _still_serves(known: _Answer, sealed: Schemas | None) -> bool:
-    if not 0 <= time.time() - known.time < (SLOW_LIFETIME if known.slow else QUICK_LIFETIME):
+    lifetime = SLOW_LIFETIME if known.slow else QUICK_LIFETIME
+    if not 0 <= time.time() - known.time < lifetime:
         return False
+    if not sealed or known.schemas is None:
+        return True
     # No stop rests on an old list: the seal may have come from someone with a newer server.
-    changes = compare(sealed, known.schemas) if sealed and known.schemas is not None else []
-    return not any(change.breaking for change in changes)
+    return not any(change.breaking for change in compare(sealed, known.schemas))
 
 
 def _ask(command: list[str], tool: Tool, root: Path, key: str) -> _Answer:
@@ -94,9 +99,11 @@ def _ask(command: list[str], tool: Tool, root: Path, key: str) -> _Answer:
         on_line=lines.append,
     )
     if ran.code != 0 or not lines:
-        why = f"it did not answer in {tool.timeout:g} seconds"
-        broken = f"the MCP SDK did not run. {install_step('mcp')}"
-        return _Answer(key, time.time(), ran.timed_out, error=why if ran.timed_out else broken)
+        if ran.timed_out:
+            why = f"it did not answer in {tool.timeout:g} seconds"
+        else:
+            why = f"the MCP SDK did not run. {install_step('mcp')}"
+        return _Answer(key, time.time(), slow=ran.timed_out, error=why)
     answer = _Answer(key, time.time(), slow=False)
     try:
         reply = json.loads(lines[-1])

@@ -40,12 +40,8 @@ def sources_of(command: Sequence[str], root: Path) -> Sources:
 
 def _modules(command: Sequence[str], root: Path) -> list[str]:
     """What `python -m NAME` would run, if it is in the project."""
-    stems = [
-        os.path.join(root, folder, name.partition(".")[0])
-        for flag, name in pairwise(command)
-        for folder in ("", "src")
-        if flag == "-m"
-    ]
+    names = [name.partition(".")[0] for flag, name in pairwise(command) if flag == "-m"]
+    stems = [os.path.join(root, folder, name) for name in names for folder in ("", "src")]
     packages = [os.path.join(stem, "__init__.py") for stem in stems if os.path.isdir(stem)]
     return packages + [f"{stem}.py" for stem in stems if os.path.isfile(f"{stem}.py")]
 

@@ -71,9 +71,8 @@ def _tools(manifest: object) -> list[tuple[str, object]]:
             return _tools(manifest[key])
     if manifest.get("type") == "function":
         return _listed(manifest)
-    if isinstance(manifest.get("name"), str) or isinstance(
-        manifest.get("version"), str | float | int
-    ):
+    has_version = isinstance(manifest.get("version"), str | float | int)
+    if has_version or isinstance(manifest.get("name"), str):
         has_schema = any(key in manifest for key in _SCHEMA_KEYS)
         return _listed(manifest) if has_schema else []
     if manifest.get("type") == "object":
@@ -189,12 +188,13 @@ def _own_shape(node: Json) -> Shape:
         shape.types = with_integer(types)
     elif "properties" in node:
         shape.types = frozenset({"object"})
-    if values := [node["const"]] if "const" in node else _typed(node, "enum", list, "a list"):
+    values = [node["const"]] if "const" in node else _typed(node, "enum", list, "a list")
+    if values:
         shape.values = by_type(values)
         null = {"null"} if None in values or "null" in types else set()
         # Gemini lists the values of a numeric enum as strings, so the two may not meet.
         listed = frozenset(shape.values.keys() | null)
-        shape.types = shape.types & listed or listed
+        shape.types = (shape.types & listed) or listed
     if not isinstance(node.get("required"), bool):
         shape.required = frozenset(map(_step, _typed(node, "required", list, "a list")))
     for name, child in _typed(node, "properties", dict, "an object").items():
@@ -212,10 +212,11 @@ def _merged_children(shapes: list[Shape], combinator: str) -> Json:
     for shape in shapes:
         for step, child in shape.children.items():
             groups.setdefault(step, {})[id(child)] = child
-    return {
-        step: {combinator: list(group.values())} if len(group) > 1 else next(iter(group.values()))
-        for step, group in groups.items()
-    }
+    merged: Json = {}
+    for step, group in groups.items():
+        children = list(group.values())
+        merged[step] = {combinator: children} if len(children) > 1 else children[0]
+    return merged
 
 
 def _all_of(shapes: list[Shape]) -> Shape:
@@ -315,11 +316,11 @@ def _flatten(schema: object) -> dict[str, str]:
     flat: dict[str, str] = {}
     parents = [("", root, root.sources)]
     for depth in range(1, _MAX_DEPTH + 1):
-        level = [
-            (path + step, reader.shape(parent.children.get(step, True)), _need(step, parent), seen)
-            for path, parent, seen in parents
-            for step in sorted(parent.children.keys() | parent.required)
-        ]
+        level = []
+        for path, parent, seen in parents:
+            for step in sorted(parent.children.keys() | parent.required):
+                shape = reader.shape(parent.children.get(step, True))
+                level.append((path + step, shape, _need(step, parent), seen))
         size = len(flat) + sum(1 + len(shape.children) for _, shape, _, _ in level)
         full = depth == _MAX_DEPTH or size > _MAX_PATHS
         parents = []

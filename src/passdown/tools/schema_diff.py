@@ -62,29 +62,30 @@ def _tighter(key: str, limit: Any, old: Json) -> bool:
     sign = 1 if key in LOWER else -1
     # A numeric bound can also be implied by its inclusive or exclusive twin.
     twins = (LOWER if key in LOWER else UPPER)[:2]
-    return not any(
-        (sign * old[name], "exclusive" in name) >= (sign * limit, "exclusive" in key)
-        for name in (twins if key in twins else (key,))
-        if name in old
-    )
+    names = twins if key in twins else (key,)
+    strictness = (sign * limit, "exclusive" in key)
+    earlier = [(sign * old[name], "exclusive" in name) for name in names if name in old]
+    return not any(each >= strictness for each in earlier)
+
+
+def _takes_less(old: Shape, new: Shape) -> bool:
+    if not old.types <= new.types:
+        return True
+    for kind in old.types & new.values.keys():
+        if kind not in old.values or not old.values[kind] <= new.values[kind]:
+            return True
+    for key, limit in new.bounds.items():
+        applies = old.types & APPLIES_TO.get(key, old.types)
+        if applies and _tighter(key, limit, old.bounds):
+            return True
+    return False
 
 
 def _narrows(before: str, after: str) -> bool:
     try:
-        (old_need, old), (new_need, new) = _parse(before), _parse(after)
-        return (
-            (new_need == "required" and old_need != "required")
-            or not old.types <= new.types
-            or any(
-                kind not in old.values or not old.values[kind] <= new.values[kind]
-                for kind in old.types & new.values.keys()
-            )
-            or any(
-                _tighter(key, limit, old.bounds)
-                for key, limit in new.bounds.items()
-                if old.types & APPLIES_TO.get(key, old.types)
-            )
-        )
+        old_need, old = _parse(before)
+        new_need, new = _parse(after)
+        return (new_need == "required" and old_need != "required") or _takes_less(old, new)
     except (ValueError, TypeError):  # a seal edited by hand proves nothing
         return True
 
