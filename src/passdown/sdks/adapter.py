@@ -1,4 +1,4 @@
-"""What every adapter shares: the keywords that it takes, and `adopt`."""
+"""What every adapter shares: the keywords that it takes, the briefing's place, and `adopt`."""
 
 from __future__ import annotations
 
@@ -24,6 +24,11 @@ class Keywords(TypedDict, total=False):
     handoff: StrPath | None
     strict: bool
     on_end: Callable[[Run], object] | None
+
+
+def with_briefing(instructions: str | None, briefing: str) -> str:
+    """The application's own instructions come first."""
+    return f"{instructions}\n\n{briefing}" if instructions else briefing
 
 
 class Adapter:

@@ -7,7 +7,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from passdown.sdks.adapter import Adapter
+from passdown.sdks.adapter import Adapter, with_briefing
 from passdown.sdks.run import Run
 from passdown.system.extras import import_extra
 
@@ -62,8 +62,7 @@ class _Briefing(ChatMiddleware):
                 if (isinstance(tool, FunctionTool) and not tool.declaration_only)
                 or run.offers(_name(tool))
             ]
-        own = options.get("instructions")
-        return options | {"instructions": f"{own}\n\n{run.briefing}" if own else run.briefing}
+        return options | {"instructions": with_briefing(options.get("instructions"), run.briefing)}
 
     async def ask(self, prompt: str) -> str:
         assert self._last is not None
@@ -90,7 +89,9 @@ class Passdown(Adapter, AgentMiddleware):
     def _open(self, context: AgentContext) -> Run:
         session = context.session
         ids = [session.session_id] if session else []
-        resumed = _provider_ids(session) + (ids if session and _MARK in session.state else [])
+        resumed = _provider_ids(session)
+        if session and _MARK in session.state:
+            resumed += ids
         for options in (getattr(context.agent, "default_options", None), context.options):
             if conversation := (options or {}).get("conversation_id"):
                 resumed.append(conversation)

@@ -62,9 +62,8 @@ def guarded(does: Does | None = None) -> Callable[[Callable[P, T]], Callable[P, 
 
         def refuse_if_due(call: Call) -> None:
             if call.refusal:
-                raise (Stopped if _current_run(name).session.record.stopped else Refused)(
-                    call.refusal
-                )
+                error = Stopped if _current_run(name).session.record.stopped else Refused
+                raise error(call.refusal)
 
         @functools.wraps(function)
         def plain(*args: P.args, **kwargs: P.kwargs) -> Any:

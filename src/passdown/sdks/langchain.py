@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Annotated, Any, NotRequired, Self
 
 from passdown.base.errors import PassdownError
-from passdown.sdks.adapter import Adapter
+from passdown.sdks.adapter import Adapter, with_briefing
 from passdown.sdks.run import Call, Run
 from passdown.system.extras import import_extra
 
@@ -90,7 +90,7 @@ def _briefed(request: ModelRequest[Any], run: Run) -> ModelRequest[Any]:
     own = request.system_message.content if request.system_message else ""
     content: Any
     if isinstance(own, str):
-        content = f"{own}\n\n{run.briefing}" if own else run.briefing
+        content = with_briefing(own, run.briefing)
     else:
         content = [*own, {"type": "text", "text": run.briefing}]
     tools = [

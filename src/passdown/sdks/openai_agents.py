@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from passdown.base.errors import Refused
 from passdown.hosts.transcript import joined_text
 from passdown.hosts.values import at
-from passdown.sdks.adapter import Adapter
+from passdown.sdks.adapter import Adapter, with_briefing
 from passdown.sdks.run import Call, Run
 from passdown.system.extras import import_extra
 
@@ -34,8 +34,7 @@ class _Briefed:
     async def __call__(
         self, context: agents.RunContextWrapper[Any], agent: agents.Agent[Any]
     ) -> str:
-        own = await self.original.get_system_prompt(context)
-        return f"{own}\n\n{self._briefing}" if own else self._briefing
+        return with_briefing(await self.original.get_system_prompt(context), self._briefing)
 
 
 def _arguments(text: str) -> dict[str, Any]:
@@ -79,13 +78,8 @@ def _handoff_name(target: agents.Agent[Any] | agents.Handoff[Any, Any]) -> str:
 
 def _guarded_agent(agent: agents.Agent[Any], tools: list[agents.Tool], run: Run) -> Any:
     """A copy for this run alone."""
-    run.stand_up(
-        {
-            tool.qualified_name: tool.params_json_schema
-            for tool in tools
-            if isinstance(tool, agents.FunctionTool)
-        }
-    )
+    functions = [tool for tool in tools if isinstance(tool, agents.FunctionTool)]
+    run.stand_up({tool.qualified_name: tool.params_json_schema for tool in functions})
     # Each brings tools that are not in the agent's list, and that cannot be taken out of it.
     hidden = {"sandbox": isinstance(agent, sandbox.SandboxAgent), "stored_prompt": agent.prompt}
     for name, present in hidden.items():
@@ -94,13 +88,15 @@ def _guarded_agent(agent: agents.Agent[Any], tools: list[agents.Tool], run: Run)
                 f"This session may not use the agent's `{name}`, which cannot be withheld.",
                 "`passdown log` says why; a person clears a stop with `passdown accept`.",
             )
+    offered: list[agents.Tool] = []
+    for tool in tools:
+        if isinstance(tool, agents.FunctionTool):
+            offered.append(_guarded_tool(tool, run))
+        elif run.offers(tool.name):
+            offered.append(tool)
     return agent.clone(
         instructions=_Briefed(agent, run.briefing),
-        tools=[
-            _guarded_tool(tool, run) if isinstance(tool, agents.FunctionTool) else tool
-            for tool in tools
-            if isinstance(tool, agents.FunctionTool) or run.offers(tool.name)
-        ],
+        tools=offered,
         mcp_servers=[],
         handoffs=[target for target in agent.handoffs if run.offers(_handoff_name(target))],
     )
@@ -108,16 +104,21 @@ def _guarded_agent(agent: agents.Agent[Any], tools: list[agents.Tool], run: Run)
 
 async def _conversation(arguments: dict[str, Any]) -> tuple[list[str], list[str]]:
     """Its ids, and those of them that may have a history."""
+    ids = []
     resumed = [arguments.get("conversation_id"), arguments.get("previous_response_id")]
     session = arguments.get("session")
-    if session is not None and await session.get_items(limit=1):
-        resumed.append(session.session_id)
-    return [] if session is None else [session.session_id], [each for each in resumed if each]
+    if session is not None:
+        ids.append(session.session_id)
+        if await session.get_items(limit=1):
+            resumed.append(session.session_id)
+    return ids, [each for each in resumed if each]
 
 
 async def _ask(agent: agents.Agent[Any], config: Any, prompt: str) -> str:
-    config = agents.RunConfig(**config) if isinstance(config, dict) else config
-    config = config or agents.RunConfig()
+    if config is None:
+        config = agents.RunConfig()
+    elif isinstance(config, dict):
+        config = agents.RunConfig(**config)
     writer = agents.Agent(
         name="passdown",
         model=agent.model,
@@ -219,5 +220,6 @@ class Passdown(Adapter):
         try:
             loop = asyncio.get_event_loop()
         except RuntimeError:
-            asyncio.set_event_loop(loop := asyncio.new_event_loop())
+            loop = asyncio.new_event_loop()
+            asyncio.set_event_loop(loop)
         return loop.run_until_complete(self.run(agent, input, **arguments))

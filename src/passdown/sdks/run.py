@@ -46,14 +46,13 @@ def _unsealed_effects(project: Project, record: Record) -> list[journal.Row]:
 
 def _is_own_revision(finding: Finding, state: State) -> bool:
     """Whether a run that never wound down left the application's revision as it is now."""
-    return finding.code == "revision_changed" and any(
-        state.seal
-        and record.basis == state.seal.id
-        and record.context.revision == finding.found
-        and not record.stopped
-        and _unsealed_effects(state.project, record)
-        for record in records_of(state.project)
-    )
+    if finding.code != "revision_changed" or state.seal is None:
+        return False
+    for record in records_of(state.project):
+        left_it = record.basis == state.seal.id and record.context.revision == finding.found
+        if left_it and not record.stopped and _unsealed_effects(state.project, record):
+            return True
+    return False
 
 
 class Run:
@@ -93,9 +92,11 @@ class Run:
     def stand_up(self, tools: Schemas | None) -> None:
         """Verify once. With None, the tools are not known yet, and are verified when they are."""
         with self._lock:
-            if not self._knows_tools and not (self._started and tools is None):
+            learns_tools = tools is not None and not self._knows_tools
+            if learns_tools or not self._started:
                 self.session = self._verify(tools)
-                self._started, self._knows_tools = True, tools is not None
+                self._started = True
+                self._knows_tools = tools is not None
                 self._read_seal = self.session.record.basis
                 self._note_request()
                 if not self.session.record.stopped:
@@ -179,15 +180,21 @@ class Run:
         return ""
 
     def _end(self, call: Call, error: BaseException | None) -> None:
-        outcome = call.refusal or (f"failed: {error!r}" if error else str(call.result))
+        if call.refusal:
+            outcome = call.refusal
+        elif error:
+            outcome = f"failed: {error!r}"
+        else:
+            outcome = str(call.result)
         with self._lock:
             shown = one_line(str(dict(call.arguments)), 400)
             self.steps.append(f"{call.name} {shown} -> {one_line(outcome, 400)}")
             for action in call.effects:
                 self.session.gate.finished(action, outcome if error else "")
-            self._busy -= bool(call.effects)
-            if call.effects and not self._busy:  # else it would record half of another's work
-                self._checkpoint(changed=True)
+            if call.effects:
+                self._busy -= 1
+                if not self._busy:  # else it would record half of another's work
+                    self._checkpoint(changed=True)
 
     def _set_basis(self, seal: str) -> None:
         if self.session.record.basis != seal:
@@ -219,9 +226,8 @@ class Run:
         try:
             yield
         except Exception as error:
-            self.problem = one_line(
-                kept_words(str(error) or repr(error), MESSAGE_BYTES), MESSAGE_BYTES
-            )
+            said = kept_words(str(error) or repr(error), MESSAGE_BYTES)
+            self.problem = one_line(said, MESSAGE_BYTES)
             log.warning("passdown: the handoff was not written. %s", self.problem)
         finally:
             self.close()
@@ -241,7 +247,7 @@ class Run:
                 record_answer(self.session.project, record, self.answer)
         record, how = self.session.record, self.options.winddown
         effects = _unsealed_effects(self.session.project, record)
-        if not how or not effects or (record.blocked):
+        if not how or not effects or record.blocked:
             return ""
         if callable(how):
             self.winddown(how(self))
@@ -297,7 +303,8 @@ class Run:
             if not self._is_wound_down():
                 self._checkpoint()
             self.session.close()
-            first, self._closed = not self._closed, True
+            first = not self._closed
+            self._closed = True
         if first and self.options.on_end:
             self.options.on_end(self)
 
@@ -306,7 +313,10 @@ class Call:
     """One tool call. Set `result`, for the account that the handoff is written from."""
 
     def __init__(self, run: Run, name: str, arguments: Arguments, does: Does | None) -> None:
-        self._run, self.name, self.arguments, self.does = run, name, arguments, does
+        self._run = run
+        self.name = name
+        self.arguments = arguments
+        self.does = does
         self.refusal = ""
         self.result: Any = None
         self.effects: list[Action] = []
