@@ -1,1 +1,1 @@
-"""The guard: one pure decision over an action."""
+"""The guard: from an action to a decision. It changes nothing."""

@@ -150,7 +150,8 @@ def _against_writes(rules: Rules, writes: list[Write]) -> Objections:
         root, write = _in_its_checkout(rules, given)
         if write.is_handoff(rules.handoff) and (root == rules.root or not rules.confined):
             continue
-        what = f"{'removing' if write.reach == TREE else 'writing'} {_quoted(given.name)}"
+        verb = "removing" if write.reach == TREE else "writing"
+        what = f"{verb} {_quoted(given.name)}"
         if root not in files:
             files[root] = paths.persons_files(root, list(rules.checkouts.values()))
         if write.is_persons(files[root], root):
@@ -224,7 +225,9 @@ def _against_command(rules: Rules, command: Command, *, needed_to_hand_off: bool
     for rule, pattern in _of_kind("run", rules.authority.deny):
         if _runs(pattern, command) and (pattern or not needed_to_hand_off):
             yield "denied", what, rule
-    for allow in () if needed_to_hand_off else rules.authority.allow:
+    if needed_to_hand_off:
+        return
+    for allow in rules.authority.allow:
         if not any(_runs(pattern, command) for _, pattern in _of_kind("run", allow)):
             yield _not_in(allow, what)
 
@@ -242,11 +245,18 @@ def _runs(pattern: str, command: Command) -> bool:
 
 
 def _of_kind(kind: str, rules: tuple[str, ...]) -> list[tuple[str, str]]:
-    return [(rule, split_rule(rule)[1]) for rule in rules if split_rule(rule)[0] == kind]
+    """Each rule of that kind, with its pattern."""
+    found = []
+    for rule in rules:
+        its_kind, pattern = split_rule(rule)
+        if its_kind == kind:
+            found.append((rule, pattern))
+    return found
 
 
 def _not_in(allow: tuple[str, ...], what: str) -> tuple[str, str, str]:
-    return "not_allowed" if allow else "read_only", what, ", ".join(f"`{rule}`" for rule in allow)
+    code = "not_allowed" if allow else "read_only"
+    return code, what, ", ".join(f"`{rule}`" for rule in allow)
 
 
 def _inside(names: list[str]) -> tuple[str, ...]:
@@ -254,5 +264,15 @@ def _inside(names: list[str]) -> tuple[str, ...]:
 
 
 def _quoted(text: str) -> str:
-    shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text[:80])
-    return f"`{shown}{'...' * (len(text) > 80)}`"
+    shown = text[:80]
+    if not shown.isprintable():
+        shown = "".join(map(_printable, shown))
+    if len(text) > 80:
+        shown += "..."
+    return f"`{shown}`"
+
+
+def _printable(character: str) -> str:
+    if character.isprintable():
+        return character
+    return " " if character.isspace() else "?"

@@ -1,4 +1,4 @@
-"""Where a path leads, and which globs it touches. This is the guard's only I/O.
+"""Where a path leads, and which globs it touches.
 
 Globs are imported on demand, since most sessions have no rule with one.
 """
@@ -13,12 +13,20 @@ from passdown.hosts.table import HOOK_FILES
 MAX_PATH = 4096  # characters; no file system takes a longer one
 MAX_LISTED = 2000  # folder entries looked at for one shell glob
 
-_SINKS = ("/dev/null", "/dev/zero", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1")
+_SINKS = (
+    "/dev/null",
+    "/dev/zero",
+    "/dev/stdout",
+    "/dev/stderr",
+    "/dev/tty",
+    "/dev/fd/1",
+    "/dev/fd/2",
+)
 
 
 def is_sink(path: str) -> bool:
     """Whether writing there changes no file."""
-    return path in _SINKS or path == "/dev/fd/2" or (os.name == "nt" and path.lower() == "nul")
+    return path in _SINKS or (os.name == "nt" and path.lower() == "nul")
 
 
 def absolute(path: str, cwd: str) -> str:

@@ -92,10 +92,11 @@ class Options:
             else:
                 for end, letter in enumerate(arg[1:], 2):
                     name = "-" + letter
-                    if name in takes_value or name + "?" in takes_value:
-                        self._add(
-                            name, arg[end:] or (next(rest, "") if name in takes_value else "")
-                        )
+                    if name in takes_value:
+                        self._add(name, arg[end:] or next(rest, ""))
+                        break
+                    if name + "?" in takes_value:
+                        self._add(name, arg[end:])
                         break
                     self._add(name, "")
         self.operands += rest

@@ -8,6 +8,8 @@ from passdown.guard.shell.call import Call, Options, changes_behaviour
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from passdown.guard.shell.protocol import Shell
 
 SHELLS = ("bash", "sh", "zsh", "dash", "ksh")
@@ -116,7 +118,9 @@ def _unwrap(shell: Shell, call: Call, wrapper: str, outer: tuple[str, ...]) -> s
     if wrapper == "python":
         at = next(n for n, arg in enumerate(call.args) if arg[:1] == "-" and "m" in arg)
         attached = call.args[at].partition("m")[2]
-        argv = [attached] * bool(attached) + call.args[at + 1 :]
+        argv = call.args[at + 1 :]
+        if attached:
+            argv.insert(0, attached)
         inert = argv[:1] in (["passdown"], ["pip"], ["json.tool"])
     else:
         valued, skipped, inert_options = _WRAPPERS[wrapper]
@@ -136,8 +140,9 @@ def _unwrap(shell: Shell, call: Call, wrapper: str, outer: tuple[str, ...]) -> s
     inert = inert or (wrapper in _LAUNCHERS and launched.split(" ")[0] == "passdown")
     first = len(shell.effects.commands)
     run(shell, argv, call.cwd, (*outer, *call.forms))
-    for command in () if inert else shell.effects.commands[first:]:
-        command.kind = OTHER
+    if not inert:
+        for command in shell.effects.commands[first:]:
+            command.kind = OTHER
     return None
 
 
@@ -183,20 +188,28 @@ def _read_script(shell: Shell, call: Call) -> str | None:
     return None if plain and options.has("-c") and not call.is_local else OTHER
 
 
+def _executed(rest: Iterator[str]) -> list[str]:
+    """Take the command of an `-exec`, which ends at `;` or after `{} +`."""
+    argv: list[str] = []
+    for word in rest:
+        if word == ";" or (word == "+" and argv[-1:] == ["{}"]):
+            break
+        argv.append(word)
+    return argv
+
+
 def _find(shell: Shell, call: Call) -> str:
     args = [arg for arg in call.args if arg not in ("-H", "-L", "-P")]
     count = next((n for n, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
     starts, rest = args[:count] or ["."], iter(args[count:])
     kind = OTHER if any(start[:1] == ANYTHING for start in starts) else READS
-    found, negated = [f"{start}/{A_NAME}" for start in starts], False
-    narrowed = False
+    found = [f"{start}/{A_NAME}" for start in starts]
+    negated = narrowed = False
     for arg in rest:
         if arg in _FIND_RUNS:
-            argv: list[str] = []
-            while (word := next(rest, ";")) != ";" and not (word == "+" and argv[-1:] == ["{}"]):
-                argv.append(word)
-            for name in found if argv else ():
-                run(shell, [word.replace("{}", name) for word in argv], call.cwd)
+            if argv := _executed(rest):
+                for name in found:
+                    run(shell, [word.replace("{}", name) for word in argv], call.cwd)
         elif arg in _FIND_NAMES:
             pattern, narrowed = next(rest, ""), True
             if not negated and "name" in arg and "-prune" not in args:

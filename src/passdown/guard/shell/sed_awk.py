@@ -17,7 +17,10 @@ def sed(call: Call) -> str:
     if not scripts and not from_file:
         scripts, files = files[:1], files[1:]
     in_place = options.has("-i -I --in-place")
-    (call.writes if in_place else call.reads)(files)
+    if in_place:
+        call.writes(files)
+    else:
+        call.reads(files)
     outputs = _sed_outputs("\n".join(scripts))
     call.writes(outputs or ())
     if outputs is None or from_file or options.unsure:
@@ -59,7 +62,8 @@ def _sed_outputs(script: str) -> list[str] | None:
                 at += 1
         elif letter in "wWrRaic#":  # these take the rest of the line
             start, at = at, _until(script, at, "\n")
-            outputs += [script[start:at].strip()] if letter in "wW" else []
+            if letter in "wW":
+                outputs.append(script[start:at].strip())
         elif letter in ":btT":
             at = _until(script, at, ";\n} ")
         elif letter not in "0123456789$,~+! \t\n;{}=dDgGhHlnNpPqQxzFIM":
@@ -71,7 +75,10 @@ def awk(call: Call) -> str:
     options = Options(call.args, "-F -v -f -i -e --include", leading=True)
     program, files = "".join(options.operands[:1]), options.operands[1:]
     files = [file for file in files if "=" not in file]
-    (call.writes if "inplace" in options.values("-i --include") else call.reads)(files)
+    if "inplace" in options.values("-i --include"):
+        call.writes(files)
+    else:
+        call.reads(files)
     return READS if options.only("-F -v") and _awk_only_reads(program) else OTHER
 
 
@@ -99,9 +106,11 @@ def _awk_code(program: str) -> str | None:
         character = program[at]
         at += 1
         if character == '"' or (character == "/" and last in "\n(,{};!~&|="):
-            at, character = _past(program, at, character, regex=character == "/"), '"'
+            at = _past(program, at, character, regex=character == "/")
+            character = '"'
         elif character == "#":
-            at, character = _until(program, at, "\n"), " "
+            at = _until(program, at, "\n")
+            character = " "
         code.append(character)
         last = character.strip(" \t") or last
     return "".join(code) if at == len(program) else None

@@ -19,6 +19,7 @@ ROUGH_CHARACTERS = 4_000  # read from a line that is past a limit or does not pa
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
+_PLAIN_FLAGS = ("-r", "-a", "-p")  # of `declare` and its like
 # Commands that print names of files or revisions, and filters that pass such names on.
 _NAMERS = """find,ls,fd,pwd,which,dirname,realpath,git ls-files,git rev-parse,git merge-base,
     git describe,git rev-list,git branch --show-current,git diff --name-only,rg --files,rg -l,
@@ -127,11 +128,14 @@ class Shell:
         while node.type == "list" and parts[0].type == "list":  # a long chain is no deep nesting
             self.spend(1)
             parts[:1] = parts[0].named_children
-        cwd, before, first = self.cwd, (self.stdin, self.piped), len(self.effects.commands)
+        cwd = self.cwd
+        before = self.stdin, self.piped
+        first = len(self.effects.commands)
         for part in parts:
             self._walk(part, redirects if part is parts[-1] else ())
             if node.type == "pipeline":
-                self.cwd, self.stdin, self.piped = cwd, self._printed, self.printed_since(first)
+                self.cwd = cwd
+                self.stdin, self.piped = self._printed, self.printed_since(first)
         self.stdin, self.piped = before
 
     def _compound(self, node: Node) -> None:
@@ -144,11 +148,7 @@ class Shell:
             for child in node.named_children:
                 if child.type == "variable_assignment":
                     self._set(*self._assignment(child), exported=text_of(node).startswith("export"))
-                elif child.type != "variable_name" and expand.word(self, child) not in (
-                    "-r",
-                    "-a",
-                    "-p",
-                ):
+                elif child.type != "variable_name" and expand.word(self, child) not in _PLAIN_FLAGS:
                     self.doubt("it declares variables in a way that is not followed")
         elif kind in _REDIRECTS:
             self._command([], (node,))
@@ -210,8 +210,9 @@ class Shell:
             self.doubt("it sets a variable that can change what a program does")
         first = len(self.effects.commands)
         self._run(argv)
-        for command in self.effects.commands[first:] if altered else ():
-            command.kind = OTHER
+        if altered:
+            for command in self.effects.commands[first:]:
+                command.kind = OTHER
         self.stdin, self.piped = self._printed, ANYTHING
         for statement in later:
             self._walk(statement)
@@ -225,9 +226,14 @@ class Shell:
                 self._set(name, self.piped, exported=False)
             return
         programs.run(self, argv, self.cwd)
-        echoed = " ".join(argv[1:]) if argv[0] in ("echo", "printf") else None
-        self._printed = self.stdin if argv == ["cat"] else echoed
-        argv = argv[argv[0] in ("builtin", "command") :] or argv
+        if argv == ["cat"]:
+            self._printed = self.stdin
+        elif argv[0] in ("echo", "printf"):
+            self._printed = " ".join(argv[1:])
+        else:
+            self._printed = None
+        if argv[0] in ("builtin", "command") and len(argv) > 1:
+            argv = argv[1:]
         if argv[0] in ("cd", "pushd", "popd"):
             target = next(iter(Options(argv[1:]).operands), "~" if argv[0] == "cd" else "-")
             self.cwd = ANYTHING if target == "-" else located(target, self.cwd)
@@ -258,8 +264,10 @@ class Shell:
         for target in targets:
             if target.startswith(("/dev/tcp/", "/dev/udp/")):
                 call.uses_network()
+            elif writes:
+                call.writes([target])
             else:
-                (call.writes if writes else call.reads)([target])
+                call.reads([target])
 
     def _heredoc(self, node: Node, parts: list[Node]) -> tuple[list[Node], list[Node]]:
         more_words, statements = node.children_by_field_name("argument"), []

@@ -60,10 +60,13 @@ def judge(call: Call) -> str:
     if program in ("tar", "unzip", "gzip", "gunzip", "bzip2", "xz"):
         return _archive(call)
     if program in _OUTPUTS:
-        valued = _OUTPUTS[program] + " -X -H -d -u -A" * (program == "curl")
+        valued = _OUTPUTS[program]
+        if program == "curl":
+            valued += " -X -H -d -u -A"
         options = Options(call.args, valued)
         call.writes(each for each in options.values(_OUTPUTS[program]) if each != "-")
-        call.writes(options.operands[:1] if program == "patch" else ())
+        if program == "patch":
+            call.writes(options.operands[:1])
     elif program == "dd":
         call.writes(arg[3:] for arg in call.args if arg.startswith("of="))
     elif program in ("perl", "ruby"):
@@ -131,7 +134,8 @@ def _as_matched(source: str, cwd: str) -> list[str]:
 def _archive(call: Call) -> str:
     args = call.args
     if call.program == "tar":
-        args = ["-" + args[0], *args[1:]] if args and args[0].isalpha() else args
+        if args and args[0].isalpha():  # as in `tar xf FILE`
+            args = ["-" + args[0], *args[1:]]
         options = Options(args, "-f -C --file --directory")
         if options.has("-t --list") and options.only("-t -v -z -j -J -f --list --file --verbose"):
             return OTHER if ":" in "".join(options.values("-f --file")) else READS
@@ -148,5 +152,6 @@ def _archive(call: Call) -> str:
         options = Options(args, "-S")
         if options.has("-c -l -t --stdout --list --test") and not options.unsure:
             return READS
-        call.writes(() if options.has("-k --keep") else options.operands)
+        if not options.has("-k --keep"):
+            call.writes(options.operands)
     return OTHER
