@@ -76,6 +76,7 @@ def test_a_narrow_session_can_still_hand_off(ask, authority):
 PERSON_ONLY = """passdown accept
 passdown -C . answer Q1 yes
 cd sub && python -m passdown uninstall
+python -Wmodule -m passdown accept
 uv run --with x passdown init
 uv -q run passdown prune
 uvx passdown@latest accept
@@ -133,6 +134,8 @@ x=push; git $x
 git push "unclosed
 uv run pytest -q
 python -m pytest
+python -Ximporttime -m pytest
+python -Bmpytest
 sudo bash -c 'touch a'
 touch migrations/2.sql
 touch Migrations/2.sql

@@ -113,10 +113,15 @@ def _wrapper(call: Call) -> str:
     return next((name for name in names if name in _WRAPPERS), "")
 
 
+def _is_module_flag(arg: str) -> bool:
+    """Python's `-m`, alone or among other flags. The m of `-Ximporttime` is part of a value."""
+    return arg[:1] == "-" and "m" in arg.partition("X")[0].partition("W")[0]
+
+
 def _unwrap(shell: Shell, call: Call, wrapper: str, outer: tuple[str, ...]) -> str | None:
     """None when the wrapped command has been recorded in the wrapper's place."""
     if wrapper == "python":
-        at = next(n for n, arg in enumerate(call.args) if arg[:1] == "-" and "m" in arg)
+        at = next(n for n, arg in enumerate(call.args) if _is_module_flag(arg))
         attached = call.args[at].partition("m")[2]
         argv = call.args[at + 1 :]
         if attached:
