@@ -227,7 +227,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=500, derandomize=True, deadline=None)
+@settings(max_examples=500)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_nothing_that_follows_hides_a_write(text):
     rules = Rules(root=str(Path(__file__).parent), authority=READ_ONLY)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from support.days import files_holding
 from support.repo import FILES, MISSING, READY, STALE, Repo, handoff
 
 import passdown
@@ -466,8 +467,8 @@ def test_import_is_a_persons_and_stores_no_secret(repo, monkeypatch):
     secret = "ghp_" + "a1B2" * 9
     repo.write("SESSION.md", f"{SIMPLE}## Access\n{secret}\n")
     passdown.import_handoff(repo.path, "SESSION.md")
-    holders = {path.parent for path, data in tree(repo).items() if secret.encode() in data}
-    assert holders == {repo.path / ".git/passdown/earlier"}
+    holders = {Path(name).parent for name in files_holding(repo, secret)}
+    assert holders == {Path(".git/passdown/earlier")}
     monkeypatch.setenv("PASSDOWN_SESSION", "x")
     assert "Only a person" in repo.run("import", "SESSION.md", code=1).stderr
 

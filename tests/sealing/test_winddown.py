@@ -2,6 +2,7 @@ import json
 
 import jsonschema
 import pytest
+from support.days import files_holding
 from support.repo import DRIFT, MISSING, READY, STALE, handoff
 
 import passdown
@@ -108,8 +109,8 @@ def test_a_secret_reaches_no_file_but_the_private_copy(repo):
     repo.run("winddown")
     repo.run("note", "risk", f"{secret} leaks")
     repo.seal(handoff("None."))
-    holders = [f for f in repo.path.rglob("*") if f.is_file() and secret.encode() in f.read_bytes()]
-    assert [file.parent for file in holders] == [repo.path / ".git/passdown/earlier"]
+    [holder] = files_holding(repo, secret)
+    assert (repo.path / holder).parent == repo.path / ".git/passdown/earlier"
 
 
 def test_where_the_goal_comes_from(repo):

@@ -1,13 +1,12 @@
 import contextlib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from passdown.tools.schema import normalise
 from passdown.tools.schema_diff import compare
 
-quick = settings(derandomize=True, deadline=None, max_examples=50, database=None)
 TEXT = {"type": "string"}
 
 
@@ -104,7 +103,6 @@ JSON = st.recursive(
 )
 
 
-@quick
 @given(JSON)
 def test_any_json_is_read_or_refused(value):
     for manifest in (value, {"t": obj(a=value)}):
