@@ -203,9 +203,7 @@ def test_commit_shows_the_diff_and_asks(sealed):
 @pytest.mark.parametrize("ending", ["git add -u", "exit 1"])
 def test_commit_reseals_after_a_formatter(repo, ending):
     file = "templates/reminder.txt"
-    hook = f"#!/bin/sh\ngrep -q tidy {file} && exit 0\necho tidy >> {file}\n{ending}\n"
-    repo.write(".git/hooks/pre-commit", hook)
-    (repo.path / ".git/hooks/pre-commit").chmod(0o755)
+    repo.git_hook("pre-commit", f"grep -q tidy {file} && exit 0\necho tidy >> {file}\n{ending}")
     repo.write("SESSION.md", handoff())
     repo.run("winddown", "--commit", "--yes")
     assert repo.git("status", "--porcelain") == ""
