@@ -90,6 +90,15 @@ def test_a_commit_becomes_a_task_whose_answer_no_session_sees(project, tmp_path,
             assert secret not in session["seen"]
 
 
+def test_the_warning_of_an_editable_install_comes_last_with_its_next_step(project, monkeypatch):
+    add_late_fee(project)
+    assert "Warning" not in project.run("eval", "plain", "--init", "--from-git").output
+    monkeypatch.setenv("PYTHONPATH", str(project.path / "src"))
+    *_, gap, warning, step = project.run("eval", "--init", "--from-git").output.splitlines()
+    assert not gap and warning.startswith("Warning: An editable install")
+    assert "pip uninstall" in step
+
+
 def test_a_finished_task_is_handed_over_by_the_harness(project, tmp_path):
     assert "--from-git" in project.run("eval", "--init", "--from-run", code=2).output
     project.run("task", "add", "Add a late fee", "--id", "late", "--check", f"{PYTEST} -k late")

@@ -35,10 +35,6 @@ _CHECK_SECONDS = 120
 _MOST_BROKEN = 5  # the first this many, all broken, show that the fault is not the commits'
 _CUT = 2  # an agent that batches its commands finishes a small commit in three calls
 _BROKEN = "the tests do not pass here, even after the change"
-_EDITABLE = (
-    "An editable install leads Python to this checkout. Sessions import their own copy first, but"
-    " one that looks can find the answers. Run `eval` in an environment without that install."
-)
 
 
 class Search:
@@ -54,6 +50,7 @@ class Search:
         self.tasks: list[Case] = []
         self.left_out = Counter[str]()
         self.notes: list[str] = []
+        self.python_finds_checkout = False  # even from a copy, as after an editable install
         self._tried = 0
         self._first_output = ""
 
@@ -117,8 +114,7 @@ class Search:
         if (self.root / "src").is_dir() and "src/__init__.py" not in files:
             folders.add("src")
         self.suite = replace(self.suite, python_path=sorted(folders, reverse=True))
-        if imports.roots:
-            self.notes.append(_EDITABLE)
+        self.python_finds_checkout = bool(imports.roots)
 
     def _prove(self, check: str, before: Tree, tests: Tree, after: Tree) -> None:
         with scratch(before) as place:
