@@ -262,6 +262,19 @@ def test_the_starter_suite_runs(tmp_path):
     here.run("eval", "--init", code=2)
 
 
+def test_the_command_that_init_prints_works_for_any_folder(tmp_path):
+    here = Repo(tmp_path)
+    said = here.run("eval", "my suite.v2/suite.toml", "--init").stdout
+    _, *command = shlex.split(said.partition("Try it: ")[2])
+    assert here.json(*command, "--dry-run", code=0)["trials"] == 2
+    assert here.json("eval", "my suite.v2", "--dry-run", code=0)["trials"] == 2
+
+
+def test_a_dry_run_writes_no_suite(tmp_path):
+    assert "no dry run" in Repo(tmp_path).run("eval", "--init", "--dry-run", code=2).stderr
+    assert not (tmp_path / "transfer").exists()
+
+
 def test_a_report_holds_no_secret_of_the_command(bench):
     bench.only("T01")
     bench.tasks["T01"]["check"] = "test -f done.txt"

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import sys
-from contextlib import nullcontext
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
 
+from passdown.base.errors import PassdownError
 from passdown.cli import output
 from passdown.cli.eval_init import write_suite
 from passdown.cli.eval_table import print_results
@@ -21,7 +24,7 @@ from passdown.system.files import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.cluster import on_cluster
 from passdown.transfer.cost import NO_COST, Budget
-from passdown.transfer.evaluate import dry_run, evaluate, on_threads
+from passdown.transfer.evaluate import Executor, estimate_suite, evaluate, on_threads
 from passdown.transfer.job import SCRIPTED, EvalOptions
 from passdown.transfer.output import PAGE
 from passdown.transfer.results import Trial
@@ -34,12 +37,11 @@ _LIVE = (
 
 
 def _progress(budget: Budget, trial: Trial, done: int, total: int) -> None:
-    arms = ", ".join(
+    said = ", ".join(
         f"{name} {arm.outcome}"
         for name, arm in trial.arms.items()
         if name in ("baseline", "notes", trial.deciding)
     )
-    said = arms
     if trial.error:
         said = f"error: {trial.error}"
     elif trial.cause or trial.unfair:
@@ -47,6 +49,21 @@ def _progress(budget: Budget, trial: Trial, done: int, total: int) -> None:
     talk(styled(f"[{done}/{total}] ", dim=True), f"{trial.task}  {said}")
     if budget.is_blind and budget.trials == 1:
         talk(styled(NO_COST, "yellow"))
+
+
+def _suite_file(path: Path) -> Path:
+    """A folder, or a new name with no ending, stands for the suite.toml in it."""
+    if path.is_file() or (path.suffix and not path.is_dir()):
+        return path
+    return path / "suite.toml"
+
+
+def _executor(
+    cluster: str | None, jobs: int | None, cancel: threading.Event
+) -> AbstractContextManager[Executor]:
+    if cluster is None:
+        return nullcontext(on_threads(jobs or 1))
+    return on_cluster(cluster, jobs, cancel)
 
 
 @click.command("eval")
@@ -85,7 +102,16 @@ def _progress(budget: Budget, trial: Trial, done: int, total: int) -> None:
 @directory_option
 @json_option
 def eval_(
-    suite: str | None, out: str, jobs: int | None, cluster: str | None, init: bool, **given: Any
+    suite: str | None,
+    out: str,
+    jobs: int | None,
+    cluster: str | None,
+    dry_run: bool,
+    max_cost: float | None,
+    init: bool,
+    from_git: bool,
+    from_run: bool,
+    **given: Any,
 ) -> None:
     """Test whether work survives the step to a fresh session.
 
@@ -100,38 +126,34 @@ def eval_(
       passdown eval transfer/suite.toml --agent claude --cluster tcp://HOST:8786
     """
     require_person("eval")
-    path = directory() / (suite or "transfer")
-    path = path if path.suffix or path.is_file() else path / "suite.toml"
-    from_git, from_run = given.pop("from_git"), given.pop("from_run")
+    path = _suite_file(directory() / (suite or "transfer"))
     if init or from_git or from_run:
+        if dry_run:
+            raise PassdownError("--init has no dry run.", "Leave out --dry-run or --init.")
         write_suite(path, init, from_git, from_run)
         return
-    dry, budget = given.pop("dry_run"), Budget(given.pop("max_cost") or 0)
-    if suite is None and not (given["agent_command"] or given["agent_acp"]):
-        given["agent"] = given["agent"] or SCRIPTED
-    path, plan = path if suite else FIXTURE, EvalOptions(**given)
-    folder = directory() / out
-    if dry:
-        if not output.as_json(planned := dry_run(path, plan, folder)):
+    if suite is None:
+        path = FIXTURE
+        if not (given["agent"] or given["agent_command"] or given["agent_acp"]):
+            given["agent"] = SCRIPTED
+    plan, folder = EvalOptions(**given), directory() / out
+    if dry_run:
+        planned = estimate_suite(path, plan, folder)
+        if not output.as_json(planned):
             output.say(str(planned))
         return
     stated = load_suite(path).outside_effects
     if plan.make_agent().name != SCRIPTED and (stated != "none" or suite is None):
         talk(styled(_LIVE, "yellow"))
+    budget = Budget(max_cost or 0)
     try:
-        with (
-            cancelled_by_signals() as cancel,
-            nullcontext(on_threads(jobs or 1))
-            if cluster is None
-            else on_cluster(cluster, jobs, cancel) as executor,
-        ):
-            progress = partial(_progress, budget)
+        with cancelled_by_signals() as cancel, _executor(cluster, jobs, cancel) as executor:
             results = evaluate(
                 path,
                 plan,
                 folder,
                 executor=executor,
-                progress=progress,
+                progress=partial(_progress, budget),
                 cancel=cancel,
                 budget=budget,
             )

@@ -89,7 +89,7 @@ def _load(path: Path) -> Trial | None:
         return None
 
 
-def dry_run(path: Path, plan: EvalOptions, out: Path) -> Estimate:
+def estimate_suite(path: Path, plan: EvalOptions, out: Path) -> Estimate:
     """What `evaluate` would start. It starts nothing, and leaves `out` as it is."""
     jobs = _jobs(path, load_suite(path), plan, out)
     todo = [job for job in jobs if _load(_saved_at(out, job)) is None]
