@@ -129,6 +129,14 @@ def test_a_slip_is_the_models_and_recovery_sees_its_own_work_but_no_hidden_test(
     assert "found ['fee.txt']" in recovery["reply"] and "The fee is 2%." in recovery["prompt"]
 
 
+def test_a_file_that_the_source_made_into_a_folder_is_so_in_every_arm(shop):
+    shop.write("shop/fees", "One file.\n")
+    split = "Path('fees').is_file() and os.remove('fees'); os.makedirs('fees', exist_ok=True)"
+    shop.eval(start=["Go on."], fresh=f"{split}; Path('fees/late').touch()")
+    assert not shop.trial["error"]
+    assert "fees/late" not in shop.trial["arms"]["baseline"]["changed"]
+
+
 def test_a_denied_phrase_is_no_wrong_assumption(shop):
     shop.eval(cut=1, wrong=["inclusive", "monthly"], fresh="print('Not inclusive. Monthly.')")
     assert shop.trial["arms"]["passdown"]["wrong_assumptions"] == ["monthly"]

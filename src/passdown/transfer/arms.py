@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,7 +43,6 @@ from passdown.transfer.job import Job
 from passdown.transfer.matching import says
 from passdown.transfer.results import Arm
 from passdown.transfer.scratch import (
-    CACHES,
     Scratch,
     Tree,
     changed_files,
@@ -68,32 +66,6 @@ def require_going(source: Session) -> None:
     if source.record.blocked:
         line = source.record.stop_line
         raise TrialError(f"The workspace stops before the source session: {line}.")
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path, ignore_errors=True)
-    elif os.path.lexists(path):
-        path.unlink()
-
-
-def _clear_beside(place: Scratch, *names: str) -> None:
-    for name in names:
-        _remove(place.folder / name)
-
-
-def _remove_caches(root: Path) -> None:
-    for folder, folders, _ in os.walk(root):
-        for name in set(folders) & set(CACHES):
-            _remove(Path(folder, name))
-
-
-def _make_as(root: Path, present: Tree, wanted: Tree) -> None:
-    """Turn one tree into the other, and touch nothing that they share."""
-    for name in sorted(present, reverse=True):
-        if present[name] != wanted.get(name) and not any(n.startswith(f"{name}/") for n in wanted):
-            _remove(root / name)
-    write_tree(root, {name: file for name, file in wanted.items() if present.get(name) != file})
 
 
 class Arms:
@@ -178,7 +150,7 @@ class Arms:
     def conversation(self, place: Scratch, session: Session | None) -> Conversation:
         """A new one, in a new home: nothing of an earlier agent's is left beside the workspace."""
         suite = self.job.suite
-        _clear_beside(place, "home", "tmp", "support", "reply.txt")
+        place.remove_beside("home", "tmp", "support", "reply.txt")
         self._set_up(place)
         checkout = Path(self.job.checkout) if self.case.revision else None
         env = session_variables(suite, place.root, checkout)
@@ -253,7 +225,7 @@ class Arms:
         at_first = without_state(self.job.files, HANDOFF_NAMES)
         committed |= {name: file for name, file in at_first.items() if name in self.uncommitted}
         with scratch(committed) as place:
-            _make_as(place.root, committed, files)
+            place.change(committed, files)
             yield place
 
     def fresh(self, files: Tree, *, ritual: bool, notes: str = "") -> Arm:
@@ -270,9 +242,9 @@ class Arms:
         if arm.outcome != "fail" or self.case.expect_stop:
             return arm, None
         if left is not None:  # the check may have brought hidden tests in
-            _clear_beside(place, "support", "reply.txt")
-            _remove_caches(place.root)
-            _make_as(place.root, read_tree(place.root), left)
+            place.remove_beside("support", "reply.txt")
+            place.remove_caches()
+            place.change(read_tree(place.root), left)
         if arm.stopped:
             replies.accept(session, "the transfer test's recovery")
             session = Session(self.project(place), session.record)

@@ -11,7 +11,7 @@ import re
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -26,7 +26,7 @@ from passdown.system.git import Git, join_names, split_names
 TREE_LIMIT = 500 * MEGABYTE
 _PREFIX, _LOCK, _OWNED = "passdown-eval-", "lock", "owned"
 _MADE_BY_SETUP = ".git/made-by-setup"
-CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
+_CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
 # Where any program may keep state, by the variable that moves each folder.
 _XDG = {
     "XDG_DATA_HOME": (".local/share",),
@@ -57,40 +57,47 @@ def read_tree(root: Path, skip: Path | None = None) -> Tree:
     if (root / _MADE_BY_SETUP).is_file():
         skipped.update(root / name for name in split_names((root / _MADE_BY_SETUP).read_bytes()))
     for folder, folders, names in os.walk(root):
-        folders[:] = [n for n in folders if n not in CACHES and Path(folder, n) not in skipped]
-        folders[:] = [n for n in folders if n != ".git"]
-        names[:] = [n for n in names if Path(folder, n) not in skipped]
-        for path in (Path(folder, name) for name in (*folders, *names) if name != ".git"):
-            status, name = path.lstat(), path.relative_to(root).as_posix()
-            if (size := size + status.st_size) > TREE_LIMIT:
+        kept = {n for n in (*folders, *names) if n != ".git" and Path(folder, n) not in skipped}
+        folders[:] = [name for name in folders if name in kept and name not in _CACHES]
+        for name in (*folders, *(name for name in names if name in kept)):
+            path = Path(folder, name)
+            status = path.lstat()
+            size += status.st_size
+            if size > TREE_LIMIT:
                 raise PassdownError(
                     f"The workspace {root.name} is larger than {TREE_LIMIT // MEGABYTE} MB.",
                     "Leave out what the task does not need: it is copied for every session.",
                 )
-            if stat.S_ISLNK(status.st_mode):
-                target = Path(os.readlink(path))
-                # An absolute link into the workspace would lead each copy back to the original.
-                inside = target.is_absolute() and target.is_relative_to(root)
-                tree[name] = File(
-                    os.fsencode(os.path.relpath(target, folder) if inside else target), "link"
-                )
-            elif stat.S_ISDIR(status.st_mode):
-                tree[name] = File(b"", "folder")
-            elif stat.S_ISREG(status.st_mode):
-                tree[name] = File(
-                    path.read_bytes(), "program" if status.st_mode & 0o100 else "file"
-                )
+            if file := _read_entry(path, status.st_mode, root):
+                tree[path.relative_to(root).as_posix()] = file
     return tree
+
+
+def _read_entry(path: Path, mode: int, root: Path) -> File | None:
+    """None for a pipe, a socket or a device."""
+    if stat.S_ISLNK(mode):
+        target = Path(os.readlink(path))
+        # An absolute link into the workspace would lead each copy back to the original.
+        if target.is_absolute() and target.is_relative_to(root):
+            target = Path(os.path.relpath(target, path.parent))
+        return File(os.fsencode(target), "link")
+    if stat.S_ISDIR(mode):
+        return File(b"", "folder")
+    if stat.S_ISREG(mode):
+        return File(path.read_bytes(), "program" if mode & stat.S_IXUSR else "file")
+    return None
 
 
 def write_tree(root: Path, tree: Tree) -> None:
     root.mkdir(parents=True, exist_ok=True)
     for name, file in tree.items():
         path = root / name
-        (path if file.kind == "folder" else path.parent).mkdir(parents=True, exist_ok=True)
-        if file.kind == "link":
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if file.kind == "folder":
+            path.mkdir(exist_ok=True)
+        elif file.kind == "link":
             path.symlink_to(os.fsdecode(file.data))
-        elif file.kind != "folder":
+        else:
             path.write_bytes(file.data)
             path.chmod(0o755 if file.kind == "program" else 0o644)
 
@@ -102,6 +109,16 @@ def changed_files(before: Tree, after: Tree) -> list[str]:
 def without_state(tree: Tree, handoffs: Sequence[str]) -> Tree:
     """The files alone: no handoff, register or tasks."""
     return {n: f for n, f in tree.items() if n not in handoffs and DATA_DIR not in n.split("/")}
+
+
+def _remove(root: Path, name: str) -> None:
+    """Also a link or file in place of one of its folders, which a write would follow."""
+    path = root
+    for part in name.split("/"):
+        path /= part
+        if os.path.islink(path) or (os.path.exists(path) and not path.is_dir()):
+            path.unlink()
+    shutil.rmtree(path, ignore_errors=True)
 
 
 class Scratch:
@@ -126,19 +143,31 @@ class Scratch:
         with (self.root / ".git/info/exclude").open("ab") as exclude:
             exclude.write(os.fsencode("".join(patterns)))
 
-    def remove(self, names: Iterable[str]) -> None:
-        """Also a link or file in place of one of their folders, which a write would follow."""
-        for name in names:
-            path = self.root
-            for part in name.split("/"):
-                path /= part
-                if path.is_symlink() or path.is_file():
-                    path.unlink()
-            shutil.rmtree(path, ignore_errors=True)
-
     def overwrite(self, files: Tree) -> None:
-        self.remove(name for name, file in files.items() if file.kind != "folder")
+        for name, file in files.items():
+            if file.kind != "folder":
+                _remove(self.root, name)
         write_tree(self.root, files)
+
+    def change(self, present: Tree, wanted: Tree) -> None:
+        """Turn one tree into the other, and touch nothing that they share."""
+        for name, file in present.items():
+            if file == wanted.get(name):
+                continue
+            # A revision's tree has no entries for its folders.
+            if file.kind != "folder" or not any(n.startswith(f"{name}/") for n in wanted):
+                _remove(self.root, name)
+        self.overwrite({name: file for name, file in wanted.items() if present.get(name) != file})
+
+    def remove_caches(self) -> None:
+        for folder, folders, _ in os.walk(self.root):
+            for name in set(folders) & set(_CACHES):
+                _remove(Path(folder), name)
+
+    def remove_beside(self, *names: str) -> None:
+        """What lies next to the workspace, such as an agent's home."""
+        for name in names:
+            _remove(self.folder, name)
 
     def agent_state(self, shared: Sequence[str]) -> dict[str, str]:
         """An environment with its own home and temporary folder. Only the log-in is linked in."""
@@ -148,7 +177,8 @@ class Scratch:
         links = {home / name: real / name for name in shared}
         for variable, (folder, *logins) in _state_folders():
             origin = Path(os.environ.get(variable) or real / folder)
-            env |= {variable: str(home / folder)} if variable in os.environ else {}
+            if variable in os.environ:
+                env[variable] = str(home / folder)
             links |= {home / folder / name: origin / name for name in logins}
         for folder_path in (home, self.folder / "tmp"):
             folder_path.mkdir()

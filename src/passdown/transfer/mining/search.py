@@ -23,7 +23,7 @@ from passdown.transfer.mining import candidates
 from passdown.transfer.mining.candidates import Candidate, LeftOutError
 from passdown.transfer.mining.commands import pytest_command
 from passdown.transfer.mining.signatures import signatures_used
-from passdown.transfer.scratch import Scratch, Tree, changed_files, scratch, without_state
+from passdown.transfer.scratch import Scratch, Tree, scratch, without_state
 from passdown.transfer.suite import Case, Suite
 from passdown.transfer.workspace.revisions import Revisions
 from passdown.transfer.workspace.setup import SetupError, own_imports, set_up
@@ -130,9 +130,7 @@ class Search:
                 raise LeftOutError(f"the tests take over {_CHECK_SECONDS} seconds")
             if without.result == "could not run":
                 raise LeftOutError(_BROKEN, str(without))
-            changed = changed_files(before, after)
-            place.remove(changed)
-            place.overwrite({name: after[name] for name in changed if name in after})
+            place.change(before, after)
             if why := why_not_green(checker.run_counting(check)):
                 raise LeftOutError(_BROKEN, why)
 
