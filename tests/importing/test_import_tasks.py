@@ -224,6 +224,11 @@ def test_bad_input_names_its_cause(repo, content, options, cause):
         bring(repo, "list", content, **options)
 
 
+def test_conflict_markers_in_a_code_fence_are_an_example(repo):
+    text = "- [ ] Explain this\n\n```\n<<<<<<< ours\n=======\n>>>>>>> theirs\n```\n"
+    assert bring(repo, "TODO.md", text).added == ["explain-this"]
+
+
 def test_an_import_waits_for_a_run_and_for_a_person(repo, monkeypatch):
     with only_run(Project(repo.path).store), pytest.raises(passdown.Refused, match="run"):
         bring(repo, "prd.json")

@@ -7,6 +7,7 @@ import re
 from pathlib import Path, PurePath
 
 from passdown.base.errors import PassdownError
+from passdown.handoff.document import has_conflict_markers
 from passdown.importing.task_lists import json_lists, task_files
 from passdown.importing.task_lists.checklist import read_checklist
 from passdown.importing.task_lists.items import TaskList
@@ -56,7 +57,7 @@ def _read_file(path: Path, tag: str) -> TaskList:
     if is_json(text, path.name):
         data = parse_json(text, path.name)
         return json_lists.read_json(data, path.name, tag, _active_tag(path.absolute()))
-    if re.search(r"(?m)^<{7} ", text) and re.search(r"(?m)^>{7} ", text):
+    if has_conflict_markers(text):
         raise PassdownError(f"{path.name} holds conflict markers.", "Finish the merge first.")
     checklist = read_checklist(text).found
     if task_files.is_task_file(text) or (task_files.is_story(text) and not checklist.items):
