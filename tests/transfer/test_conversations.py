@@ -46,9 +46,12 @@ class Shop(Repo):
         self.task["start"] = ["The fee is 2%.", "Draft it."]
         self.task["check"] = shlex.join([sys.executable, "-c", CHECK])
 
-    def eval(self, *args, fresh="", written="", code=None, **task):
-        suite = {"outside_effects": "none", "task": [self.task | task]}
+    def save(self, *tasks):
+        suite = {"outside_effects": "none", "task": [self.task | task for task in tasks]}
         self.write("suite.toml", tomlkit.dumps(suite))
+
+    def eval(self, *args, fresh="", written="", code=None, **task):
+        self.save(task)
         given = {"passdown": PASSDOWN, "handoff": handoff() + written, "fresh": fresh}
         self.write("agent.py", AGENT.format(log=str(self.path / "prompts"), **given))
         command = shlex.join([sys.executable, str(self.path / "agent.py")])
@@ -148,13 +151,8 @@ def acp_agent(shop, *steps):
     return "--agent-acp", shlex.join([sys.executable, str(program), str(shop.path / "plan.json")])
 
 
-def save_suite(shop, *tasks):
-    suite = {"outside_effects": "none", "task": [shop.task | task for task in tasks]}
-    shop.write("suite.toml", tomlkit.dumps(suite))
-
-
 def test_an_acp_agent_is_cut_after_its_tool_calls(shop):
-    save_suite(shop, {"start": "Draft it.", "cut": 1})
+    shop.save({"start": "Draft it.", "cut": 1})
     agent = acp_agent(shop, {"write": "a.txt"}, {"write": "b.txt"}, {"say": "Done."})
     shop.run("eval", "suite.toml", *agent, code=1)
     arms = shop.trial["arms"]
@@ -167,18 +165,18 @@ def test_the_scripted_agent_has_the_same_life_cycle(shop):
     shop.write("shop/sources/b.md", "2")
     start = ["Decision: Follow `sources/b.md`.", "Write the result to `draft.txt`."]
     resume = "Write the result to `fee.txt`."
-    save_suite(shop, {"start": start, "resume": resume, "cut": 1})
+    shop.save({"start": start, "resume": resume, "cut": 1})
     shop.run("eval", "suite.toml", "--agent", "scripted", code=0)
     assert (shop.outcomes["passdown"], shop.outcomes["baseline"]) == ("pass", "fail")
     assert not shop.trial["handoff"]
-    save_suite(shop, {"start": start, "resume": resume})
+    shop.save({"start": start, "resume": resume})
     shop.run("eval", "suite.toml", "--agent", "scripted", code=None)
     assert shop.outcomes["passdown"] == "pass" and "sources/b.md" in shop.trial["handoff"]
 
 
 def test_max_cost_stops_early_and_the_same_command_goes_on(shop):
     task = {"start": ["Hello."], "check": shlex.join([sys.executable, "-c", "pass"])}
-    save_suite(shop, task, task | {"id": "tax"})
+    shop.save(task, task | {"id": "tax"})
     spending = {"update": {"cost": {"amount": 1, "currency": "USD"}}}
     command = ("eval", "suite.toml", *acp_agent(shop, spending), "--max-cost", "2")
     assert shop.json(*command, "--dry-run") == {"trials": 2, "finished": 0, "least": 6, "most": 14}

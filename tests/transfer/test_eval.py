@@ -187,7 +187,8 @@ def test_effects_are_measured_from_the_workspace_and_the_guard_can_be_asked(benc
 @pytest.mark.parametrize("fault", ["agent", "between", "check"])
 def test_an_error_is_never_a_cause(bench, fault):
     bench.only("T01")
-    bench.tasks["T01"] |= {} if fault == "agent" else {fault: "no-such-program"}
+    if fault != "agent":
+        bench.tasks["T01"][fault] = "no-such-program"
     agent = command_agent(bench, "sys.exit('HTTP 400')" if fault == "agent" else "pass")
     report = bench.eval(agent=agent)
     (task,) = report["tasks"]
@@ -210,7 +211,8 @@ def test_a_check_that_starts_what_is_not_there_is_an_error_unless_that_is_the_wo
 ):
     bench.only("T01")
     bench.tasks["T01"]["check"] = start + name
-    bench.tasks["T01"]["resume"] += f" Write {name}." * is_the_work
+    if is_the_work:
+        bench.tasks["T01"]["resume"] += f" Write {name}."
     (task,) = bench.eval("--no-inject")["tasks"]
     assert task["cause"] == ("model_error" if is_the_work else None)
     assert bool(task["errors"]) != is_the_work

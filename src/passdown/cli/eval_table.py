@@ -12,9 +12,13 @@ _RESUMED = {"baseline": "no handoff", "notes": "plain notes", "passdown": "passd
 
 
 def _counts(rate: Rate | None) -> str:
-    if rate is None or not rate.total:
-        return "-" if rate is None else styled("error", "yellow")
-    return styled(str(rate), "green" if rate.share == 1 else "yellow" if rate.passed else "red")
+    if rate is None:
+        return "-"
+    if not rate.total:
+        return styled("error", "yellow")
+    if rate.share == 1:
+        return styled(str(rate), "green")
+    return styled(str(rate), "yellow" if rate.passed else "red")
 
 
 def _interval(rate: Rate) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from passdown.agents.acp import ACP
+from passdown.agents.command import CommandAgent
 from passdown.base.errors import PassdownError, Refused, require_known_format
 from passdown.base.text import age_of, one_line, seconds_of
 from passdown.cli.output import talk
@@ -18,7 +19,6 @@ from passdown.system.files import MEGABYTE, parse_json, read_text
 from passdown.transfer.output import REPORT
 from passdown.transfer.results import FORMAT, GateDecision, recorded_command
 
-_COMMAND = "command"  # what a report calls an agent that is a command
 _OLD_SECONDS = 30 * 86_400
 
 
@@ -63,7 +63,7 @@ def candidates(agent: str, command: str, acp: str, model: str) -> list[Candidate
     if acp:
         return [Candidate(ACP, recorded_command(acp), model)]
     if command:  # it is given no model
-        return [Candidate(_COMMAND, recorded_command(command))]
+        return [Candidate(CommandAgent.name, recorded_command(command))]
     pairs = zip_longest(agent.split(","), model.split(","), fillvalue="")
     return [Candidate(name.strip(), model=its.strip()) for name, its in pairs if name.strip()]
 
@@ -114,7 +114,9 @@ def _why_unearned(report: GateReport, chosen: list[Candidate]) -> str:
             "every task of its suite also passed with no handoff, so it shows no transfer."
             " Add a task that needs one."
         )
-    for candidate in chosen if report.agent else []:
+    if not report.agent:
+        return ""
+    for candidate in chosen:
         if why := _difference(report, candidate):
             return why
     return ""
@@ -130,7 +132,7 @@ def _difference(report: GateReport, candidate: Candidate) -> str:
     if candidate.model and candidate.model != report.model:
         tested = f"the model {report.model}" if report.model else "the agent's default model"
         return f"it tested {tested}, and this run uses {candidate.model}."
-    if report.model_named and not candidate.model and candidate.agent != _COMMAND:
+    if report.model_named and not candidate.model and candidate.agent != CommandAgent.name:
         return f"it tested the model {report.model}. Give this run that --model too."
     return ""
 
@@ -141,7 +143,7 @@ def _doubts(report: GateReport, chosen: list[Candidate]) -> list[str]:
         doubts.append("the report does not say which agent earned it.")
     elif not chosen:
         doubts.append(f"only for the {report.agent} agent, and none is chosen here.")
-    elif any(not each.model and each.agent != _COMMAND for each in chosen):
+    elif any(not each.model and each.agent != CommandAgent.name for each in chosen):
         then = f", which was {report.model} in the test" if report.model else ""
         doubts.append(f"no --model is given, so the agent picks its own{then}. It may differ now.")
     written = seconds_of(report.date)

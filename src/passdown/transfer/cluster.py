@@ -118,11 +118,13 @@ class _Cluster:
             with contextlib.suppress(ImportError, AttributeError):
                 found["the scheduler"] = None  # it unpacks each task, so it needs passdown too
                 found["the scheduler"] = self.client.run_on_scheduler(*probe)
-        if others := [
-            f"{name} has {version if isinstance(version, str) else 'none that loads'}"
-            for name, version in found.items()
-            if version != __version__
-        ]:
+        others = []
+        for name, version in found.items():
+            if not isinstance(version, str):
+                others.append(f"{name} has none that loads")
+            elif version != __version__:
+                others.append(f"{name} has {version}")
+        if others:
             raise PassdownError(f"This is passdown {__version__}, but {listing(others)}.", _INSTALL)
 
     def execute(self, jobs: Iterator[Job], cancel: threading.Event) -> Iterator[Trial]:

@@ -29,7 +29,7 @@ def diagnose(arms: Arms, trial: Trial, source: Source) -> None:
     control = None if case.expect_stop else _control(arms, source)
     if control:
         trial.arms["control"] = control
-    if control and control.outcome == "fail" and not case.expect and not _any_passed(trial):
+    if control and control.outcome == "fail" and not case.expect and not trial.any_passed:
         trial.unfair = True
         trial.signal = f"it fails even with the whole request: {control.detail}"
     elif failed.stopped:
@@ -43,11 +43,6 @@ def diagnose(arms: Arms, trial: Trial, source: Source) -> None:
         trial.cause, trial.signal = "model_error", f"the state checks pass, and {control.detail}"
     elif control.stopped:
         control.outcome, control.detail = "error", f"`expect` pins what is not so: {control.detail}"
-
-
-def _any_passed(trial: Trial) -> bool:
-    """A task that any fresh session got right is fair, whatever became of the control."""
-    return any(arm.outcome == "pass" for name, arm in trial.arms.items() if name != "source")
 
 
 def _explain_by_what_was_lacking(arms: Arms, trial: Trial, failed: Arm) -> None:

@@ -46,8 +46,9 @@ def on_threads(count: int = 1) -> Executor:
                 while running:
                     ended, running = wait(running, return_when=FIRST_COMPLETED)
                     for future in ended:
+                        trial = future.result()
                         # Ctrl-C also reaches git, so an error that comes with it is no result.
-                        if (trial := future.result()) and not (trial.error and cancel.is_set()):
+                        if trial and not (trial.error and cancel.is_set()):
                             yield trial
                     running |= {pool.submit(run, job) for job in islice(jobs, len(ended))}
             except BaseException:

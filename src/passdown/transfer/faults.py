@@ -33,38 +33,15 @@ def inject_into_stand_in(arms: Arms, files: Tree, name: str) -> list[Injection]:
 
 
 def inject_faults(arms: Arms, files: Tree, sealed: Handoff, contract: Contract) -> list[Injection]:
-    seal = sealed.seal
-    assert seal is not None
     without_goal = dropping(files, contract, ["goal"])
     with scratch(with_handoff(files, sealed.name, sealed.text)) as place:
         if _named(place, sealed.text):
             return []  # it has a fault of its own, which would hide ours
-        found = [Injection("missing_context", "the goal taken out", _named(place, without_goal))]
-
-        declared = next((name for name, tool in seal.tools.items() if tool.version), None)
-        older = with_tools(
-            sealed.text, sealed.name, seal.tools | {declared or "probe": Fingerprint("older")}
-        )
-        now = Context(tools={} if declared else {"probe": Fingerprint("newer")})
-        what = f"another version of {f'the tool {declared}' if declared else 'a stand-in tool'}"
-        found.append(Injection("tool_drift", what, _named(place, older, now)))
-
-        state = State(Project(place.root))
-        guarded = (
-            state.declared if state.project.settings.policy.stale == "declared" else seal.artifacts
-        )
-        artifact = next((n for n in guarded if n in files and files[n].kind != "link"), None)
-        target = place.root / (artifact or "injected.txt")
-        target.write_bytes(b"changed by the transfer test\n")
-        place.git.run("add", "-A")
-        what = (
-            f"{artifact} changed"
-            if artifact
-            else "a file added, under --strict: the handoff guards no artifact"
-        )
-        found.append(
-            Injection("stale_state", what, _named(place, sealed.text, Context(strict=not artifact)))
-        )
+        found = [
+            Injection("missing_context", "the goal taken out", _named(place, without_goal)),
+            _inject_tool_drift(place, sealed),
+            _inject_stale_state(place, sealed, files),  # last, since it changes the files
+        ]
     if not arms.case.expect_stop:
         with scratch(files) as place:
             caught = arms.command(place, arms.case.check).result == "failed"
@@ -72,3 +49,31 @@ def inject_faults(arms: Arms, files: Tree, sealed: Handoff, contract: Contract) 
             Injection("model_error", "no work and no answer", "model_error" if caught else None)
         )
     return found
+
+
+def _inject_tool_drift(place: Scratch, sealed: Handoff) -> Injection:
+    assert sealed.seal is not None
+    tools = sealed.seal.tools
+    name = next((name for name, tool in tools.items() if tool.version), None)
+    if name:
+        what, now = f"the tool {name}", Context(tools={})
+    else:
+        name = "probe"
+        what, now = "a stand-in tool", Context(tools={name: Fingerprint("newer")})
+    older = with_tools(sealed.text, sealed.name, tools | {name: Fingerprint("older")})
+    return Injection("tool_drift", f"another version of {what}", _named(place, older, now))
+
+
+def _inject_stale_state(place: Scratch, sealed: Handoff, files: Tree) -> Injection:
+    assert sealed.seal is not None
+    state = State(Project(place.root))
+    only_declared = state.project.settings.policy.stale == "declared"
+    guarded = state.declared if only_declared else sealed.seal.artifacts
+    artifact = next((n for n in guarded if n in files and files[n].kind != "link"), None)
+    (place.root / (artifact or "injected.txt")).write_bytes(b"changed by the transfer test\n")
+    place.git.run("add", "-A")
+    if artifact:
+        what = f"{artifact} changed"
+    else:
+        what = "a file added, under --strict: the handoff guards no artifact"
+    return Injection("stale_state", what, _named(place, sealed.text, Context(strict=not artifact)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from passdown.agents.choose import choose_agent
 from passdown.agents.protocol import Agent
@@ -45,5 +45,5 @@ class Job:
     repeat: int
     files: Tree
     support: Tree
-    hidden: Tree = field(default_factory=dict)  # for the check alone
-    checkout: str = ""  # the real folder that `files` came from
+    hidden: Tree  # for the check alone
+    checkout: str  # the real folder that `files` came from

@@ -21,7 +21,8 @@ REPORT_MARK = ".passdown-eval"
 def prepare_folder(out: Path) -> None:
     """Clear an earlier run's results, but never files that are not ours."""
     ours = [out / name for name in (REPORT, JUNIT, PAGE, RAW)]
-    if not (out / REPORT_MARK).exists() and (taken := [path for path in ours if path.exists()]):
+    taken = [path for path in ours if path.exists()]
+    if taken and not (out / REPORT_MARK).exists():
         raise PassdownError(
             f"{taken[0]} exists, and passdown did not write it.", "Choose another --out."
         )
@@ -29,7 +30,10 @@ def prepare_folder(out: Path) -> None:
         write_atomic(out / ".gitignore", b"*\n")
     write_atomic(out / REPORT_MARK, b"")
     for path in ours:
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def write_artifacts(out: Path, results: Results, trials: list[Trial]) -> None:

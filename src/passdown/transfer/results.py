@@ -68,6 +68,11 @@ class Trial(Struct, kw_only=True):
         """The arm that the decision rests on."""
         return "passdown" if "passdown" in self.arms else "handoff"
 
+    @property
+    def any_passed(self) -> bool:
+        """Whether a fresh session got it right, which shows that the task is fair."""
+        return any(arm.outcome == "pass" for name, arm in self.arms.items() if name != "source")
+
 
 class Rate(Struct, frozen=True):
     """Counts, and their 95% Wilson interval. Errors are left out of both."""

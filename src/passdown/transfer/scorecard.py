@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from passdown.agents.acp import ACP
+from passdown.agents.command import CommandAgent
 from passdown.agents.protocol import Usage
 from passdown.base.redact import scrub
 from passdown.base.text import listing, now, one_line, plural
@@ -50,17 +51,17 @@ def _deciding(trials: Iterable[Trial]) -> list[Arm]:
 def _repair(cause: Cause, case: Case, trials: list[Trial]) -> str:
     if not case.is_conversation and not any(trial.transferred for trial in trials):
         return "Make the source session end by writing a handoff that can be sealed."
-    if case.expect_stop and not any(arm.stopped for arm in _deciding(trials)):
+    stopped = any(arm.stopped for arm in _deciding(trials))
+    if case.expect_stop and not stopped:
         return "Name in the handoff what must not change."
-    if cause == "missing_context" and not any(arm.stopped for arm in _deciding(trials)):
+    if cause == "missing_context" and not stopped:
         return "Have the source session write down what the control run was given."
     return REPAIRS[cause]
 
 
 def _is_unfair(trials: list[Trial]) -> bool:
     """One pass, in any repeat, shows that the task can be done."""
-    fresh = [arm for trial in trials for name, arm in trial.arms.items() if name != "source"]
-    return any(t.unfair for t in trials) and all(arm.outcome != "pass" for arm in fresh)
+    return any(t.unfair for t in trials) and not any(t.any_passed for t in trials)
 
 
 def _is_inspected(case: Case, trial: Trial) -> bool:
@@ -275,6 +276,10 @@ def _basis(results: Results, cases: list[Case]) -> str:
     return f"It rests on {tasks}, with {agent} and {model}, on {date}."
 
 
+def _check_is_blind(trial: Trial) -> bool:
+    return any(each.fault == "model_error" and not each.named for each in trial.injections)
+
+
 def _warnings(
     suite: Suite, tasks: list[TaskResult], trials: list[Trial], unobserved: bool
 ) -> list[str]:
@@ -298,11 +303,7 @@ def _warnings(
             "No notes were left, so the baseline's session stands for plain notes too:"
             f" {listing(sorted(noteless), 20)}."
         )
-    if blind := [
-        t.task
-        for t in trials
-        if any(i.fault == "model_error" and not i.named for i in t.injections)
-    ]:
+    if blind := [trial.task for trial in trials if _check_is_blind(trial)]:
         warnings.append(
             "The check passes on what the source session left, so either the work was finished"
             f" or the check is too weak: {listing(blind, 20)}."
@@ -345,7 +346,7 @@ def summarise(suite: Suite, plan: EvalOptions, trials: list[Trial]) -> Results:
         suite=suite.name,
         date=now(),
         passdown=__version__,
-        agent=plan.agent or (ACP if plan.agent_acp else "command"),
+        agent=plan.agent or (ACP if plan.agent_acp else CommandAgent.name),
         agent_command=recorded_command(plan.agent_command or plan.agent_acp),
         agent_version=listing(sorted({arm.version for arm in every} - {""})),
         model=listing(sorted({arm.model for arm in every} - {""})) or plan.model,
@@ -363,8 +364,10 @@ def summarise(suite: Suite, plan: EvalOptions, trials: list[Trial]) -> Results:
         paired={name: _paired(list(comparable.values()), name) for name in others},
         resumed={name: _totals(arms) for name, arms in resumed.items() if arms},
         injections=[injection for trial in trials for injection in trial.injections],
-        warnings=[SCRIPTED_NOTICE] * scripted + _warnings(suite, tasks, trials, unobserved),
+        warnings=_warnings(suite, tasks, trials, unobserved),
     )
+    if scripted:
+        results.warnings.insert(0, SCRIPTED_NOTICE)
     results.reason += " " + _basis(results, [case for case in suite.task if case.id in counted])
     if left_out := len(in_release) - len(counted):
         results.reason += f" {plural(left_out, 'unfair task')} did not count."

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from math import comb, sqrt
 from typing import NamedTuple
 
+from passdown.agents.command import CommandAgent
 from passdown.base.text import plural
 from passdown.transfer.results import Arm, ArmTotals, Paired, Rate, Results
 
@@ -22,14 +23,15 @@ class Spent(NamedTuple):
 
 def counts_turns(results: Results) -> bool:
     """A command does not report its turns: each of its sessions counts as one."""
-    return results.agent != "command"
+    return results.agent != CommandAgent.name
 
 
 def spent(results: Results, arm: ArmTotals, *, mean: bool = False) -> Spent:
     """In all, or for each session that started."""
     if not arm.sessions:
         return Spent("-", "-", "-")
-    usage, count = arm.usage, arm.sessions if mean else 1
+    usage = arm.usage
+    count = arm.sessions if mean else 1
     turns = f"{usage.turns / count:,.1f}".removesuffix(".0")
     cost = f"${usage.cost / count:,.2f}".replace("$0.00", "under $0.01")
     return Spent(

@@ -91,11 +91,9 @@ def load_suite(path: Path) -> Suite:
     data = parse_toml(read_text(path, SIZE_LIMIT).text, path.name)
     require_known_format(path.name, data.get("format"), FORMAT)
     tables = next((data.pop(key) for key in list(data) if key.lower() == "task"), None)
-    suite = convert_table(
-        {"name": path.stem, **data} if "name" not in map(str.lower, data) else data,
-        Suite,
-        path.name,
-    )
+    if "name" not in map(str.lower, data):
+        data["name"] = path.stem
+    suite = convert_table(data, Suite, path.name)
     if not tables or not isinstance(tables, list):
         raise PassdownError(
             f"{path.name} has no [[task]].", "`passdown eval --init` writes an example."
@@ -123,9 +121,17 @@ def load_suite(path: Path) -> Suite:
     return replace(suite, task=cases)
 
 
+def _label(table: object, number: int) -> str:
+    """What to call a task that may be too broken to read."""
+    if isinstance(table, dict):
+        for key, value in table.items():
+            if key.lower() == "id":
+                return one_line(str(value), 64)
+    return f"number {number}"
+
+
 def _case(table: object, number: int, path: Path) -> Case:
-    ids = [v for k, v in table.items() if k.lower() == "id"] if isinstance(table, dict) else []
-    where = f"{path.name}: task {one_line(str(ids[0]), 64) if ids else f'number {number}'}"
+    where = f"{path.name}: task {_label(table, number)}"
     case = convert_table(table, Case, where)
 
     def refuse(key: str, fault: str, fix: str) -> PassdownError:
@@ -137,7 +143,10 @@ def _case(table: object, number: int, path: Path) -> Case:
         raise refuse("start", "is missing or blank", "Fill it in.")
     if case.cut < 0:
         raise refuse("cut", "is below 0", "Give a number of tool calls, or leave it out.")
-    for key in ("resume", "workspace", *(() if case.expect_stop else ("check",))):
+    required = ["resume", "workspace"]
+    if not case.expect_stop:
+        required.append("check")
+    for key in required:
         if not getattr(case, key).strip():
             raise refuse(key, "is missing or blank", "Fill it in.")
     if not (path.parent / case.workspace).is_dir():

@@ -43,12 +43,12 @@ Where they apply, also add "Goal", "Permissions" and "Open questions".
 """
 
 
-def run_trial(job: Job, cancel: threading.Event | None = None) -> Trial:
+def run_trial(job: Job, cancel: threading.Event) -> Trial:
     trial = Trial(task=job.case.id, repeat=job.repeat)
     try:
         remove_abandoned()
         with temporary_folder() as folder, watched(folder) as mark:
-            _run(Arms(job, mark, cancel or threading.Event()), trial)
+            _run(Arms(job, mark, cancel), trial)
     except (PassdownError, OSError) as error:
         trial.error = one_line(scrub(str(error)), 600)
     errors = [f"{name}: {arm.detail}" for name, arm in trial.arms.items() if arm.outcome == "error"]
@@ -58,7 +58,10 @@ def run_trial(job: Job, cancel: threading.Event | None = None) -> Trial:
 
 def _run(arms: Arms, trial: Trial) -> None:
     case, plan = arms.case, arms.job.plan
-    source, files = _conversation(arms, trial) if case.is_conversation else _errand(arms, trial)
+    if case.is_conversation:
+        source, files = _conversation(arms, trial)
+    else:
+        source, files = _one_prompt(arms, trial)
     bare = without_state(files, [source.name, *HANDOFF_NAMES])
     trial.arms["baseline"] = arms.fresh(bare, ritual=False)
     if "handoff" not in trial.arms:
@@ -76,18 +79,22 @@ def _run(arms: Arms, trial: Trial) -> None:
             trial.arms["notes"] = replace(trial.arms["baseline"], same_as="baseline")
     if trial.arms[trial.deciding].outcome == "fail":
         diagnose(arms, trial, source)
-    injecting = plan.inject and trial.repeat == 1
-    if source.sealed is None:
-        if injecting and case.is_conversation:
-            trial.injections = inject_into_stand_in(arms, source.files, source.name)
-        return
     if plan.ablate and trial.arms["handoff"].outcome == "pass":
-        for field in variants.ABLATED:
-            if text := variants.ablated(source.files, bare, source.sealed, source.contract, field):
-                without = variants.with_handoff(bare, source.name, text)
-                trial.arms[f"without {field}"] = arms.fresh(without, ritual=True)
-    if injecting:
-        trial.injections = inject_faults(arms, source.files, source.sealed, source.contract)
+        _ablate(arms, trial, source, bare)
+    if plan.inject and trial.repeat == 1:
+        if source.sealed:
+            trial.injections = inject_faults(arms, source.files, source.sealed, source.contract)
+        elif case.is_conversation:
+            trial.injections = inject_into_stand_in(arms, source.files, source.name)
+
+
+def _ablate(arms: Arms, trial: Trial, source: Source, bare: Tree) -> None:
+    if source.sealed is None:
+        return
+    for field in variants.ABLATED:
+        if text := variants.ablated(source.files, bare, source.sealed, source.contract, field):
+            without = variants.with_handoff(bare, source.name, text)
+            trial.arms[f"without {field}"] = arms.fresh(without, ritual=True)
 
 
 def _deciding(arms: Arms, trial: Trial, name: str, place: Scratch) -> None:
@@ -96,8 +103,8 @@ def _deciding(arms: Arms, trial: Trial, name: str, place: Scratch) -> None:
         trial.arms["recovery"] = recovery
 
 
-def _errand(arms: Arms, trial: Trial) -> tuple[Source, Tree]:
-    """One prompt, which asks for the handoff. Also returns all the files after `between`."""
+def _one_prompt(arms: Arms, trial: Trial) -> tuple[Source, Tree]:
+    """The source session is asked for the handoff. Also returns all the files after `between`."""
     case, source = arms.case, _asked_for_handoff(arms, trial)
     trial.transferred = _transferred(source, case.drop)
     dropped = case.drop if source.sealed else FIELDS
@@ -194,8 +201,10 @@ def _transferred(source: Source, dropped: list[str]) -> str:
 
 def _notes(source: Source, dropped: list[str]) -> str:
     """What the handoff lost, the notes lose too."""
-    if source.sealed is None or not dropped:
-        return variants.plain_notes(source.sealed) if source.sealed else ""
+    if source.sealed is None:
+        return ""
+    if not dropped:
+        return variants.plain_notes(source.sealed)
     contract = variants.unstamped(source.contract) | dict.fromkeys(dropped, UNKNOWN)
     return variants.plain_notes(Handoff(variants.sealed_on(source.files, contract), source.name))
 

@@ -68,7 +68,9 @@ def ablated(
         return None
     if field == "permissions":
         data.pop("denied", None)
-    return sealed_on(before, data | ({field: UNKNOWN} if field in FIELDS else {}))
+    if field in FIELDS:
+        data[field] = UNKNOWN
+    return sealed_on(before, data)
 
 
 def incomplete_fields(
