@@ -117,4 +117,5 @@ def import_offers(project: Project) -> list[str]:
         except PassdownError:
             pass  # `check` says what is wrong with it
     found = dict.fromkeys([*names[:5], *find_lists(project.root)])
-    return [f"passdown import {shlex.quote('./' * n.startswith('-') + n)}" for n in found]
+    paths = [f"./{name}" if name.startswith("-") else name for name in found]
+    return [f"passdown import {shlex.quote(path)}" for path in paths]

@@ -11,13 +11,13 @@ from passdown.cli import output
 from passdown.cli.output import say, talk
 from passdown.cli.task_display import task_json, task_line
 from passdown.importing.tasks import ImportedTasks, adopt_list
-from passdown.project import Project, StrPath
+from passdown.project import Project
 
 _LINES_SHOWN = 30
 
 
-def import_tasks(project: Project, path: StrPath, *, check: str, tag: str, dry_run: bool) -> None:
-    report = adopt_list(project, Path(path), check=check, tag=tag, dry_run=dry_run)
+def import_tasks(project: Project, path: Path, *, check: str, tag: str, dry_run: bool) -> None:
+    report = adopt_list(project, path, check=check, tag=tag, dry_run=dry_run)
     tasks = [task_json(task) for task in report.tasks]
     if output.as_json({"kind": "tasks", **msgspec.structs.asdict(report), "tasks": tasks}):
         return
@@ -44,7 +44,8 @@ def import_tasks(project: Project, path: StrPath, *, check: str, tag: str, dry_r
 
 
 def _summary(report: ImportedTasks) -> str:
-    name = f"{report.source} ({report.format}{f', tag {report.tag}' if report.tag else ''})"
+    tag = f", tag {report.tag}" if report.tag else ""
+    name = f"{report.source} ({report.format}{tag})"
     if not report.tasks:
         return f"{name} holds no tasks. A task is a `- [ ]` line, or a JSON object with a title."
     total, added, updated = len(report.tasks), len(report.added), len(report.updated)

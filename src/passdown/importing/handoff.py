@@ -103,7 +103,8 @@ def _import(source: Project, present: State, target: State, *, dry_run: bool) ->
             keep_if_secret(project.store, decode(project.handoff_path.read_bytes(), name).text)
             write_atomic(project.root / copy, data)
         held = present.authority
-        held = held & given.seal.authority.authority if given.seal else held
+        if given.seal:
+            held &= given.seal.authority.authority
         sealed = write_sealed(target, draft, held, findings)
         moved, findings = [*moved, *sealed.moved], sealed.findings
         project.store.log("import", f"{given.name} as {name}", seal=sealed.seal)
@@ -174,5 +175,6 @@ def _copy_of(project: Project) -> tuple[str, bytes]:
     data = path.read_bytes()
     file = decode(data, path.name, guess=True)
     text, secrets = redact(file.text)
-    data = file.encode(text) if secrets else data
+    if secrets:
+        data = file.encode(text)
     return f"{ORIGINALS}/{path.stem}-{hashlib.sha256(data).hexdigest()[:8]}{path.suffix}", data

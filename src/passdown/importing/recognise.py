@@ -8,7 +8,7 @@ from pathlib import PurePath
 from passdown.base.errors import PassdownError
 from passdown.handoff.foreign.meanings import meaning_of
 from passdown.handoff.foreign.outline import Outline, outline_of
-from passdown.importing.task_lists import is_json, is_lines, json_lists
+from passdown.importing.task_lists import is_json, is_json_lines, json_lists
 from passdown.importing.task_lists.checklist import SPEC_KIT, read_checklist
 from passdown.importing.task_lists.task_files import TASK_FILE, is_story, is_task_file
 from passdown.system.files import parse_json
@@ -20,7 +20,7 @@ _HANDOFF_NAME = r"session|hand.?o(ff|ver)|progress|context|continue"
 def list_format(text: str, name: str) -> str | None:
     """The format's name, if the text is a task list or is plainly meant as one."""
     name = PurePath(name).name.lower()
-    if is_lines(text, name):
+    if is_json_lines(text, name):
         return json_lists.BEADS
     if is_json(text, name) or name.endswith(".json"):
         return _json_format(text, name)
@@ -47,10 +47,13 @@ def _json_format(text: str, name: str) -> str | None:
         return json_lists.FEATURES if named or telling else None
     if data == []:  # no handoff is a list
         return json_lists.FEATURES
-    keys = data if isinstance(data, dict) and not named else ()
-    if any("next" in key.lower() and meaning_of(key) == "next" for key in keys):
+    if isinstance(data, dict) and not named and any(map(_names_next_step, data)):
         return None
     return json_lists.json_format(data, named_as_list=named)
+
+
+def _names_next_step(key: str) -> bool:
+    return "next" in key.lower() and meaning_of(key) == "next"
 
 
 def _tells_how_things_stand(outline: Outline) -> bool:

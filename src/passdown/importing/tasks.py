@@ -66,8 +66,9 @@ def adopt_list(
         source=_source(project.root, file), format=found.format, tag=found.tag, dry_run=dry_run
     )
     found.items = [_cleaned(item, found.notes) for item in found.items]
+    writing = bool(found.items) and not dry_run
     with contextlib.ExitStack() as locks:
-        if writing := bool(found.items) and not dry_run:
+        if writing:
             locks.enter_context(project.store.lock())
             locks.enter_context(only_run(project.store))
         book = TaskBook(project.root)
@@ -93,6 +94,8 @@ def _refuse_bad_template(check: str) -> None:
 
 
 def _filled(template: str, task_id: str) -> str:
+    # An id is letters, digits, `-`, `_` and `.`, and opens with neither `-` nor `.`. It is one
+    # inert word inside any quotes or none, where adding quotes would break the template's own.
     return template.replace("{id_}", re.sub(r"[-.]", "_", task_id)).replace("{id}", task_id)
 
 
@@ -114,7 +117,8 @@ def _cleaned(item: Item, notes: list[str]) -> Item:
 
     whole, details = " ".join(clean(item.title).split()), clean(item.details)
     title = one_line(whole, _TITLE_LIMIT)
-    details = details if title == whole else f"{whole}\n{details}".strip()
+    if title != whole:
+        details = f"{whole}\n{details}".strip()
     if len(details) > DETAILS_LIMIT:
         details = details[: DETAILS_LIMIT - 6] + " [cut]"
         notes.append(f"The details of “{one_line(title, 60)}” are cut; the list has the rest.")
@@ -148,11 +152,17 @@ def _earlier_tasks(book: TaskBook, report: ImportedTasks, rows: list[Listed]) ->
     ]
 
 
+def _list_name(path: Path) -> str:
+    """Many lists are called `tasks`, and their folders tell them apart."""
+    if path.stem == "tasks" and path.parent.name:
+        return path.parent.name
+    return path.stem
+
+
 def _choose_ids(
     book: TaskBook, found: TaskList, source: str, matched: dict[int, Task]
 ) -> list[str]:
-    path = Path(source)
-    ids = Ids(book.tasks, found.tag or (path.stem == "tasks" and path.parent.name) or path.stem)
+    ids = Ids(book.tasks, found.tag or _list_name(Path(source)))
     chosen = {index: task.id for index, task in matched.items()}
     for index, item in enumerate(found.items):  # first, so that no invented id takes a row's own
         if index not in chosen and ids.take(item.id):
@@ -192,17 +202,20 @@ def _merge(book: TaskBook, found: TaskList, report: ImportedTasks, check: str) -
     for index, (item, id_) in enumerate(zip(found.items, ids, strict=True)):
         old = matched.get(index)
         task = copy.copy(old) or Task(format=FORMAT, id=id_, title="", status="open")
-        # An id is letters, digits, `-`, `_` and `.`, and opens with neither `-` nor `.`. It is one
-        # inert word inside any quotes or none, where adding quotes would break the template's own.
         command = _filled(check, id_) or (task.listed.check if task.listed else "")
         row = replace(rows[index], after=links[id_], order=next(places), check=command)
         task.source = report.source
         _update(task, item, row, found.notes)
-        own_check += [id_] if check and task.check != command else []
+        if check and task.check != command:
+            own_check.append(id_)
         report.tasks.append(task)
-        if task != old:
-            changed.append(task)
-            (report.updated if old else report.added).append(id_)
+        if task == old:
+            continue
+        changed.append(task)
+        if old:
+            report.updated.append(id_)
+        else:
+            report.added.append(id_)
     if re.search(r"""-k[ =]*["']?\w*\{id\}""", check) and re.search(r"[-.]", "".join(ids)):
         found.notes.append(
             "No test function's name can hold an id's `-` or `.`, so `-k {id}` may select nothing."

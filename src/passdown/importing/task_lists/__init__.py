@@ -32,7 +32,7 @@ def is_json(text: str, name: str) -> bool:
     return bool(re.match(opening, text) or (name.lower().endswith(".json") and text.strip()))
 
 
-def is_lines(text: str, name: str) -> bool:
+def is_json_lines(text: str, name: str) -> bool:
     """Whether one of the first lines is a whole issue. A conflict marker may come before it."""
     for line in text.lstrip().split("\n", 3)[:3]:
         with contextlib.suppress(PassdownError):
@@ -52,7 +52,7 @@ def _active_tag(path: Path) -> str:
 
 def _read_file(path: Path, tag: str) -> TaskList:
     text = read_text(path, SIZE_LIMIT).text
-    if is_lines(text, path.name):
+    if is_json_lines(text, path.name):
         return json_lists.read_lines(text)
     if is_json(text, path.name):
         data = parse_json(text, path.name)

@@ -11,6 +11,7 @@ from passdown.importing.task_lists.items import Item, State, TaskList
 from passdown.system.files import within_lines
 
 CHECKLIST, SPEC_KIT = "Markdown checklist", "spec-kit"
+MAX_LINES = 100_000
 _MARK = r"(?P<mark> {0,2}[xX✓✔✅~/>!?-]?\ufe0f? {0,2})"
 _BOX = rf"(?:\[{_MARK}\]\*?(?=\s|$|[^\W\d])|(?P<sign>[☐☑☒]))"
 _TICKS = "xX✓✔✅☑☒"
@@ -18,13 +19,12 @@ _BOX_LINE = rf"[ \t>]*+(?:[-*+]|\d{{1,9}}[.)])[ \t]+{_BOX}"
 # What a word processor or a hurried hand makes of `- [ ]`.
 _LOOSE_BULLET = rf"(?m)^([ \t]*+)(?:[•◦▪‣●○·–—][ \t]*+|[-*+]?(?={_BOX}))"
 # A line that opens HTML would hide the list below it from the parser.
-MAX_LINES = 100_000
 _TAG_LINE = r"(?m)^</?[A-Za-z][^\n]*>[ \t]*$"
 _SPEC_ID = r"T\d{2,6}[a-z]?(?:\.\d+)?"
 _LEADING_ID = rf"[*_`\[]{{0,3}}(?P<id>{_SPEC_ID}|TXXX)(?![^\W_])[:.]?[*_`\]]{{0,3}}[:.]?(?:\s+|$)"
 
 
-class Outline(NamedTuple):
+class Checklist(NamedTuple):
     found: TaskList
     headings: list[str]
     share: float  # of the lines that are not headings, those that belong to a task
@@ -40,16 +40,22 @@ def _without_comments(text: str) -> str:
 
 def _dependencies(text: str) -> list[str]:
     clauses = re.findall(r"(?i)\b(?:depends on|blocked by|\(after)\b([^)\n;]{0,400})", text)
+    span = rf"\b({_SPEC_ID})(?:\s?(?:[-–]|\.\.|to|through)\s?(T\d{{2,6}}))?\b"
     after = []
-    for first, last in re.findall(
-        rf"\b({_SPEC_ID})(?:\s?(?:[-–]|\.\.|to|through)\s?(T\d{{2,6}}))?\b", " ; ".join(clauses)
-    ):
-        numbers = range(int(first[1:]), int(last[1:]) + 1) if last and first[1:].isdigit() else ()
-        if 0 < len(numbers) <= 200:
-            after += [f"T{number:0{len(first) - 1}}" for number in numbers]
-        else:
-            after += filter(None, (first, last))
+    for first, last in re.findall(span, " ; ".join(clauses)):
+        after += _ids_between(first, last)
     return after
+
+
+def _ids_between(first: str, last: str) -> list[str]:
+    """All of T001 to T004; only the ends of what is no such range."""
+    if not last:
+        return [first]
+    if first[1:].isdigit():
+        numbers = range(int(first[1:]), int(last[1:]) + 1)
+        if 0 < len(numbers) <= 200:
+            return [f"T{number:0{len(first) - 1}}" for number in numbers]
+    return [first, last]
 
 
 def _item(box: re.Match[str], below: list[str], section: str) -> Item:
@@ -61,11 +67,14 @@ def _item(box: re.Match[str], below: list[str], section: str) -> Item:
         state = "shelved"
     steps = textwrap.dedent(_without_comments("\n".join(map(str.rstrip, below)))).strip()
     steps = re.sub(r"(?m)^([ \t]*+)[*+](?= )", r"\1-", steps)
-    lead = re.match(_LEADING_ID, text)
-    key = re.match(r"\**([A-Z]{1,8}-\d{1,6})\**:", text)
+    title, id_ = text, ""
+    if lead := re.match(_LEADING_ID, text):
+        title, id_ = text[lead.end() :], lead["id"]
+    elif key := re.match(r"\**([A-Z]{1,8}-\d{1,6})\**:", text):
+        id_ = key[1]
     return Item(
-        title=" ".join(text[lead.end() if lead else 0 :].split()),
-        id=lead["id"] if lead else key[1] if key else "",
+        title=" ".join(title.split()),
+        id=id_,
         state=state,
         details="\n".join(filter(None, [section and f"Under: {section}", steps])),
         after=_dependencies(f"{text}\n{steps}"),
@@ -82,7 +91,7 @@ def _reopen_for_open_steps(item: Item, notes: list[str]) -> None:
         notes.append(f"“{title}” is ticked, but is taken as open for its open steps: {left}.")
 
 
-def read_checklist(text: str) -> Outline:
+def read_checklist(text: str) -> Checklist:
     from markdown_it import MarkdownIt
 
     within_lines(text, "The list", MAX_LINES)
@@ -119,4 +128,4 @@ def read_checklist(text: str) -> Outline:
     if 2 * sum(bool(re.fullmatch(_SPEC_ID, item.id)) for item in found.items) > len(found.items):
         found.format = SPEC_KIT
     body = sum(bool(line.strip()) for line in lines) - len(headings)
-    return Outline(found, headings, in_tasks / max(body, 1))
+    return Checklist(found, headings, in_tasks / max(body, 1))

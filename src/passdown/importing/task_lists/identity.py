@@ -62,23 +62,31 @@ def match_rows(
                 matched.update(zip(indexes, free[key], strict=False))
     free = unmatched(lambda row: row.key)
     for index, item in enumerate(items):
-        keys = [] if index in matched else _former_keys(item)
-        if alike := next(filter(None, map(free.get, keys)), None):
-            matched[index] = alike.popleft()
+        if index in matched:
+            continue
+        for former in _former_keys(item):
+            if free[former]:
+                matched[index] = free[former].popleft()
+                break
     return matched
 
 
 def _former_keys(item: Item) -> list[str]:
     """What the row was before it gained an id, or a remark such as `(done in #12)`."""
-    remarks = re.finditer(r" (?:\(|[-–—] |✅)", item.title) if item.state != "open" else ()
-    ends = [len(item.title), *sorted((remark.start() for remark in remarks), reverse=True)]
+    ends = [len(item.title)]
+    if item.state != "open":
+        remarks = re.finditer(r" (?:\(|[-–—] |✅)", item.title)
+        ends += sorted((remark.start() for remark in remarks), reverse=True)
     return [_title_key(item.title[:end]) for end in ends]
 
 
 def _slug(text: str, limit: int) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     slug = "-".join(re.findall(r"[A-Za-z0-9]+", plain))
-    return slug if len(slug) <= limit else slug[: limit + 1].rpartition("-")[0] or slug[:limit]
+    if len(slug) <= limit:
+        return slug
+    whole_words = slug[: limit + 1].rpartition("-")[0]
+    return whole_words or slug[:limit]
 
 
 class Ids:

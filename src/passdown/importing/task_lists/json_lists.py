@@ -11,7 +11,7 @@ from typing import Any
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line
 from passdown.importing.task_lists.epics import flatten_epics
-from passdown.importing.task_lists.items import TaskList
+from passdown.importing.task_lists.items import Item, TaskList
 from passdown.importing.task_lists.records import fields, is_record, read_records, scalar, squashed
 from passdown.system.files import parse_json
 
@@ -35,9 +35,12 @@ _BEADS_KEYS = {"issue_type", "_type", "close_reason"}
 
 
 def _tags(data: object) -> dict[str, list[Any]]:
+    """The rows of each Task Master tag. Empty for any other list."""
+    if not isinstance(data, dict) or _named(data):
+        return {}
     return {
         tag: value["tasks"]
-        for tag, value in (data.items() if isinstance(data, dict) else ())
+        for tag, value in data.items()
         if isinstance(value, dict) and isinstance(value.get("tasks"), list)
     }
 
@@ -53,12 +56,19 @@ def _bare_format(rows: list[Any]) -> str:
 
 def _groups(data: object) -> list[Any]:
     """The rows of every nested list, as in `{"phases": [{"features": [...]}]}`."""
-    if is_record(data) and not _named(data):
-        return [data]
     if named := _named(data):
         return named[1]
-    children = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
-    return [row for child in children for row in _groups(child)]
+    if is_record(data):
+        return [data]
+    return _rows_below(data)
+
+
+def _rows_below(data: object) -> list[Any]:
+    if isinstance(data, dict):
+        data = list(data.values())
+    if not isinstance(data, list):
+        return []
+    return [row for child in data for row in _groups(child)]
 
 
 def _named(data: object) -> tuple[str, list[Any]] | None:
@@ -74,14 +84,15 @@ def _named(data: object) -> tuple[str, list[Any]] | None:
     return max(found, key=lambda pair: any(map(is_record, pair[1])), default=None)
 
 
-def locate_rows(data: object) -> tuple[str, list[Any]]:
+def _locate_rows(data: object) -> tuple[str, list[Any]]:
     """The format and the rows of a list that has no tags."""
     if isinstance(data, list) and any(map(is_record, data)):
         return _bare_format(data), data
     if named := _named(data):
         return named
-    children = list(data.values()) if isinstance(data, dict) else data
-    rows = _groups(children) or (data if isinstance(data, list) else [])
+    rows = _rows_below(data)
+    if not rows and isinstance(data, list):
+        rows = data
     return _bare_format(rows), rows
 
 
@@ -89,23 +100,19 @@ def json_format(data: object, *, named_as_list: bool) -> str | None:
     keys = set(fields(data)) if isinstance(data, dict) else set()
     if keys & _CONTRACT_KEYS:
         return None
-    name, rows = (TASK_MASTER, []) if _is_tagged(data) else locate_rows(data)
-    if named_as_list or (_named(data) and name == PRD):
+    tags, named = _tags(data), _named(data)
+    name, rows = (TASK_MASTER, []) if tags else _locate_rows(data)
+    if named_as_list or (named and name == PRD):
         return name
     if keys & _HANDOFF_KEYS:
         return None
     plain = isinstance(data, list) and any(map(is_record, rows))
     flagged = any(isinstance(row, dict) and "passes" in row for row in rows)
-    return name if plain or flagged or _is_tagged(data) or _named(data) else None
-
-
-def _is_tagged(data: object) -> bool:
-    return bool(_tags(data)) and not _named(data)
+    return name if plain or flagged or tags or named else None
 
 
 def read_json(data: object, name: str, tag: str, active_tag: str) -> TaskList:
-    if _is_tagged(data):
-        tags = _tags(data)
+    if tags := _tags(data):
         tag = tag or next(each for each in (active_tag, "master", *tags) if each in tags)
         if tag not in tags:
             raise PassdownError(
@@ -117,18 +124,26 @@ def read_json(data: object, name: str, tag: str, active_tag: str) -> TaskList:
         if others := [each for each in tags if each != tag]:
             found.notes.append(f"Other tags, which --tag imports: {listing(others)}.")
     else:
-        kind, rows = locate_rows(data)
+        kind, rows = _locate_rows(data)
         found = TaskList(kind)
     places = [(f"row {number}", row) for number, row in enumerate(rows, 1)]
     if found.format == BEADS:
         return _read_issues(found, places)
     read_records(found, places, ranked=found.format != TASK_MASTER)
     if found.format == TASK_MASTER:
-        ids = {item.id for item in found.items}
-        for item in found.items:  # to wait for a subtask is to wait for its task
-            links = [n if n in ids else n.partition(".")[0] or n for n in item.after]
-            item.after = [n for n in links if n != item.id or n in item.after]
+        _link_to_whole_tasks(found.items)
     return found
+
+
+def _link_to_whole_tasks(items: list[Item]) -> None:
+    """To wait for a subtask is to wait for its task, unless that is the one that waits."""
+    ids = {item.id for item in items}
+    for item in items:
+        links = []
+        for name in item.after:
+            task = name.partition(".")[0]
+            links.append(task if task and name not in ids else name)
+        item.after = [name for name in links if name != item.id or name in item.after]
 
 
 def is_issue(row: object) -> bool:
@@ -140,8 +155,10 @@ def is_issue(row: object) -> bool:
 def read_lines(text: str) -> TaskList:
     found, rows = TaskList(BEADS), []
     for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
         try:
-            rows += [(f"line {number}", parse_json(line, "it"))] if line.strip() else []
+            rows.append((f"line {number}", parse_json(line, "it")))
         except PassdownError:
             found.skipped.append(f"line {number}: it is not valid JSON")
     found.notes.append("beads' file can lag behind its database: `bd export` refreshes it.")
@@ -156,9 +173,13 @@ def _read_issues(found: TaskList, rows: list[tuple[str, Any]]) -> TaskList:
             found.skipped.append(f"{place}: a {kind}, not an issue")
             continue
         key = scalar(row.get("id")) or place
-        versions = [*([latest[key]] if key in latest else []), (place, row)]
-        *older, latest[key] = sorted(versions, key=lambda pair: scalar(pair[1].get("updated_at")))
-        found.skipped += [f"{where}: an older version of {key}" for where, _ in older]
+        newer = (place, row)
+        if key in latest:
+            older, newer = sorted(
+                [latest[key], newer], key=lambda v: scalar(v[1].get("updated_at"))
+            )
+            found.skipped.append(f"{older[0]}: an older version of {key}")
+        latest[key] = newer
     live = []
     for key, (place, row) in latest.items():
         if row.get("status") == "tombstone" or row.get("deleted_at"):

@@ -35,7 +35,9 @@ def _break_cycles(links: dict[str, list[str]], notes: list[str]) -> None:
     """
     seen: set[str] = set()
     for start in reversed(links):
-        path = {} if start in seen else {start: iter(links[start][:])}
+        if start in seen:
+            continue
+        path = {start: iter(links[start][:])}
         while path:
             task = next(reversed(path))
             seen.add(task)

@@ -61,12 +61,17 @@ def is_record(row: object) -> bool:
 
 def _progress(row: dict[str, Any]) -> str:
     """The row's word for it. A flag outranks a status, unless that shelves unfinished work."""
-    flag, status = (squashed(scalar(row.get(_first(row, keys)))) for keys in (_FLAGS, _STATUSES))
-    return status if status in _SHELVED and flag not in _FINISHED else flag or status
+    flag = squashed(scalar(row.get(_first(row, _FLAGS))))
+    status = squashed(scalar(row.get(_first(row, _STATUSES))))
+    if status in _SHELVED and flag not in _FINISHED:
+        return status
+    return flag or status
 
 
 def _state(word: str) -> State:
-    return "finished" if word in _FINISHED else "shelved" if word in _SHELVED else "open"
+    if word in _FINISHED:
+        return "finished"
+    return "shelved" if word in _SHELVED else "open"
 
 
 def _links(row: dict[str, Any]) -> tuple[list[str], str, list[str]]:
@@ -125,14 +130,18 @@ def _subtasks(rows: list[Any]) -> str:
 def read_record(row: object) -> Item | None:
     if isinstance(row, str) and row.strip():
         return Item(row.strip())
-    known = fields(row) if isinstance(row, dict) else {}
+    if not isinstance(row, dict):
+        return None
+    known = fields(row)
     title, id_key = _first(known, _TITLES), _first(known, _IDS)
-    if not title or not isinstance(row, dict):
+    if not title:
         return None
     used = {title, id_key, "priority", *_FLAGS, *_STATUSES, *_LINKS}
-    rest = {
-        k: v for k, v in row.items() if (s := squashed(k)) not in used and not _NOISE.fullmatch(s)
-    }
+    rest = {}
+    for key, value in row.items():
+        name = squashed(key)
+        if name not in used and not _NOISE.fullmatch(name):
+            rest[key] = value
     after, parent, related = _links(known)
     return Item(
         title=scalar(known[title]),
@@ -154,16 +163,17 @@ def _priority(row: object) -> float:
 
 def read_records(found: TaskList, rows: Iterable[tuple[str, object]], *, ranked: bool) -> TaskList:
     """Add rows, each with its place in the file. If `ranked`, a lower priority number is first."""
-    read, unknown = [], set()
+    read, statuses = [], set()
     for place, row in rows:
         if item := read_record(row):
             read.append((_priority(row) if ranked else 0, item))
-            unknown.add(_progress(fields(row)) if isinstance(row, dict) else "")
+            if isinstance(row, dict):
+                statuses.add(_progress(fields(row)))
         else:
             found.skipped.append(f"{place}: it has no title, name or description")
     found.items += [item for _, item in sorted(read, key=lambda pair: pair[0])]
     found.notes += [
         f"The status `{word}` is not one we know, and is taken as open."
-        for word in sorted(unknown - _FINISHED - _SHELVED - _OPEN)
+        for word in sorted(statuses - _FINISHED - _SHELVED - _OPEN)
     ]
     return found
