@@ -132,12 +132,15 @@ def test_a_slip_is_the_models_and_recovery_sees_its_own_work_but_no_hidden_test(
     assert "found ['fee.txt']" in recovery["reply"] and "The fee is 2%." in recovery["prompt"]
 
 
-def test_a_file_that_the_source_made_into_a_folder_is_so_in_every_arm(shop):
+@pytest.mark.parametrize("folder", ["fees", "fees/late"])
+def test_a_file_that_the_source_made_into_a_folder_is_so_in_every_arm(shop, folder):
     shop.write("shop/fees", "One file.\n")
-    split = "Path('fees').is_file() and os.remove('fees'); os.makedirs('fees', exist_ok=True)"
-    shop.eval(start=["Go on."], fresh=f"{split}; Path('fees/late').touch()")
+    split = f"Path('fees').is_file() and os.remove('fees'); os.makedirs({folder!r}, exist_ok=True)"
+    shop.eval(start=["Go on."], fresh=f"{split}; Path({folder!r}, 'rate').touch()")
     assert not shop.trial["error"]
-    assert "fees/late" not in shop.trial["arms"]["baseline"]["changed"]
+    arms = shop.trial["arms"]
+    assert f"{folder}/rate" in arms["source"]["changed"]
+    assert arms["baseline"]["changed"] == []
 
 
 def test_a_denied_phrase_is_no_wrong_assumption(shop):

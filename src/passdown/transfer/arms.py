@@ -221,9 +221,16 @@ class Arms:
     @contextmanager
     def workspace(self, files: Tree) -> Iterator[Scratch]:
         """The files, of which those that a conversation left uncommitted are still so."""
-        committed = {name: file for name, file in files.items() if name not in self.uncommitted}
         at_first = without_state(self.job.files, HANDOFF_NAMES)
-        committed |= {name: file for name, file in at_first.items() if name in self.uncommitted}
+        originals = {name: file for name, file in at_first.items() if name in self.uncommitted}
+        # A file may since have become a folder, and nothing in that was committed.
+        were_files = tuple(f"{name}/" for name, file in originals.items() if file.kind != "folder")
+        committed = {
+            name: file
+            for name, file in files.items()
+            if name not in self.uncommitted and not name.startswith(were_files)
+        }
+        committed |= originals
         with scratch(committed) as place:
             place.change(committed, files)
             yield place
