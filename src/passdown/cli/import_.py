@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 
 import click
+from msgspec.structs import asdict
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, one_line, plural
@@ -76,7 +77,7 @@ def import_(
     if check or tag:
         raise PassdownError("--check and --tag are for task lists.", "Leave them out.")
     imported = import_handoff(directory(), file, handoff=handoff, dry_run=dry_run)
-    facts = {name: getattr(imported, name) for name in imported.__struct_fields__}
+    facts = asdict(imported)
     moved = [entry_json(entry) for entry in imported.moved]
     if not output.as_json({"kind": "handoff", **facts, "moved": moved}):
         _show(imported)
