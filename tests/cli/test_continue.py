@@ -14,7 +14,7 @@ from support.repo import PASSDOWN, Repo, handoff
 from support.shell import script
 
 from passdown.base.text import timestamp
-from passdown.records.trail import OPENING
+from passdown.records.words import OPENING
 
 SWEEP = "Delete the expired ones"
 IN_HAND = "it is the work in hand"

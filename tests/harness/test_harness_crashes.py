@@ -156,12 +156,12 @@ def test_work_set_aside_for_its_proof_outlasts_an_ended_run(sealed, name, jobs):
 
 KILLED_SAVING_A_TASK = """
 import os, pathlib, runpy, signal
-replace = pathlib.Path.replace
-def dying(self, target):
-    if target.parent.name == "tasks":
+replace = os.replace
+def dying(source, target):
+    if pathlib.Path(target).parent.name == "tasks":
         os.kill(os.getpid(), signal.SIGKILL)
-    return replace(self, target)
-pathlib.Path.replace = dying
+    return replace(source, target)
+os.replace = dying
 runpy.run_module("passdown", run_name="__main__")
 """
 

@@ -12,7 +12,7 @@ from support.days import files_holding, handed_off, next_briefing, opened, set_p
 from support.host_events import Host
 from support.repo import handoff
 
-from passdown.records.trail import SESSION_BYTES
+from passdown.records.words import SESSION_BYTES
 
 ASKED = "Delete the expired ones, and call it sweep."
 NEXT = handoff(next_step="Document the purge.")

@@ -11,9 +11,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from passdown.system import revision, stat_cache
+from passdown.system import revision
 from passdown.system.git import Git
-from passdown.system.stat_cache import StatCache, stamp
+from passdown.system.stamps import TICK, stamp
+from passdown.system.stat_cache import StatCache
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of last change")
 NAMES = ("tracked.txt", "loose.txt", "src/loose.txt")
@@ -46,7 +47,7 @@ def look(root, folder):
 
 
 def settle():
-    time.sleep(2 * stat_cache.TICK / 1e9)
+    time.sleep(2 * TICK / 1e9)
 
 
 def take_step(root, cache, step, name, text):
@@ -116,7 +117,7 @@ def test_only_what_changed_is_read_again(tmp_path, monkeypatch, in_git):
 
 
 def test_a_file_written_in_this_very_tick_is_not_remembered(tmp_path, monkeypatch):
-    monkeypatch.setattr(stat_cache, "TICK", 3600 * 10**9)
+    monkeypatch.setattr("passdown.system.stamps.TICK", 3600 * 10**9)
     (tmp_path / "new").write_text("one")
     cache = StatCache(tmp_path / "cache", learns=True)
     stamps = {"new": stamp(os.lstat(tmp_path / "new"))}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from passdown.base.text import age_of, one_line, plural
@@ -15,8 +16,9 @@ from passdown.hosts.table import TITLES
 from passdown.records.checkpoints import Work, work_of
 from passdown.records.record import Record, journal_of, records_of
 from passdown.records.threads import Presence, Thread, thread_of, threads_here
-from passdown.records.trail import MESSAGE_BYTES, REQUEST_BYTES, Turn, kept_words
+from passdown.records.trail import Turn
 from passdown.records.transcript import salvage
+from passdown.records.words import MESSAGE_BYTES, REQUEST_BYTES, kept_words
 from passdown.verifier.state import State
 
 _SHORT_REQUEST = 400
@@ -255,8 +257,9 @@ class _StoryPage(Page):
 
     def answer(self, step: _Step, limit: int, *, or_less: bool = False) -> None:
         place = (*step.place, 1)
-        if not self._add(place, answer_line(step.turn, limit)) and or_less:
-            self._add(place, answer_line(step.turn, self._most(place, limit)))
+        line = partial(answer_line, step.turn.answer, finished=step.turn.finished)
+        if not self._add(place, line(limit)) and or_less:
+            self._add(place, line(self._most(place, limit)))
 
     def closings(self, session: int, lines: list[str]) -> None:
         for number, line in enumerate(lines):

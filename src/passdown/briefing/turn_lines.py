@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from passdown.base.text import shortened
-from passdown.briefing.room import bullet
-from passdown.records.trail import REQUEST_BYTES, Turn
+from passdown.briefing.room import bullet, size
+from passdown.records.words import REQUEST_BYTES
 
 SHORT_MESSAGE = 160
 
 
-def told_size(turns: list[Turn]) -> int:
-    """The bytes that these take in a briefing, with the agent's messages shortened."""
-    lines = [request_line(turn.request, REQUEST_BYTES) for turn in turns if turn.request]
-    lines += [answer_line(turn, SHORT_MESSAGE) for turn in turns if turn.answer]
-    return sum(len(line.encode()) + 1 for line in lines)
+def told_size(request: str = "", answer: str = "", *, finished: bool = True) -> int:
+    """The bytes that a turn takes in a briefing, with the agent's message shortened."""
+    lines = []
+    if request:
+        lines.append(request_line(request, REQUEST_BYTES))
+    if answer:
+        lines.append(answer_line(answer, SHORT_MESSAGE, finished=finished))
+    return size(lines)
 
 
 def request_line(request: str, limit: int) -> str:
     return bullet(f'The person asked: "{shortened(request, limit)}"', 2 * REQUEST_BYTES)
 
 
-def answer_line(turn: Turn, limit: int) -> str:
-    lead = "The agent said" if turn.finished else "Its last words"
-    return bullet(f'{lead}: "{shortened(" ".join(turn.answer.split()), limit)}"', 2 * limit)
+def answer_line(answer: str, limit: int, *, finished: bool) -> str:
+    lead = "The agent said" if finished else "Its last words"
+    return bullet(f'{lead}: "{shortened(" ".join(answer.split()), limit)}"', 2 * limit)

@@ -38,7 +38,7 @@ from passdown.records.checkpoints import work_of
 from passdown.records.conversations import PastSession
 from passdown.records.record import TERMINAL
 from passdown.records.threads import threads_here
-from passdown.records.trail import OPENING
+from passdown.records.words import OPENING
 from passdown.sealing.accept import accept
 from passdown.sessions.read_back import read_back
 from passdown.sessions.session import Session, stand_up

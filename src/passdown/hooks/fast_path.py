@@ -17,6 +17,7 @@ from passdown.store.layout import (
     HANDOFF_NAMES,
     HOOKED,
     HOOKS_DOUBLED,
+    QUIET,
     SESSION_VARIABLE,
     SETTINGS,
     find_root,
@@ -210,7 +211,7 @@ def _handle(host: str, event: HookEvent, copy: Copy) -> Reply:
     if gate:
         gate = _follow(gate, event)
         root = gate.root
-        reply = _tool_call(gate, event)
+        reply = _tool_call(gate, event) or _quiet_turn(gate, event)
     if reply is None:
         from passdown.hooks import lifecycle
 
@@ -270,6 +271,14 @@ def _tool_call(gate: SessionRules, event: HookEvent) -> Reply | None:
         touched += decision.reads + decision.writes
     reply.context = "" if event.notes_after else gate.notes_for(touched)
     return reply
+
+
+def _quiet_turn(gate: SessionRules, event: HookEvent) -> Reply | None:
+    if event.kind not in ("prompt", "turn") or not os.path.exists(gate.path(QUIET)):
+        return None
+    from passdown.hooks import quiet_path
+
+    return Reply() if quiet_path.answers(gate, event) else None
 
 
 def _late_notes(gate: SessionRules, event: HookEvent) -> str:

@@ -13,14 +13,14 @@ from passdown.base.text import plural
 from passdown.contract.findings import Finding, stop, stops
 from passdown.handoff.register import REGISTER
 from passdown.handoff.seal import short_hash
-from passdown.hooks import replies, unseen_commands
+from passdown.hooks import prompts, replies, unseen_commands
 from passdown.hosts.events import HookEvent, Reply
 from passdown.project import Project
 from passdown.records.host_process import find_host_process
 from passdown.records.record import Context, Record, load_record, update_record
 from passdown.records.session_rules import SessionRules
 from passdown.records.transcript import is_headless, opening_of
-from passdown.sessions import turns, unforeseen
+from passdown.sessions import next_turn, turns, unforeseen
 from passdown.sessions.session import Session, briefed_now, stand_up
 from passdown.store import journal
 from passdown.store.layout import (
@@ -94,7 +94,7 @@ def _first_event(host: str, event: HookEvent, root: str) -> tuple[Session, Reply
     if event.kind == "before":
         _watch(session)
         return session, Reply(context="" if event.subagent else session.briefing)
-    if event.kind == "prompt" and not replies.reason_to_accept(event.text):
+    if event.kind == "prompt" and not prompts.reason_to_accept(event.text):
         _watch(session)
         return session, _both(_opening(session, event), _request(session, event))
     return session, _HANDLERS[event.kind](session, event)
@@ -251,8 +251,8 @@ def _request(session: Session, event: HookEvent) -> Reply:
     """A prompt is the person's request, unless it is addressed to passdown."""
     if event.subagent:
         return Reply()
-    rule = "" if session.record.context.headless else replies.rule_to_remember(event.text)
-    winds_down = replies.asks_to_wind_down(event.text)
+    rule = "" if session.record.context.headless else prompts.rule_to_remember(event.text)
+    winds_down = prompts.asks_to_wind_down(event.text)
     turns.note_request(session, "" if rule or winds_down else event.text)
     if rule:
         return replies.remember(session, rule)
@@ -263,7 +263,7 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
     record = session.record
     if event.subagent or not record.context.attended:
         return Reply()
-    if reason := replies.reason_to_accept(event.text):
+    if reason := prompts.reason_to_accept(event.text):
         turns.note_request(session, "")
         reply = _both(_watch(session), replies.accept(session, reason))
         if not unseen_commands.were_just_accepted(record := session.record):
@@ -274,15 +274,15 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
         again = _verify_again(session, event)
         news = _both(_news(record, again, event), _watch(again))
         return _both(news, _request(again, event))
+    began = next_turn.moment(session)
     # Some hosts send our own request for a handoff back as a prompt.
     echoed = record.sent and record.sent == turns.digest_of_prompt(event.text)
     reply = Reply() if echoed else _request(session, event)
-    snapshot = session.state.read_files
-    turns.begin_turn(session, snapshot)
+    turns.begin_turn(session)
     if not event.actions:  # else it is the call of a skill, in the middle of a turn
-        reply = _both(
-            Reply(context=unforeseen.watch(session.project, session.record, snapshot)), reply
-        )
+        untold = unforeseen.watch(session.project, session.record, session.files_now)
+        reply = _both(Reply(context=untold), reply)
+        next_turn.mark_quiet(session, began)
     if event.source == "compact":
         return _both(Reply(context=session.briefing_on("compaction")), reply)
     return reply
@@ -311,7 +311,11 @@ def _turn(session: Session, event: HookEvent) -> Reply:
     if event.subagent:
         return Reply()
     message = None if event.cut_off else event.text
+    began = next_turn.moment(session)
+    worked = turns.has_worked(session)
     ending = turns.end_turn(session, message, may_ask=event.can_ask, background=event.background)
+    if worked and not (ending.request or ending.notice or event.background):
+        next_turn.get_ready(session, began)
     return Reply(request=ending.request, notice=ending.notice)
 
 

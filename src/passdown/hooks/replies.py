@@ -1,8 +1,6 @@
-"""A person's whole prompt as a command to passdown: accept, wind down, or remember a rule."""
+"""Do what a person's prompt tells passdown to: accept, wind down, or remember a rule."""
 
 from __future__ import annotations
-
-import re
 
 from passdown.base.errors import PassdownError
 from passdown.base.redact import scrub
@@ -14,26 +12,6 @@ from passdown.project import Project
 from passdown.sessions import due
 from passdown.sessions.session import Session
 from passdown.store.layout import SETTINGS
-
-_QUOTES = r"[\s`\"']*"
-_ACCEPT = rf"(?i){_QUOTES}passdown\s+accept(?:\s+--reason[\s=]+(.*?))?[\s`\"'.!]*"
-_WINDDOWN = rf"(?i){_QUOTES}(?:passdown\s+|[/$](?:passdown:)?)wind[ -]?down[\s`\"'.!]*"
-_REMEMBER = r'(?i)(")?remember[:：][ \t]*(\S[^\n]*)(?(1)")'
-
-
-def reason_to_accept(prompt: str) -> str:
-    """Blank unless the prompt is an acceptance."""
-    found = re.fullmatch(_ACCEPT, prompt[:1000])
-    return (found[1] or "accepted in the chat") if found else ""
-
-
-def asks_to_wind_down(prompt: str) -> bool:
-    return re.fullmatch(_WINDDOWN, prompt[:1000]) is not None
-
-
-def rule_to_remember(prompt: str) -> str:
-    found = re.fullmatch(_REMEMBER, prompt.strip())
-    return found[2] if found else ""
 
 
 def accept(session: Session, reason: str, *, commands: bool = True) -> Reply:

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from passdown.base.sizes import MEGABYTE
 from passdown.hosts.events import text_at
 from passdown.hosts.values import decode
-from passdown.system.files import MEGABYTE
 
 _LONGEST_ROW = 8 * MEGABYTE
 

@@ -1,14 +1,9 @@
-"""Count an interactive session's turns and tokens from its host's transcript.
-
-Each count goes on from the last, so a long transcript is read once.
-"""
+"""An interactive session's turns and tokens, as counted from its host's transcript."""
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict
 
-from passdown.hosts.transcript import Fact, JsonLines
-from passdown.hosts.values import storable
-from passdown.records.transcript import facts
+from passdown.records.transcript import count_on
 
 
 class TokenCount(Struct, frozen=True, omit_defaults=True):
@@ -22,27 +17,4 @@ class TokenCount(Struct, frozen=True, omit_defaults=True):
 
 
 def tallied(path: str, so_far: TokenCount) -> TokenCount:
-    count = so_far
-    lines = JsonLines(path, so_far.offset)
-    for fact in facts(lines, holding=b"oken"):  # "token" or "Token"
-        if fact.tokens:
-            count = _with_answer(count, fact)
-        if fact.limit_used is not None:
-            count = replace(count, limit_used=fact.limit_used)
-    return replace(count, offset=lines.offset)
-
-
-def _with_answer(count: TokenCount, fact: Fact) -> TokenCount:
-    answer = storable(fact.answer[:200])
-    last_answer, last_tokens = count.last
-    if answer and answer == last_answer:
-        # An answer is written again for each of its blocks, and when it is updated.
-        count = replace(count, turns=count.turns - 1, tokens=count.tokens - last_tokens)
-    return replace(
-        count,
-        turns=count.turns + 1,
-        tokens=count.tokens + fact.tokens,
-        last=(answer, fact.tokens),
-        context=fact.context or count.context,
-        first_context=count.first_context or fact.context,
-    )
+    return TokenCount(**count_on(path, asdict(so_far)))

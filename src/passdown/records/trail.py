@@ -8,25 +8,17 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from passdown.base.redact import scrub
 from passdown.base.text import now, shortened
 from passdown.records.record import Record, load_record, session_file
+from passdown.records.words import OLDER_MESSAGE_BYTES, SESSION_BYTES, kept_request
 from passdown.store import journal
 from passdown.store.layout import BRIEFING, SESSIONS, TRAIL, TRAIL_AWAY, TRAIL_CALLS
 from passdown.store.store import Store
 from passdown.system.atomic import sweep_temporaries
 from passdown.system.files import encode_json
 
-REQUEST_BYTES = 4000
-MESSAGE_BYTES = 1500
-COMMAND_BYTES = 300
-SESSION_BYTES = 32_000
 SESSIONS_KEPT = 30
-_OLDER_MESSAGE_BYTES = 300
 _COMMANDS_KEPT = 5
-_SCRUBBED = 40_000  # characters at each end of a huge text, well past what is kept of it
-# `passdown continue` begins a session with this. It arrives as a prompt, and is not the person's.
-OPENING = "Continue the work that passdown's briefing describes."
 
 
 class Turn(Struct, omit_defaults=True):
@@ -52,22 +44,12 @@ class Trail(Struct, omit_defaults=True):
         return self.turns[-1] if self.turns and not self.turns[-1].finished else None
 
     def begin(self, request: str, branch: str) -> Turn:
-        if request.lstrip().startswith(OPENING):
-            request = ""
-        turn = Turn(now(), branch, kept_words(request, REQUEST_BYTES))
+        turn = Turn(now(), branch, kept_request(request))
         for earlier in self.turns:
             if (earlier.request, earlier.branch) == (turn.request, branch):
                 earlier.request = ""
         self.turns.append(turn)
         return turn
-
-
-def kept_words(text: str, limit: int) -> str:
-    """Secrets go before the text is cut, since half of one would not be recognised."""
-    text = text.strip()
-    if len(text) > 2 * _SCRUBBED:
-        text = f"{text[:_SCRUBBED]}\n{text[-_SCRUBBED:]}"
-    return shortened(scrub(text), limit)
 
 
 def _name(key: str, file: str) -> str:
@@ -120,7 +102,7 @@ def _bound(trail: Trail) -> None:
         turn.failed = dict(list(turn.failed.items())[-_COMMANDS_KEPT:])
         turn.background = list(dict.fromkeys(turn.background))[-_COMMANDS_KEPT:]
     for turn in trail.turns[:-2]:
-        turn.answer = shortened(turn.answer, _OLDER_MESSAGE_BYTES)
+        turn.answer = shortened(turn.answer, OLDER_MESSAGE_BYTES)
     trail.turns = [t for t in trail.turns if _is_worth_keeping(t) or t is trail.under_way]
     excess = len(encode_json(trail)) - SESSION_BYTES
     # The person's words outlast the agent's, and the day's first requests often set its rules.

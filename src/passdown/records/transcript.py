@@ -1,16 +1,16 @@
-"""What a session's transcript says: its last words, its failed commands, and where it began."""
+"""What a session's transcript says: its last words, failed commands and tokens, and its folder."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
+from passdown.base.sizes import MEGABYTE
 from passdown.hosts.table import HOSTS
 from passdown.hosts.transcript import Fact, JsonLines
 from passdown.hosts.values import storable
-from passdown.system.files import MEGABYTE
 
 _WINDOW = 2 * MEGABYTE  # of a long transcript, only this much of one end is read
 
@@ -74,3 +74,30 @@ def opening_of(path: str) -> Fact:
         if fact.folder or lines.offset > _WINDOW:
             return fact
     return Fact()
+
+
+def count_on(path: str, so_far: Mapping[str, Any]) -> dict[str, Any]:
+    """Go on from the fields of a `TokenCount`, so that a long transcript is read once."""
+    count = dict(so_far)
+    lines = JsonLines(path, count["offset"])
+    for fact in facts(lines, holding=b"oken"):  # "token" or "Token"
+        if fact.tokens:
+            _count_answer(count, fact)
+        if fact.limit_used is not None:
+            count["limit_used"] = fact.limit_used
+    count["offset"] = lines.offset
+    return count
+
+
+def _count_answer(count: dict[str, Any], fact: Fact) -> None:
+    answer = storable(fact.answer[:200])
+    last_answer, last_tokens = count["last"]
+    if answer and answer == last_answer:
+        # An answer is written again for each of its blocks, and when it is updated.
+        count["tokens"] -= last_tokens
+    else:
+        count["turns"] += 1
+    count["tokens"] += fact.tokens
+    count["last"] = (answer, fact.tokens)
+    count["context"] = fact.context or count["context"]
+    count["first_context"] = count["first_context"] or fact.context

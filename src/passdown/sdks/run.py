@@ -21,7 +21,7 @@ from passdown.handoff.seal import short_hash
 from passdown.project import Project
 from passdown.records.host_process import this_process
 from passdown.records.record import SDK, Context, Record, journal_of, records_of
-from passdown.records.trail import MESSAGE_BYTES, kept_words
+from passdown.records.words import MESSAGE_BYTES, kept_words
 from passdown.sdks.actions import Arguments, Does, actions_of
 from passdown.sdks.conversations import Conversations
 from passdown.sdks.handoff_prompt import handoff_from, handoff_prompt

@@ -11,8 +11,11 @@ from passdown.base.text import listing, one_line, plural
 from passdown.briefing.turn_lines import told_size
 from passdown.handoff.instructions import rewrite_request, what_is_in_force
 from passdown.project import Project
+from passdown.records.quiet import Leeway
 from passdown.records.record import Gathered, Record
 from passdown.records.threads import threads_known_to
+from passdown.records.trail import Turn
+from passdown.records.words import SESSION_BYTES
 from passdown.sessions.trail import record_handoff_asked
 from passdown.store import journal
 from passdown.system.commits import Commit, commits_after, own_email
@@ -94,10 +97,8 @@ def why_overdue(project: Project, record: Record, *, changed_files: bool) -> str
     progress = record.progress
     if reason := _commits_reason(progress.gathered):
         return reason
-    threads = threads_known_to(project, record) if record.keeps_trail else []
-    turns = [turn for thread in threads for turn in thread.turns]
-    asked_at = max((n for n, turn in enumerate(turns) if turn.handoff_asked), default=-1)
-    if told_size(turns[asked_at + 1 :]) > TRAIL_BYTES:
+    turns = _turns_known_to(project, record)
+    if _trail_room(turns) < 0:
         return "more has been said since the last one than a briefing can hold"
     if record.keeps_trail and not (turns or changed_files):  # there is nothing to hand over
         return ""
@@ -108,6 +109,37 @@ def why_overdue(project: Project, record: Record, *, changed_files: bool) -> str
     if tally.limit_used >= LIMIT_PERCENT and not record.limit_met:
         return "the usage limit is near"
     return ""
+
+
+def _turns_known_to(project: Project, record: Record) -> list[Turn]:
+    threads = threads_known_to(project, record) if record.keeps_trail else []
+    return [turn for thread in threads for turn in thread.turns]
+
+
+def _trail_room(turns: list[Turn]) -> int:
+    asked_at = max((n for n, turn in enumerate(turns) if turn.handoff_asked), default=-1)
+    since = turns[asked_at + 1 :]
+    return TRAIL_BYTES - sum(told_size(t.request, t.answer, finished=t.finished) for t in since)
+
+
+def leeway(state: State, record: Record) -> Leeway | None:
+    """How far talk alone may go before a handoff could be due. None if one may be due already."""
+    progress = record.progress
+    policy = record.settings.policy.winddown
+    has_unasked_work = progress.work not in ("", progress.asked_about)
+    if record.limit_met or (policy == "session" and has_unasked_work):
+        return None
+    words = SESSION_BYTES
+    if policy == "due":
+        if why_due(state, record, changed_files=bool(progress.work)):
+            return None
+        words = _trail_room(_turns_known_to(state.project, record))
+    return Leeway(
+        words=words,
+        least_context=progress.gathered.context,
+        most_context=progress.gathered.context + CONTEXT_TOKENS,
+        limit_percent=LIMIT_PERCENT,
+    )
 
 
 def guide(state: State) -> str:

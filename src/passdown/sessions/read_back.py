@@ -16,14 +16,12 @@ from passdown.records.conversations import Exchange, PastSession, conversations_
 from passdown.records.host_process import may_run_in
 from passdown.records.record import Context, Record, load_record, recent_records, save_record
 from passdown.records.trail import (
-    COMMAND_BYTES,
-    MESSAGE_BYTES,
     SESSIONS_KEPT,
     Trail,
-    kept_words,
     load_trail,
     save_trail,
 )
+from passdown.records.words import COMMAND_BYTES, MESSAGE_BYTES, kept_words
 from passdown.sessions.session import new_record
 from passdown.store import journal
 from passdown.store.layout import KEPT, SESSIONS, session_key

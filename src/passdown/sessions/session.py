@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from passdown.briefing.compose import Occasion
     from passdown.sealing.draft import Source
     from passdown.sealing.write import Sealed
+    from passdown.system.revision import Snapshot
     from passdown.verifier.state import State
 
 _OLD_RISKS = 60  # the newest; the pre-tool hook reads them all
@@ -89,6 +90,10 @@ class Session(Report):
         from passdown.verifier.state import State
 
         return State(self.project, self._record.context)
+
+    def files_now(self) -> Snapshot:
+        """Read once, and not before something needs them."""
+        return self.state.read_files()
 
     @property
     def record(self) -> Record:

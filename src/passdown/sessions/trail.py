@@ -12,15 +12,13 @@ from passdown.project import Project
 from passdown.records.record import Record
 from passdown.records.threads import follow_branch, thread_of
 from passdown.records.trail import (
-    COMMAND_BYTES,
-    MESSAGE_BYTES,
     Trail,
     Turn,
-    kept_words,
     load_trail,
     save_trail,
 )
 from passdown.records.transcript import salvage
+from passdown.records.words import COMMAND_BYTES, MESSAGE_BYTES, kept_words
 
 
 def _obey_trail_setting(project: Project, record: Record) -> None:

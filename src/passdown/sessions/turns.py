@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
@@ -21,12 +20,11 @@ from passdown.records.record import (
     session_file,
 )
 from passdown.records.tokens import tallied
-from passdown.records.trail import kept_words
+from passdown.records.words import kept_words
 from passdown.sessions import due, unforeseen
 from passdown.sessions.session import Session, take_entries
 from passdown.sessions.trail import record_answer, record_request
 from passdown.store import journal
-from passdown.system.revision import Snapshot
 
 if TYPE_CHECKING:
     from passdown.sealing.write import Sealed
@@ -51,27 +49,36 @@ def note_request(session: Session, request: str) -> None:
         record_request(session.project, record, request)
 
 
-def begin_turn(session: Session, snapshot: Callable[[], Snapshot]) -> None:
-    """What a person changed between turns is not the session's work."""
-    project = session.project
-    state = session.state
+def begin_turn(session: Session) -> None:
     with session.updating() as record:
-        _checkpoint(session, record, snapshot)  # an interrupted turn had none of its own
-        record.progress.turn = project.store.save_snapshot(snapshot())
+        _checkpoint(session, record)  # an interrupted turn had none of its own
         record.ended = ""
-        take_entries(record, state)
+        start_from_now(session, record)
+
+
+def start_from_now(session: Session, record: Record) -> None:
+    """Hold the lock. What a person has changed since the last turn is not the session's work."""
+    state = session.state
+    record.progress.turn = session.project.store.save_snapshot(session.files_now())
+    take_entries(record, state)
     if (text := state.history.current) is state.handoff and text is not None:
         state.history.remember(text, settled=state.reviewed)  # the agent may now overwrite it
 
 
-def _checkpoint(session: Session, record: Record, snapshot: Callable[[], Snapshot]) -> None:
+def has_worked(session: Session) -> bool:
+    """Since its last checkpoint."""
+    record = session.record
+    return bool(journal_of(session.project.store, record, record.progress.offset).effects())
+
+
+def _checkpoint(session: Session, record: Record) -> None:
     if record.earlier_bases and (seal := session.state.seal) and seal.id in record.earlier_bases:
         _return_to(record, seal)
     if record.settings.policy.winddown == "due":
         rows = journal_of(session.project.store, record, record.progress.offset)
         if rows.effects():
             due.gather(session.state, record, rows)
-    checkpoint(session.project, record, snapshot)
+    checkpoint(session.project, record, session.files_now)
 
 
 def _return_to(record: Record, seal: Seal) -> None:
@@ -97,14 +104,13 @@ def end_turn(
     project = session.project
     if not session.record.context.attended:
         return TurnEnd()
-    snapshot = cache(project.snapshot)
     with session.updating() as record:
         # The checkpoint is slow and may fail, so the answer goes first. Only after a wind-down
         # must it wait, to learn whether the work went on.
         if message is not None and not record.wound_down:
             record_answer(project, record, message, background)
         if not record.blocked:
-            _checkpoint(session, record, snapshot)
+            _checkpoint(session, record)
         if message is not None and record.wound_down:
             record_answer(project, record, message, background)
         if message is not None:
@@ -113,7 +119,7 @@ def end_turn(
             journal.append(session_file(project.store, record), journal.EFFECT, "background")
     if record.blocked:
         return TurnEnd()
-    changed = unforeseen.review(project, record, snapshot)
+    changed = unforeseen.review(project, record, session.files_now)
     ending = _seal_or_ask(session, record, background, may_ask=may_ask)
     return _with_warning(session, ending, changed, may_ask=may_ask) if changed else ending
 

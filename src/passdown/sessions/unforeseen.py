@@ -45,6 +45,11 @@ def _save(project: Project, record: Record, watched: Watched) -> bool:
     return project.store.write(session_file(project.store, record, WATCHED), watched)
 
 
+def denied_globs(record: Record) -> list[str]:
+    rules = map(split_rule, record.held.deny)
+    return [glob or "**" for kind, glob in rules if kind == "write"]
+
+
 def _denying(globs: list[str], path: str, project: Project) -> str:
     """The first glob that covers the path."""
     return next((glob for glob in globs if Write(path).touches(glob, str(project.root))), "")
@@ -90,8 +95,7 @@ def watch(project: Project, record: Record, snapshot: Callable[[], Snapshot]) ->
 def _as_now(
     project: Project, record: Record, snapshot: Callable[[], Snapshot], old: Watched | None
 ) -> Watched:
-    denied = map(split_rule, record.held.deny)
-    globs = [glob or "**" for kind, glob in denied if kind == "write"]
+    globs = denied_globs(record)
     uncommitted = [] if _settings_are_committed(project) else [SETTINGS]
     if globs:
         uncommitted += [path for path in snapshot().uncommitted if _denying(globs, path, project)]

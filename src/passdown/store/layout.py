@@ -62,6 +62,7 @@ TRAIL_AWAY = "trail-away.json"  # during a turn, a copy of the trail in another 
 BRIEFING = "briefing.json"
 CHECKOUTS = "checkouts.json"
 WATCHED = "watched.json"
+QUIET = "quiet.json"
 HOOKED = "hooked"
 SHOWN = "shown-"
 ASKED = "asked-"
@@ -86,6 +87,7 @@ CACHES = (
     REPORT_PAGE,
     f"{SESSIONS}/*/{RULES}",
     f"{SESSIONS}/*/{BRIEFING}",
+    f"{SESSIONS}/*/{QUIET}",
 )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from passdown.system.files import MEGABYTE
+from passdown.base.sizes import MEGABYTE
 from passdown.system.git import Git, GitError
 
 MOST_COMMITS = 300

@@ -8,12 +8,14 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from itertools import chain
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, printable
-from passdown.system.files import MEGABYTE
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 TIMEOUT = 300
 OLDEST_VERSION = (2, 32)  # which brought `git apply --cached --3way`
@@ -89,13 +91,19 @@ def _literal(paths: list[str]) -> list[str]:
 class Git:
     """git, run in the project's folder. Paths in and out are relative to that folder."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
-        self.folder = folder
+    def __init__(self, folder: str | Path, env: Mapping[str, str] | None = None) -> None:
+        self._folder = folder
         self.env = {**clean_environment(), "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
         for mode in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):  # our pathspecs say how they are meant
             self.env.pop(f"GIT_{mode}_PATHSPECS", None)
         self.options: tuple[str, ...] = ()
         self.detached = False  # so that Ctrl-C, or our own death, does not stop it halfway
+
+    @property
+    def folder(self) -> Path:
+        from pathlib import Path  # not above, since the hooks' quiet path does without it
+
+        return Path(self._folder)
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         for pause in _LOCK_PAUSES:
@@ -111,7 +119,7 @@ class Git:
         try:
             done = subprocess.run(
                 ["git", *self.options, *args],
-                cwd=self.folder,
+                cwd=self._folder,
                 env=self.env,
                 input=stdin,
                 capture_output=True,
@@ -159,6 +167,11 @@ class Git:
         thread = threading.Thread(target=work, daemon=True)
         thread.start()
         return wait
+
+    def start_status(self) -> Callable[[], bytes]:
+        """Every path here that differs from HEAD, named from the top of the worktree."""
+        flags = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=untracked")
+        return self.start("status", *flags, "--", ".")
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return os.fsdecode(self.run(*args, stdin=stdin)).strip()
@@ -234,7 +247,7 @@ class Git:
         try:
             with subprocess.Popen(
                 command,
-                cwd=self.folder,
+                cwd=self._folder,
                 env=self.env,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -7,7 +7,6 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from pathlib import Path
 
 from passdown.base.errors import PassdownError
 
@@ -15,8 +14,9 @@ _HELD: set[tuple[int, int, str]] = set()  # each process, thread and file
 
 
 @contextlib.contextmanager
-def locked(path: Path, timeout: float) -> Iterator[None]:
+def locked(path: str | os.PathLike[str], timeout: float) -> Iterator[None]:
     """A thread that holds the lock may take it again."""
+    path = os.fspath(path)
     holder = (os.getpid(), threading.get_ident(), os.path.realpath(path))
     if holder in _HELD:
         yield
@@ -29,7 +29,7 @@ def locked(path: Path, timeout: float) -> Iterator[None]:
         yield
 
 
-def _take_if_free(path: Path, release: contextlib.ExitStack) -> bool:
+def _take_if_free(path: str, release: contextlib.ExitStack) -> bool:
     """The same lock as filelock's, whose import takes longer than starting Python."""
     if sys.platform == "win32":
         return False
@@ -46,7 +46,7 @@ def _take_if_free(path: Path, release: contextlib.ExitStack) -> bool:
     return False
 
 
-def _wait_for(path: Path, timeout: float, release: contextlib.ExitStack) -> None:
+def _wait_for(path: str, timeout: float, release: contextlib.ExitStack) -> None:
     from filelock import FileLock, Timeout
 
     try:

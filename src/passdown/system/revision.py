@@ -17,9 +17,10 @@ from operator import ne
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.system.files import MEGABYTE
+from passdown.base.sizes import MEGABYTE
 from passdown.system.git import Git, join_names, split_names
-from passdown.system.stat_cache import UNREADABLE, StatCache, stamp
+from passdown.system.stamps import stamp
+from passdown.system.stat_cache import UNREADABLE, StatCache
 
 ALGORITHM = "tree-sha256"
 UNTRACKED_LIMIT = 50 * MEGABYTE  # a larger untracked file is known by its size alone
@@ -114,11 +115,13 @@ class Snapshot:
         uncommitted: Collection[str] = (),
         git: Git | None = None,
         cache: StatCache | None = None,
+        git_status: bytes = b"",
     ) -> None:
         self.root = root
         self.files = files  # tracked and untracked
         self.untracked = frozenset(untracked)
         self.uncommitted = frozenset(uncommitted)  # differs from HEAD; holds the untracked too
+        self.git_status = git_status  # as git printed it
         self._git = git
         self._cache = cache
         self._revision = ""
@@ -234,28 +237,32 @@ def _in_index(inner: Git, only: Collection[str] = ()) -> Files:
     return {row[width + 1 :]: row[7 : width - 2] for row in listing}
 
 
-def _index_and_status(inner: Git, prefix: str, own: OwnFiles) -> tuple[Files, dict[str, str]]:
-    flags = ("--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=untracked")
-    pending = inner.start("status", *flags, "--", ".")
+def _index_and_status(inner: Git, own: OwnFiles) -> tuple[Files, bytes]:
+    pending = inner.start_status()
     try:
         files = _in_index(inner)
         for path in own(files):
             del files[path]
     finally:
-        rows = split_names(pending())
-    # A name that ends in a slash is a nested repository.
+        output = pending()
+    return files, output
+
+
+def _status_codes(output: bytes, prefix: str, own: OwnFiles) -> dict[str, str]:
     start = 3 + len(prefix)
-    status = {row[start:]: sys.intern(row[:2]) for row in rows if row[-1] != "/"}
+    # A name that ends in a slash is a nested repository.
+    status = {row[start:]: sys.intern(row[:2]) for row in split_names(output) if row[-1] != "/"}
     for path in own(status):
         del status[path]
-    return files, status
+    return status
 
 
 def snapshot_repository(git: Git, own: OwnFiles, cache: StatCache) -> Snapshot:
     root = git.folder
     with tempfile.TemporaryDirectory(prefix="passdown-") as scratch:
         inner, prefix = scratch_git(git, scratch)
-        files, status = _index_and_status(inner, prefix, own)
+        files, output = _index_and_status(inner, own)
+        status = _status_codes(output, prefix, own)
         edited = {path: code for path, code in status.items() if code[1] != " "}
         found = _look_at(root, edited)
         now = _ids_on_disk(inner, found, files, cache) | found.stand_ins
@@ -268,7 +275,7 @@ def snapshot_repository(git: Git, own: OwnFiles, cache: StatCache) -> Snapshot:
             if submodule.uncommitted - submodule.untracked:
                 files[path] = _blob_id((files[path] + submodule.revision).encode())
     untracked = [path for path in now if edited[path] == "??"]
-    return Snapshot(root, files, untracked, status, git, cache)
+    return Snapshot(root, files, untracked, status, git, cache, output)
 
 
 class _Edited(NamedTuple):

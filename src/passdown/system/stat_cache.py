@@ -10,23 +10,13 @@ from itertools import chain
 from pathlib import Path
 
 from passdown.system.atomic import write_atomic
+from passdown.system.stamps import disk_time, had_settled, stamp
 
-# How long a file's times may stand still while it is written, in nanoseconds.
-TICK = 20_000_000
-COARSE_TICK = 2_000_000_000  # where times are in whole seconds
-_SECOND = 1_000_000_000
 UNREADABLE = "unreadable"  # an id that is never remembered, since the cause may pass
 _LAYOUT = 1  # a cache of another layout fails its checksum, and is made again
 _USER = os.getuid() if hasattr(os, "getuid") else 0  # another may not be able to read the same
 
 Reader = Callable[[list[str]], Mapping[str, str]]
-
-
-def stamp(status: os.stat_result) -> int:
-    """A number that any write to the file changes, unless it comes in the same tick as the last."""
-    return hash(
-        (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_mode)
-    )
 
 
 class StatCache:
@@ -77,15 +67,11 @@ class StatCache:
         return {**known, **fresh}
 
     def _clock(self) -> int | None:
-        """The time by the disk, which on a network need not be ours. None if we may not write."""
         if not self.learns:
             return None
-        try:
+        with contextlib.suppress(OSError):
             self.folder.mkdir(exist_ok=True)  # but not the store, which makes itself
-            os.utime(self.folder)
-            return self.folder.stat().st_mtime_ns
-        except OSError:
-            return None
+        return disk_time(self.folder)
 
 
 def _with_rules(stamps: Mapping[str, int], rules: Mapping[str, str]) -> dict[str, int]:
@@ -102,9 +88,7 @@ def _is_settled(file: str, stamped: int, now: int) -> bool:
         status = os.lstat(file)
     except OSError:
         return False
-    written = max(status.st_mtime_ns, status.st_ctime_ns)
-    tick = TICK if written % _SECOND else COARSE_TICK
-    return stamp(status) == stamped and written + tick < now
+    return stamp(status) == stamped and had_settled(status, now)
 
 
 def _checksum(rules: str, body: bytes) -> bytes:

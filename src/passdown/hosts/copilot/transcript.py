@@ -8,11 +8,11 @@ import os
 import time
 from pathlib import Path
 
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import seconds_of
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import Fact, JsonLines
 from passdown.hosts.values import at, total
-from passdown.system.files import MEGABYTE
 
 _SESSIONS_SEARCHED = 20
 _LONGEST_WAIT = 2  # seconds

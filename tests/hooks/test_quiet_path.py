@@ -1,0 +1,194 @@
+"""The quiet path is a short cut: a session comes to the same with it as without it."""
+
+import json
+import os
+import random
+import re
+import time
+
+import msgspec
+import pytest
+from support.host_events import Host
+from support.repo import Repo, handoff
+
+from passdown.hooks import quiet_path
+from passdown.records.record import load_record
+from passdown.records.trail import load_trail
+from passdown.store import layout
+from passdown.store.store import Store
+
+SETTINGS = '[permissions]\ndeny = ["write:.env", "write:db/**"]\n[policy]\nwinddown = "{}"\n'
+DAMAGE = [b"", b"[]", b'{"format":1,"data":{"turns":[7]}}', b"[" * 9999]
+KEY = layout.session_key("claude", "s1")
+
+
+@pytest.fixture
+def quiet_answers(monkeypatch):
+    """The kind of each event that the quiet path has answered."""
+    answered, answers = [], quiet_path.answers
+
+    def watched(rules, event):
+        if result := answers(rules, event):
+            answered.append(event.kind)
+        return result
+
+    monkeypatch.setattr(quiet_path, "answers", watched)
+    monkeypatch.setattr("passdown.system.stamps.TICK", 0)  # one disk, so its own clock suffices
+    return answered
+
+
+class Window(Host):
+    """A session in a project of its own. Unless `quiet`, it is denied the short cut."""
+
+    def __init__(self, folder, policy="due", quiet=True):
+        repo = Repo.create(folder / "project")
+        repo.write("passdown.toml", SETTINGS.format(policy))
+        repo.write(".gitignore", ".env\n")
+        repo.write(".env", "A=0\n")
+        repo.write("db/schema.sql", "0\n")
+        repo.commit()
+        repo.seal()
+        repo.commit()
+        self.transcript = folder / "transcript.jsonl"
+        self.transcript.touch()
+        super().__init__(repo, transcript_path=str(self.transcript))
+        self.store = Store(repo.path)
+        self.quiet = quiet
+        self.said = []
+        self.context_tokens = 20_000
+        self.start()
+
+    def send(self, event, **fields):
+        if event in ("UserPromptSubmit", "Stop"):
+            time.sleep(0.012)  # past a tick of the disk's clock
+        if not self.quiet:
+            self.store.remove(f"{layout.SESSIONS}/{KEY}/{layout.QUIET}")
+        result = super().send(event, **fields)
+        if event != "SessionStart":
+            self.said.append(result.output)
+        return result
+
+    def answer(self, text, growth=1000):
+        self.context_tokens = max(1000, self.context_tokens + growth)
+        usage = {"input_tokens": self.context_tokens, "output_tokens": 5}
+        message = {"id": f"m{len(self.said)}", "usage": usage, "content": text}
+        with self.transcript.open("a") as file:
+            file.write(json.dumps({"type": "assistant", "message": message}) + "\n")
+        return self.stop(text)
+
+    def script(self, path, text):
+        self.shell("python generate.py")
+        self.repo.write(path, text)
+
+    def outcome(self):
+        record = load_record(self.store, KEY)
+        trail = load_trail(self.store, record)
+        return {
+            "said": self.said,
+            "turns": [msgspec.structs.replace(turn, time="") for turn in trail.turns],
+            "work": self.store.load_files(record.progress.work),
+            "gathered": record.progress.gathered,
+            "tally": record.tally,
+            "denials": [rule for rule, _ in record.denials],
+        }
+
+
+FILES = ["billing/fees.py", "new.txt", ".env", "db/schema.sql", "db/new.sql"]
+PERSON = [
+    lambda w, n, path: w.repo.write(path, f"{n:05}\n"),
+    lambda w, n, path: (w.repo.path / path).unlink(missing_ok=True),
+    lambda w, n, path: w.repo.commit(f"Mine {n}"),
+    lambda w, n, path: w.repo.git("add", "-A"),
+    lambda w, n, path: w.repo.git("switch", "-qc", f"b{n}"),
+    lambda w, n, path: w.repo.run("note", "constraint", f"Rule {n}", "--deny", f"write:x{n}"),
+    lambda w, n, path: w.repo.run("prune", "--trail"),
+]
+AGENT = [
+    lambda w, n, path: w.write(path, f"by a tool {n}\n"),
+    lambda w, n, path: w.script(path, f"by a script {n}\n"),
+    lambda w, n, path: w.shell("make"),
+    lambda w, n, path: w.shell("git log"),
+    lambda w, n, path: w.fail("cat missing.txt"),
+    lambda w, n, path: w.git("commit", "-qa", "--allow-empty", "-m", f"Work {n}"),
+]
+
+
+def play_a_day(window, seed):
+    chance = random.Random(seed)
+    for n in range(14):
+        if chance.random() < 0.3:
+            chance.choice(PERSON)(window, n, chance.choice(FILES))
+        if chance.random() < 0.9:
+            window.prompt(chance.choice(["Go on.", f"Why {n}?", f"Step {n}: é\n" * 60]))
+        if chance.random() < 0.4:
+            chance.choice(AGENT)(window, n, chance.choice(FILES))
+        if chance.random() < 0.9:
+            answer = chance.choice(["Done.", "", f"Because of {n}. " * 120])
+            window.answer(answer, chance.choice([1000, 1000, 1000, 45_000, -60_000]))
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QUIET_DAYS", "4"))))
+def test_a_day_comes_to_the_same_with_and_without_it(tmp_path, quiet_answers, seed):
+    outcomes = []
+    for quiet in (False, True):
+        assert not quiet_answers
+        window = Window(tmp_path / str(int(quiet)), ("due", "session")[seed % 2], quiet)
+        play_a_day(window, seed)
+        outcomes.append(window.outcome())
+    assert outcomes[0] == outcomes[1]
+    assert quiet_answers
+
+
+def test_the_prompt_after_an_edit_is_quiet_and_keeps_no_secret(tmp_path, quiet_answers):
+    window = Window(tmp_path)
+    window.prompt("Raise the rate.")
+    window.write("billing/fees.py")
+    window.answer("Raised.")
+    assert not quiet_answers
+    window.prompt("Now use DB_PASSWORD=hunter2Xq91zzT for it.")
+    window.answer("It is set.")
+    assert quiet_answers == ["prompt", "turn"]
+    briefing = Host(window.repo, session="s2").start()
+    assert "Now use DB_PASSWORD=[redacted] for it." in briefing
+    assert "It is set." in briefing
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_a_persons_edit_between_turns_is_never_the_agents(tmp_path, quiet_answers, path):
+    window = Window(tmp_path)
+    window.repo.write(path, "first\n")
+    window.turn("Look.")
+    before = os.stat(window.repo.path / path)
+    window.repo.write(path, "other\n")
+    os.utime(window.repo.path / path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    window.prompt("Build it.")
+    window.shell("make")
+    assert window.answer("Built.") == ""
+    assert window.outcome()["work"] is None
+    assert quiet_answers == ["turn"]
+
+
+def test_a_file_written_in_the_same_instant_rules_it_out(tmp_path, quiet_answers, monkeypatch):
+    window = Window(tmp_path)
+    monkeypatch.setattr("passdown.system.stamps.TICK", 3600 * 10**9)
+    window.turn("Look.")
+    window.turn("Look again.")
+    assert not quiet_answers
+
+
+def test_talk_alone_still_makes_a_handoff_due(tmp_path, quiet_answers):
+    window = Window(tmp_path)
+    requests = [window.turn(f"Point {n}. " * 80) for n in range(4)]
+    assert [bool(re.search("more has been said", each)) for each in requests] == [0, 0, 0, 1]
+    assert "turn" in quiet_answers
+    assert "sealed" in window.wind_down(handoff(next_step="Weigh the points."))
+
+
+@pytest.mark.parametrize("name", [layout.QUIET, layout.TRAIL])
+@pytest.mark.parametrize("damage", DAMAGE, ids=range(len(DAMAGE)))
+def test_damage_loses_no_request(tmp_path, quiet_answers, name, damage):
+    window = Window(tmp_path)
+    window.turn("Look.")
+    window.store.path(layout.SESSIONS, KEY, name).write_bytes(damage)
+    assert window.prompt("Rename it.") == ""
+    assert window.outcome()["turns"][-1].request == "Rename it."
