@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from passdown.store.layout import (
     find_worktree,
 )
 from passdown.store.store import Store
+from passdown.system.background import begin
 from passdown.system.branches import detached_branch, rebasing_branch
 from passdown.system.charsets import cache_charsets_in
 from passdown.system.git import Git
@@ -53,6 +55,7 @@ class Project:
         self.stat_cache = StatCache(self.store.folder / CONTENT_IDS)
         cache_charsets_in(self.store.folder / CHARSETS)
         self.settings = settings or load_settings(self.root)
+        self._coming_snapshot: Callable[[], Snapshot] | None = None
         self._chosen = None
         if handoff is not None:
             file = Path(path, handoff)
@@ -171,9 +174,26 @@ class Project:
         return list(dict.fromkeys(own))
 
     def snapshot(self) -> Snapshot:
+        read, self._coming_snapshot = self._coming_snapshot, None
+        return read() if read else self._read_files()
+
+    def _read_files(self) -> Snapshot:
         if self.git:
             return snapshot_repository(self.git, self.own_files, self.stat_cache)
         return snapshot_folder(self.root, self.own_files, self.stat_cache)
+
+    @contextlib.contextmanager
+    def reading_ahead(self) -> Iterator[None]:
+        """Begin a session's next snapshot now, so that git works while Python loads modules."""
+        self.stat_cache.learns = True
+        self.own_files(())  # settles which file is the handoff, before there are two threads
+        self._coming_snapshot = wait = begin(self._read_files)
+        try:
+            yield
+        finally:
+            self._coming_snapshot = None
+            with contextlib.suppress(Exception):  # unused, it must still remove its scratch folder
+                wait()
 
     def files_at(self, commit: str) -> Files | None:
         files = self.git.tree(commit) if self.git else None

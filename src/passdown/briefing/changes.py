@@ -10,7 +10,7 @@ from passdown.base.text import listing, one_line, plural
 from passdown.briefing.room import Page, bullet
 from passdown.contract.fields import texts
 from passdown.handoff.artifacts import file_names_in
-from passdown.system.commits import Commit, Edit
+from passdown.system.commits import Commit
 from passdown.verifier.since import author_of, size_of, subject_of
 from passdown.verifier.state import State
 
@@ -24,7 +24,7 @@ def file_list(state: State, paths: Iterable[str]) -> str:
     """Uncommitted files, each with its size."""
     names = sorted(paths)
     for number, path in enumerate(names[:_FILES_SHOWN]):  # the rest are only counted
-        name = one_line(path, 120) + size_of(state.since.uncommitted.get(path, Edit(path)))
+        name = one_line(path, 120) + state.since.uncommitted_size(path)
         names[number] = name if path in state.snapshot.files else f"{name} (deleted)"
     return listing(names, _FILES_SHOWN)
 
@@ -66,20 +66,16 @@ class Changes:
     @cached_property
     def _other_lines(self) -> list[str]:
         since = self._since
-        loose = [p for p in since.changes if p in since.uncommitted and p not in self._told]
-        apart = [
-            change
-            for path, change in sorted(since.changes.items())
-            if path not in since.uncommitted
-            and path not in self._told
-            and not since.last_commit(path)
-        ]
+        uncommitted = since.uncommitted
+        untold = sorted(path for path in since.changes if path not in self._told)
+        loose = [path for path in untold if path in uncommitted]
+        apart = [path for path in untold if path not in uncommitted and not since.last_commit(path)]
         lines = []
         if loose:
             files = file_list(self._state, loose)
             lines.append(f"Uncommitted changes (do not revert; whose is not known): {files}")
         if apart:
-            names = [f"{one_line(change.path, 120)} ({change.how})" for change in apart]
+            names = [f"{one_line(path, 120)} ({since.changes[path].how})" for path in apart]
             lines.append(f"Not as they were: {listing(names, _FILES_SHOWN)}")
         if since.doubt:
             lines.append(f"This may not be exact: {since.doubt}.")

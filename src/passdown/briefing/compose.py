@@ -152,8 +152,8 @@ class _Briefing:
         if settings.checks:
             lines.append(f"Checks: {', '.join(f'`{check}`' for check in settings.checks)}")
         lines += in_force.goal_lines(state)
-        told = {*state.since.changes, *(self.story.told_files if self.story else ())}
-        if older := state.since.uncommitted.keys() - told:
+        told = self.story.told_files if self.story else ()
+        if older := state.since.uncommitted.difference(state.since.changes, told):
             lines.append(f"Uncommitted work from before (do not revert): {file_list(state, older)}")
         return lines
 

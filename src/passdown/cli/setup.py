@@ -14,6 +14,7 @@ from passdown.cli import output
 from passdown.cli.import_ import import_offers
 from passdown.cli.options import directory, directory_option, json_option, wants_json
 from passdown.cli.output import say, styled
+from passdown.cli.terminal import is_at_terminal
 from passdown.hosts.setup import setup_of
 from passdown.hosts.table import HOSTS, USER_LEVEL
 from passdown.install import installer, mcp_discovery, texts
@@ -186,7 +187,7 @@ def _handoff_name(project: Project, *, team: bool) -> str:
 
 
 def _can_ask() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty() and not wants_json()
+    return is_at_terminal() and not wants_json()
 
 
 def _ask_for_paragraph(handoff: str) -> bool:

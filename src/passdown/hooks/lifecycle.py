@@ -85,8 +85,9 @@ def _first_event(host: str, event: HookEvent, root: str) -> tuple[Session, Reply
     headless = event.headless or is_headless(transcript)
     context = Context(agent=event.agent, transcript=transcript, hooked=True, headless=headless)
     foreign = _foreign(host, event, project, began.folder) if event.source == "resume" else None
-    process = find_host_process(host)
-    session = stand_up(project, host, event.session, context, also=foreign, process=process)
+    with project.reading_ahead():
+        process = find_host_process(host)
+        session = stand_up(project, host, event.session, context, also=foreign, process=process)
     if event.asks_for_briefing:
         _standing_briefing(session, session.briefing)
     if event.kind == "start":
@@ -277,8 +278,9 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
     began = next_turn.moment(session)
     # Some hosts send our own request for a handoff back as a prompt.
     echoed = record.sent and record.sent == turns.digest_of_prompt(event.text)
-    reply = Reply() if echoed else _request(session, event)
-    turns.begin_turn(session)
+    with session.project.reading_ahead():
+        reply = Reply() if echoed else _request(session, event)
+        turns.begin_turn(session)
     if not event.actions:  # else it is the call of a skill, in the middle of a turn
         untold = unforeseen.watch(session.project, session.record, session.files_now)
         reply = _both(Reply(context=untold), reply)

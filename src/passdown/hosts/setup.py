@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from passdown.hosts.hook_commands import ON_PATH, Call, powershell_script
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.table import HOSTS, PROJECT_LEVEL, state_folder
-from passdown.hosts.values import read_settings
 
 HookTable = dict[str, list[dict[str, Any]]]
 HOOK_SECONDS = 600  # any hook may have to stand up, which runs the project's own commands

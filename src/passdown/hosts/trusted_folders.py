@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import Trust
-from passdown.hosts.values import read_settings
 
 
 def folder_trust(root: Path, path: Path, trust_step: str) -> Trust:

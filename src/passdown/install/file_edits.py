@@ -50,7 +50,7 @@ class FileEdits:
         self._changes: dict[str, str | None] = {}
         self._patterns: set[str] = set()
         if self.git:
-            common = (root / self.git.text("rev-parse", "--git-common-dir")).resolve()
+            common = self.git.common_folder()
             self._exclude = common / "info" / "exclude"
             self._prefix = self.git.prefix()
             # Worktrees and projects share one exclude file, so each has a block of its own.
@@ -88,8 +88,7 @@ class FileEdits:
         return bool(self.git and self.git.run("ls-files", "-z", "--", pathspec))
 
     def ignored(self, name: str) -> bool:
-        git = self.git
-        return git is not None and git.ask("check-ignore", "-q", self._git_name(name)) is not None
+        return self.git is not None and self.git.ignores(self._git_name(name))
 
     def committed(self, name: str) -> bytes:
         return (self.git.file_at("HEAD", self._git_name(name)) if self.git else None) or b""

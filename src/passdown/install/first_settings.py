@@ -109,7 +109,7 @@ def _node_setup(root: Path) -> str:
 
 def _ignored(root: Path, name: str) -> bool:
     try:
-        return Git(root).ask("check-ignore", "-q", name) is not None
+        return Git(root).ignores(name)
     except PassdownError:  # git is not installed
         return False
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
 from passdown.hosts.hook_commands import ON_PATH, named_program
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import Placed, Setup, Trust, plugin_program, setup_of
 from passdown.hosts.table import HOSTS, PLUGIN_LEVEL, PROJECT_LEVEL, USER_LEVEL
-from passdown.hosts.values import read_settings, table_at
+from passdown.hosts.values import table_at
 from passdown.install import hookfile
 from passdown.install.file_edits import read_exact
 from passdown.install.layout import hooks_root

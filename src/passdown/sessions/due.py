@@ -18,7 +18,7 @@ from passdown.records.trail import Turn
 from passdown.records.words import SESSION_BYTES
 from passdown.sessions.trail import record_handoff_asked
 from passdown.store import journal
-from passdown.system.commits import Commit, commits_after, own_email
+from passdown.system.commits import Commit, commits_after
 
 if TYPE_CHECKING:
     from passdown.verifier.state import State
@@ -33,7 +33,7 @@ _OPENING_TOKENS = 30_000  # of a first answer's context, at most this much is th
 
 def _with_commits(gathered: Gathered, state: State, commits: list[Commit]) -> Gathered:
     git = state.project.git
-    me = own_email(git) if git and commits else ""
+    me = git.own_email() if git and commits else ""
     edits = [edit for commit in commits if commit.email == me for edit in commit.edits.values()]
     own = set(state.project.own_files([edit.path for edit in edits]))
     edits = [edit for edit in edits if edit.path not in own]
@@ -58,7 +58,7 @@ def gather(state: State, record: Record, rows: journal.Rows) -> None:
             commits = [commit for commit in commits if commit.id in news]
         progress.gathered = _with_commits(progress.gathered, state, commits)
     progress.head = head
-    if rows.of_kind(journal.PUSHED) and _is_ahead_of_handoff(state, own_email(git)):
+    if rows.of_kind(journal.PUSHED) and _is_ahead_of_handoff(state, git.own_email()):
         progress.gathered = replace(progress.gathered, pushed=True)
 
 

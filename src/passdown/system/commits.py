@@ -13,7 +13,6 @@ from passdown.system.git import Git, GitError
 MOST_COMMITS = 300
 _HEADER = "--format=%x01%H%x00%an%x00%ae%x00%ct%x00%s"
 _PLAIN_DIFF = ("-z", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv")
-_COUNTED_FILES = 200
 
 
 class Edit(Struct):
@@ -105,10 +104,10 @@ def _log(git: Git, *which: str, stdin: bytes = b"") -> list[Commit] | None:
 
 
 def uncommitted_edits(git: Git, paths: list[str], untracked: Collection[str]) -> dict[str, Edit]:
-    """The size of each against HEAD. Past the first few hundred they are not counted."""
-    edits = {path: Edit(path) for path in paths}
+    """The size of each against HEAD, where its lines can be counted."""
+    edits = {}
     tracked = []
-    for path in paths[:_COUNTED_FILES]:
+    for path in paths:
         file = git.folder / path
         if path not in untracked:
             tracked.append(f":(literal){path}")
@@ -121,13 +120,9 @@ def uncommitted_edits(git: Git, paths: list[str], untracked: Collection[str]) ->
         output = git.ask("diff-index", "--numstat", *_PLAIN_DIFF, "HEAD", "--", *tracked) or ""
         for row in filter(None, output.split("\0")):
             added, removed, path = row.split("\t", 2)
-            _with_size(edits.setdefault(path, Edit(path)), added, removed)
+            edits[path] = _with_size(Edit(path), added, removed)
     return edits
 
 
 def commit_time(git: Git, commit: str) -> int:
     return int(git.ask("show", "-s", "--no-show-signature", "--format=%ct", commit) or 0)
-
-
-def own_email(git: Git) -> str:
-    return (git.ask("var", "GIT_AUTHOR_IDENT") or "").partition("<")[2].partition(">")[0]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import subprocess
-import threading
 import time
 from collections.abc import Callable, Mapping
 from itertools import chain
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from passdown.base.errors import PassdownError
 from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, printable
+from passdown.system.background import begin
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -149,24 +149,7 @@ class Git:
 
     def start(self, *args: str) -> Callable[[], bytes]:
         """Let git work while we do. Calling the result waits for it, and gives what `run` would."""
-        outcome: list[bytes | Exception] = []
-
-        def work() -> None:
-            try:
-                outcome.append(self.run(*args))
-            except Exception as error:
-                outcome.append(error)
-
-        def wait() -> bytes:
-            thread.join()
-            if isinstance(outcome[0], Exception):
-                raise outcome[0]
-            return outcome[0]
-
-        # A plain thread: concurrent.futures takes longer to load than git takes to answer.
-        thread = threading.Thread(target=work, daemon=True)
-        thread.start()
-        return wait
+        return begin(lambda: self.run(*args))
 
     def start_status(self) -> Callable[[], bytes]:
         """Every path here that differs from HEAD, named from the top of the worktree."""
@@ -205,7 +188,17 @@ class Git:
 
     def ignores_folder(self) -> bool:
         """Whether this folder is ignored whole, so that git knows nothing of its files."""
-        return self.ask("check-ignore", "-q", ".") is not None and not self.run("ls-files", "-z")
+        return self.ignores(".") and not self.run("ls-files", "-z")
+
+    def ignores(self, path: str) -> bool:
+        return self.ask("check-ignore", "-q", path) is not None
+
+    def common_folder(self) -> Path:
+        """The git directory that all the repository's worktrees share."""
+        return (self.folder / self.text("rev-parse", "--git-common-dir")).resolve()
+
+    def own_email(self) -> str:
+        return (self.ask("var", "GIT_AUTHOR_IDENT") or "").partition("<")[2].partition(">")[0]
 
     def open_operation(self) -> OpenOperation | None:
         """The merge, rebase or the like that is open anywhere in this worktree."""
@@ -313,7 +306,7 @@ class Git:
 
     def changed_by_others(self, base: str) -> set[str]:
         """The files under this folder that other authors' commits have touched after `base`."""
-        me = (self.ask("var", "GIT_AUTHOR_IDENT") or "").partition("<")[2].partition(">")[0]
+        me = self.own_email()
         flags = ("--format=%x00%x00%ae", "--name-only", "-z", "--relative", "--no-renames")
         try:
             log = self.run(

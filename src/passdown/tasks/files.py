@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Collection, Iterable
@@ -12,9 +13,8 @@ import msgspec
 
 from passdown.base.errors import PassdownError, require_known_format
 from passdown.base.text import listing, one_line, suggestion
-from passdown.store.layout import DATA_DIR, SESSION_VARIABLE, TASK_EDITS
+from passdown.store.layout import DATA_DIR, SESSION_VARIABLE, TASK_EDITS, store_path
 from passdown.store.sparse import require_checked_out
-from passdown.store.store import Store
 from passdown.system.files import (
     MEGABYTE,
     open_at_once,
@@ -62,29 +62,34 @@ def _read(path: str) -> Task:
         ) from None
 
 
+def _check_names(task: Task, file_name: str) -> None:
+    if file_name != f"{task.id}.json" or not is_task_id(task.id):
+        raise PassdownError(
+            f"{TASKS}/{file_name} holds the task `{one_line(task.id, 80)}`.",
+            "Make its id and its name agree, using letters, digits, `-`, `_` and `.`.",
+        )
+    if task.parked and not re.fullmatch(_PARKED, task.parked):
+        raise PassdownError(
+            f"{TASKS}/{file_name}: `parked` is no ref under refs/passdown/parked/.",
+            "Delete that line, or restore the file from git.",
+        )
+
+
 class TaskBook:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.folder = root / TASKS
-        self._store = Store(root)
 
     @cached_property
     def _tasks(self) -> dict[str, Task]:
         require_checked_out(self.root)
+        folder = str(self.folder)
         tasks = []
-        for name in os.listdir(self.folder) if self.folder.is_dir() else ():
+        for name in os.listdir(folder) if self.folder.is_dir() else ():
             if name.endswith(".json") and not name.startswith("."):
-                tasks.append(task := _read(f"{self.folder}/{name}"))
-                if name != f"{task.id}.json" or not is_task_id(task.id):
-                    raise PassdownError(
-                        f"{TASKS}/{name} holds the task `{one_line(task.id, 80)}`.",
-                        "Make its id and its name agree, using letters, digits, `-`, `_` and `.`.",
-                    )
-                if task.parked and not re.fullmatch(_PARKED, task.parked):
-                    raise PassdownError(
-                        f"{TASKS}/{name}: `parked` is no ref under refs/passdown/parked/.",
-                        "Delete that line, or restore the file from git.",
-                    )
+                task = _read(f"{folder}/{name}")
+                _check_names(task, name)
+                tasks.append(task)
         return {task.id: task for task in sorted(tasks, key=lambda task: (task.order, task.id))}
 
     @property
@@ -167,5 +172,7 @@ class TaskBook:
 
     def _declare(self, task_id: str, data: bytes) -> None:
         """While a session runs, this copy tells passdown's own edits from the agent's."""
-        if self._store.path(TASK_EDITS).is_dir() and not os.environ.get(SESSION_VARIABLE):
-            self._store.write_bytes(f"{TASK_EDITS}/{task_id}.json", data)
+        edits = Path(store_path(str(self.root)), TASK_EDITS)
+        if edits.is_dir() and not os.environ.get(SESSION_VARIABLE):
+            with contextlib.suppress(OSError):
+                write_atomic(edits / f"{task_id}.json", data, durable=False)

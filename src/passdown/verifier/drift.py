@@ -263,12 +263,17 @@ def drift_since_seal(project: Project, seal: Seal, snapshot: Snapshot) -> Drift:
 def new_untracked(project: Project, seal: Seal, snapshot: Snapshot) -> list[Change]:
     """The untracked files that were not there at the seal. They never stop a session."""
     listed = {pair.partition(":")[0] for pair in seal.untracked.split()}
-    if len(listed) < UNTRACKED_LISTED:
-        new = [path for path in snapshot.untracked if not listed or _path_hash(path) not in listed]
-    elif (whole := project.store.load_files(seal.whole)) is not None:
-        new = list(snapshot.untracked - whole.keys())
-    else:  # another checkout's list, which the seal holds only in part
-        new = []
+    if not snapshot.untracked:
+        return []
+    # In the order of `files`, which is nearly sorted, so that later sorting is quick.
+    new = list(filter(snapshot.untracked.__contains__, snapshot.files))
+    if len(listed) >= UNTRACKED_LISTED:
+        whole = project.store.load_files(seal.whole)
+        if whole is None:  # another checkout's list, which the seal holds only in part
+            return []
+        new = [path for path in new if path not in whole]
+    elif listed:
+        new = [path for path in new if _path_hash(path) not in listed]
     return [Change(path, None, snapshot.files[path], stray=True) for path in new]
 
 

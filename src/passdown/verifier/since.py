@@ -17,6 +17,8 @@ from passdown.system.revision import Snapshot
 from passdown.tasks.files import TASKS
 from passdown.verifier.drift import Change, Drift, drift_since_seal, new_untracked
 
+_COUNTED_FILES = 200
+
 
 def size_of(edit: Edit) -> str:
     """As " (+3 -1)", or blank where the lines were not counted."""
@@ -90,14 +92,23 @@ class Since:
         # A seal abbreviates some ids.
         return edit.content.startswith(sealed) if sealed else not edit.content
 
+    @property
+    def uncommitted(self) -> frozenset[str]:
+        return self._snapshot.uncommitted
+
     @cached_property
-    def uncommitted(self) -> dict[str, Edit]:
-        """Every uncommitted file, those that differ from the sealed content first."""
-        git = self._project.git
+    def _counted(self) -> dict[str, Edit]:
+        """The first few hundred uncommitted files, those that differ from the seal's first."""
+        git, uncommitted = self._project.git, self.uncommitted
         if git is None:
             return {}
-        paths = sorted(self._snapshot.uncommitted, key=lambda p: (p not in self.changes, p))
-        return uncommitted_edits(git, paths, self._snapshot.untracked)
+        paths = sorted(path for path in self.changes if path in uncommitted)
+        if len(paths) < _COUNTED_FILES:
+            paths += sorted(uncommitted.difference(paths))
+        return uncommitted_edits(git, paths[:_COUNTED_FILES], self._snapshot.untracked)
+
+    def uncommitted_size(self, path: str) -> str:
+        return size_of(self._counted.get(path, Edit(path)))
 
     @cached_property
     def _last_commits(self) -> dict[str, Commit]:
@@ -109,7 +120,7 @@ class Since:
     def account_of(self, change: Change) -> str:
         """What happened to a file, with its author, subject and size where git knows them."""
         if change.path in self.uncommitted:
-            return f"{change.how}{size_of(self.uncommitted[change.path])}, not committed"
+            return f"{change.how}{self.uncommitted_size(change.path)}, not committed"
         if commit := self.last_commit(change.path):
             size = size_of(commit.edits[change.path])
             made = f'{commit.id[:7]} by {author_of(commit)}, "{subject_of(commit)}"'

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from passdown.hosts.hook_commands import Call, any_shell
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import (
     Bundle,
     McpFile,
@@ -17,7 +18,7 @@ from passdown.hosts.setup import (
     seconds_for,
 )
 from passdown.hosts.table import HOSTS
-from passdown.hosts.values import at, list_at, read_settings, table_at
+from passdown.hosts.values import at, list_at, table_at
 
 
 class ClaudeSetup(Setup):

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from passdown.hosts.hook_commands import Call, any_shell, powershell
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS, USER_LEVEL
-from passdown.hosts.values import read_settings, table_at
+from passdown.hosts.values import table_at
 
 _TURNED_OFF = Trust("no", "config.toml sets features.hooks = false", "Remove that setting.")
 

@@ -9,9 +9,10 @@ from typing import Any
 from passdown.hosts.copilot.events import KINDS
 from passdown.hosts.events import text_at
 from passdown.hosts.hook_commands import Call, bash, powershell
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
-from passdown.hosts.values import list_at, read_settings, table_at
+from passdown.hosts.values import list_at, table_at
 
 
 class CopilotSetup(Setup):

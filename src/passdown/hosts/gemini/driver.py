@@ -24,7 +24,8 @@ from passdown.hosts.driver import (
 from passdown.hosts.events import text_at
 from passdown.hosts.gemini.setup import SETUP
 from passdown.hosts.hook_commands import is_ours
-from passdown.hosts.values import at, merged, read_settings, total
+from passdown.hosts.settings_files import merged, read_settings
+from passdown.hosts.values import at, total
 
 _WORKING = ["--approval-mode", "auto_edit", "--allowed-tools", "run_shell_command"]
 _READING = ["--approval-mode", "default"]  # headless, this offers no tool that writes or runs

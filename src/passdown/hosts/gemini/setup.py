@@ -8,10 +8,11 @@ from typing import Any
 
 from passdown.hosts.gemini.events import KINDS
 from passdown.hosts.hook_commands import Call, bash, powershell
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import Bundle, McpFile, Placed, Setup, Trust, seconds_for
 from passdown.hosts.table import HOSTS
 from passdown.hosts.trusted_folders import folder_trust
-from passdown.hosts.values import read_settings, table_at
+from passdown.hosts.values import table_at
 
 
 class GeminiSetup(Setup):

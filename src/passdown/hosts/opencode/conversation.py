@@ -21,7 +21,8 @@ from passdown.hosts.conversation import (
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.opencode import events
-from passdown.hosts.values import at, decode, list_at, merged
+from passdown.hosts.settings_files import merged
+from passdown.hosts.values import at, decode, list_at
 
 _WRITERS = ("write", "edit", "multiedit", "apply_patch", "patch")
 _MESSAGES_READ = 5000

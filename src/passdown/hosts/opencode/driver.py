@@ -19,9 +19,10 @@ from passdown.hosts.driver import (
 )
 from passdown.hosts.events import text_at
 from passdown.hosts.opencode.setup import SETUP
+from passdown.hosts.settings_files import merged, parse_settings
 from passdown.hosts.table import HOSTS
 from passdown.hosts.transcript import JsonLines
-from passdown.hosts.values import at, merged, number_at, parse_settings, total
+from passdown.hosts.values import at, number_at, total
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _HOMES = {

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust
-from passdown.hosts.values import read_settings
 
 
 class PiSetup(Setup):

@@ -12,7 +12,8 @@ from passdown.hosts.acp import AcpStream
 from passdown.hosts.driver import Launch, Request, Start, Usage, option, state_folder, variable
 from passdown.hosts.events import text_at
 from passdown.hosts.qwen.events import parse
-from passdown.hosts.values import at, merged, read_settings, total
+from passdown.hosts.settings_files import merged, read_settings
+from passdown.hosts.values import at, total
 
 _READING = ["--exclude-tools", "write_file,edit,notebook_edit"]
 _DEFAULTS_VARIABLE = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"

@@ -8,10 +8,11 @@ from typing import Any
 
 from passdown.hosts.hook_commands import Call, bash, powershell
 from passdown.hosts.qwen.events import KINDS
+from passdown.hosts.settings_files import read_settings
 from passdown.hosts.setup import McpFile, Placed, Setup, Trust, all_hooks_disabled, seconds_for
 from passdown.hosts.table import HOSTS
 from passdown.hosts.trusted_folders import folder_trust
-from passdown.hosts.values import at, read_settings
+from passdown.hosts.values import at
 
 
 class QwenSetup(Setup):
