@@ -21,9 +21,9 @@ from passdown.store.layout import (
     HANDOFF_NAMES,
     HANDOFFS,
     SETTINGS,
-    find_root,
     find_worktree,
 )
+from passdown.store.root import project_root
 from passdown.store.store import Store
 from passdown.system.background import begin
 from passdown.system.branches import detached_branch, rebasing_branch
@@ -34,12 +34,6 @@ from passdown.system.stat_cache import StatCache
 
 StrPath = str | os.PathLike[str]
 _OWN_NAMES = (SETTINGS, *HANDOFF_NAMES)
-
-
-def project_root(path: StrPath) -> Path:
-    if not os.path.isdir(path):
-        raise PassdownError(f"{os.fspath(path)} is not a folder.", "Give the project's folder.")
-    return Path(find_root(os.fspath(path)))
 
 
 class Project:

@@ -11,7 +11,7 @@ from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say, styled
 from passdown.hosts.table import HOSTS
 from passdown.install.health import HostHealth, examine
-from passdown.project import project_root
+from passdown.store.root import project_root
 
 
 @click.command()

@@ -19,9 +19,9 @@ from passdown.cli.output import say, say_row, styled
 from passdown.harness import feed
 from passdown.harness.attempt_log import SessionLog, attempt_name, session_logs
 from passdown.harness.replay import originals
-from passdown.project import project_root
 from passdown.report.figures import NOT_REPORTED, RESULT_COLOURS, count, dollars, duration, spending
 from passdown.report.timeline import result_of, usage_of
+from passdown.store.root import project_root
 from passdown.store.store import LogEvent, Store
 
 _TASK_EVENTS = ("approve", "drop", "reopen")

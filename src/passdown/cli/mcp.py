@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from passdown.cli.options import directory, directory_option
-from passdown.project import project_root
+from passdown.store.root import project_root
 from passdown.system.extras import import_extra
 
 

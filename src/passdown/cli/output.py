@@ -31,9 +31,7 @@ class Styled(str):
 
 
 def styled(text: str, colour: str | None = None, **style: Any) -> Styled:
-    text = printable(text)
-    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-    return Styled(text if plain else _template(colour, **style).format(text))
+    return Styled(_template(colour, **style).format(printable(text)))
 
 
 @cache
@@ -41,9 +39,18 @@ def _template(colour: str | None, **style: Any) -> str:
     return click.style("{}", fg=COLOURS.get(colour or "", colour), **style)
 
 
+def _colour() -> bool | None:
+    """None leaves it to click, which drops the colour when the stream is not a terminal."""
+    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
+
+
+def page(lines: Iterable[Styled]) -> None:
+    click.echo_via_pager("\n".join(lines), color=_colour())
+
+
 def say(*parts: str, err: bool = False) -> None:
-    """Print one line. click drops the colour when the stream is not a terminal."""
-    click.echo(_joined(parts), err=err)
+    """Print one line."""
+    click.echo(_joined(parts), err=err, color=_colour())
 
 
 def say_row(label: str, *parts: str) -> None:
@@ -51,7 +58,7 @@ def say_row(label: str, *parts: str) -> None:
 
 
 def say_lines(lines: Iterable[Iterable[str]]) -> None:
-    click.echo("".join(_joined(parts) + "\n" for parts in lines), nl=False)
+    click.echo("".join(_joined(parts) + "\n" for parts in lines), nl=False, color=_colour())
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -32,10 +32,11 @@ from passdown.harness.review.attention import (
     side_effects,
     to_review,
 )
-from passdown.harness.review.work import Work, diff_of, elsewhere, work_of
+from passdown.harness.review.work import Work, diff_of, work_of
 from passdown.project import Project
 from passdown.report.figures import tally
 from passdown.store.layout import SESSION_VARIABLE
+from passdown.tasks.branches import elsewhere
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 from passdown.tasks.wording import proof_in_words
@@ -73,7 +74,7 @@ def _decide(project: Project, task: Task, work: Work) -> str:
         try:
             if choice == "diff":
                 diff = diff_of(project, work) or "No commit on this branch holds its work."
-                click.echo_via_pager("\n".join(diff_lines(diff)))
+                output.page(diff_lines(diff))
             elif choice == "accept":
                 accepted, said = decide.accept(project, task.id)
                 say(f"{task.id} is {accepted.status}. {said}".rstrip())
@@ -128,7 +129,7 @@ def _print_pull_request(project: Project, book: TaskBook) -> None:
     if body:
         say(body)
     else:
-        talk(f"No task's work is new on this branch. {elsewhere(project, book)}".rstrip())
+        talk(f"No task's work is new on this branch. {elsewhere(book)}".rstrip())
 
 
 def _as_json(task: Task, work: Work) -> dict[str, object]:
@@ -165,7 +166,7 @@ def review(pr: bool) -> None:
     entries = Register(project.root).in_force
     held = [(t, need_of(t, entries)) for t in book.tasks if is_held(t) and not awaits_review(t)]
     if not tasks:
-        talk(f"No work waits for review on this branch. {elsewhere(project, book)}".rstrip())
+        talk(f"No work waits for review on this branch. {elsewhere(book)}".rstrip())
     if wants_json():
         needs = [{"id": task.id, "status": task.status, **need._asdict()} for task, need in held]
         output.print_json({"tasks": [_as_json(t, work[t.id]) for t in tasks], "held": needs})

@@ -38,9 +38,10 @@ from passdown.harness.notify import Notifier
 from passdown.harness.run import RunOptions, Summary, Update, ask_to_stop
 from passdown.harness.sandbox import open_sandbox
 from passdown.hosts.table import HOSTS
-from passdown.project import Project, project_root
+from passdown.project import Project
 from passdown.records.caller import refuse_agent, require_person
 from passdown.report.figures import tally
+from passdown.store.root import project_root
 from passdown.store.store import Store
 
 _LIMITS = ("attempts", "turns", "timeout", "check_timeout", "max_cost")

@@ -29,11 +29,12 @@ from passdown.install.hook_sets import hooks_everywhere
 from passdown.install.layout import find_hosts
 from passdown.install.merge_driver import install_merge_driver, remove_merge_driver
 from passdown.install.user import find_user_hosts, install_for_user, uninstall_for_user
-from passdown.project import Project, project_root
+from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.sealing.branches import PER_BRANCH, use_branch_handoffs
 from passdown.sealing.commit import require_git
 from passdown.store.layout import SETTINGS
+from passdown.store.root import project_root
 from passdown.system.extras import import_extra
 from passdown.verifier.seen_commands import commands_of, is_unasked, mark_seen, start_list
 from passdown.verifier.state import State

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,17 +18,19 @@ from passdown.cli.task_display import (
     flag_lines,
     flags_in_brief,
     say_facts,
+    task_json,
     task_line,
     work_json,
 )
-from passdown.cli.task_display import task_json as task_json
 from passdown.harness.review.attention import awaits_review, lost_tests
-from passdown.harness.review.work import committed_work, diff_of, elsewhere, work_of
-from passdown.project import Project
-from passdown.settings import Settings
+from passdown.store.root import project_root
+from passdown.tasks.branches import elsewhere
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import PERSON, Task
 from passdown.tasks.wording import proof_in_words
+
+if TYPE_CHECKING:
+    from passdown.project import Project
 
 id_argument = click.argument("task_id", metavar="ID")
 
@@ -49,13 +51,22 @@ def _warn(project: Project, task: Task) -> None:
 
 def _find(project: Project, task_id: str) -> Task:
     book = TaskBook(project.root)
-    if book.find(task_id) is None and (hint := elsewhere(project, book, task_id)):
+    if book.find(task_id) is None and (hint := elsewhere(book, task_id)):
         raise PassdownError(f"There is no task `{task_id}` on this branch.", hint)
     return book.get(task_id)
 
 
+def _project() -> Project:
+    from passdown.project import Project  # like the harness, only for the commands that need it
+
+    return Project(directory())
+
+
 def _for_reading() -> Project:
     """Broken settings do not keep anyone from reading the tasks."""
+    from passdown.project import Project
+    from passdown.settings import Settings
+
     try:
         return Project(directory())
     except PassdownError:
@@ -102,7 +113,7 @@ def add(title: str, task_id: str, **fields: Any) -> None:
     from passdown.harness.task_actions import add_task
     from passdown.records.caller import caller
 
-    project = Project(directory())
+    project = _project()
     given = {name: value for name, value in fields.items() if value is not None}
     added = add_task(
         project, title, task_id, proposed=caller(project, "task add") == "agent", **given
@@ -130,7 +141,7 @@ def edit(
     """Change a task. --after and --protect add to what it has."""
     from passdown.harness.task_actions import edit_task
 
-    project = Project(directory())
+    project = _project()
     book = TaskBook(project.root)
     old = book.get(task_id)
     changes = {name: value for name, value in fields.items() if value not in (None, ())}
@@ -150,13 +161,13 @@ def edit(
 @json_option
 def list_() -> None:
     """List the tasks, in their order."""
-    project = _for_reading()
-    book = TaskBook(project.root)
-    if output.as_json([task_json(each) for each in book.tasks]):
+    book = TaskBook(project_root(directory()))
+    if wants_json():
+        output.print_json([task_json(each) for each in book.tasks])
         return
     width = max((len(each.id) for each in book.tasks), default=0)
     output.say_lines(task_line(each, width, _aside(book, each)) for each in book.tasks)
-    if hint := elsewhere(project, book):
+    if hint := elsewhere(book):
         talk(hint)
     elif not book.tasks:
         talk("There are no tasks. Add one with `passdown task add TITLE --check CMD`.")
@@ -181,6 +192,8 @@ def _aside(book: TaskBook, each: Task) -> str:
 @json_option
 def show(task_id: str) -> None:
     """Show a task, its proof and flags, and its attempts."""
+    from passdown.harness.review.work import work_of
+
     project = _for_reading()
     shown = _find(project, task_id)
     if output.as_json(task_json(shown)):
@@ -227,6 +240,8 @@ def show(task_id: str) -> None:
 @json_option
 def diff(task_id: str) -> None:
     """Show a task's work: its commits, or what is parked."""
+    from passdown.harness.review.work import diff_of, work_of
+
     project = _for_reading()
     shown = _find(project, task_id)
     work = work_of(project, [shown])[shown.id]
@@ -237,7 +252,7 @@ def diff(task_id: str) -> None:
         talk(*task_line(shown, aside=str(work)))
         output.say_lines([line] for line in diff_lines(patch))
     else:
-        hint = elsewhere(project, TaskBook(project.root), shown.id)
+        hint = elsewhere(TaskBook(project.root), shown.id)
         said = f"Task {shown.id} is {shown.status}, with no work committed or parked here. {hint}"
         talk(said.rstrip())
 
@@ -251,7 +266,7 @@ def reject(task_id: str, reason: str) -> None:
     """Take a task's work out with a new commit, and open it again. For a person only."""
     from passdown.harness.review import decide
 
-    project = Project(directory())
+    project = _project()
     rejection = decide.reject(project, _find(project, task_id).id, reason)
     _report(rejection.task, "\n".join(rejection.said))
 
@@ -262,9 +277,10 @@ def reject(task_id: str, reason: str) -> None:
 @json_option
 def retry(task_id: str) -> None:
     """Open a task again, with fresh attempts and its parked work."""
+    from passdown.harness.review.work import committed_work
     from passdown.harness.task_actions import retry_task
 
-    project = Project(directory())
+    project = _project()
     opened, back = retry_task(project, task_id)
     later = "Its parked work comes back at its next attempt." if opened.parked else ""
     _report(opened, f"Its work is back in the tree: {listing(back)}." if back else later)
@@ -283,7 +299,7 @@ def drop(task_id: str) -> None:
     """Delete a task."""
     from passdown.harness.task_actions import drop_task
 
-    dropped = drop_task(Project(directory()), task_id)
+    dropped = drop_task(_project(), task_id)
     if not output.as_json(task_json(dropped)):
         say(
             f"Dropped {dropped.id}.",
@@ -303,7 +319,7 @@ def approve(task_id: str, more: tuple[str, ...]) -> None:
     """
     from passdown.harness.task_actions import approve_task
 
-    project = Project(directory())
+    project = _project()
     names = dict.fromkeys(_find(project, name).id for name in (task_id, *more))
     approved = []
     for name in names:
@@ -331,7 +347,7 @@ def verify(task_id: str | None) -> None:
     from passdown.tasks.checks import Checker
 
     require_person("task verify")
-    project = Project(directory())
+    project = _project()
     checker = Checker(project.root, project.settings.run.check_timeout)
     book = TaskBook(project.root)
     chosen = (

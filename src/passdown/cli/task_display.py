@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from passdown.base.text import one_line, plural
 from passdown.cli.output import Styled, say, styled
 from passdown.harness.review.attention import Need, awaits_review, lost_tests
-from passdown.harness.review.work import Work
 from passdown.tasks.task import Task
+
+if TYPE_CHECKING:
+    from passdown.harness.review.work import Work
 
 STATUS_COLOURS = {"done": "green", "claimed": "cyan", "waiting": "yellow", "stuck": "red"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}

@@ -10,12 +10,13 @@ from passdown.base.text import plural
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
 from passdown.cli.output import say
-from passdown.project import Project, project_root
+from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.records.trail import delete_trails
 from passdown.report.figures import entry_json
 from passdown.sealing.branches import prune_handoffs
 from passdown.sealing.merge import merge_files
+from passdown.store.root import project_root
 from passdown.store.store import Store
 
 

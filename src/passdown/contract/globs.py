@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 
 def _literal_prefix(pattern: str) -> str:
     ends = [at for at in map(pattern.find, "*?[") if at >= 0]
@@ -39,3 +43,7 @@ def path_matches(glob: str, path: str) -> bool:
         if not reached:
             return False
     return True
+
+
+def any_matches(globs: Iterable[str], path: str) -> bool:
+    return any(path_matches(glob, path) for glob in globs)

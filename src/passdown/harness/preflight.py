@@ -32,7 +32,7 @@ def require_commits(git: Git) -> None:
 
 def refuse_dirty(project: Project, report: Callable[[Update], None]) -> None:
     snapshot = project.snapshot()
-    refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
+    refuse_own_changes(sorted(snapshot.edited))
     if untracked := [printable(path) for path in sorted(snapshot.untracked)]:
         said = f"Your untracked files stay out of every commit: {listing(untracked, 5)}."
         report(Update("info", said))

@@ -146,7 +146,7 @@ def _base_of(original: SessionLog, git: Git) -> str:
     if original.base:
         return original.base
     # In a session of 0.1.0, only the commit's subject tells that it holds unfinished work.
-    subject = git.text("log", "-1", "--no-show-signature", "--format=%s", original.commit)
+    subject = git.text("log", "-1", "--format=%s", original.commit)
     if re.fullmatch(r"As session \w+ found it", subject):
         return git.text("rev-parse", f"{original.commit}^")
     return original.commit

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import one_line
-from passdown.contract.globs import path_matches
+from passdown.contract.globs import any_matches
 from passdown.harness.tree.workspace import with_folders
 from passdown.hosts.table import HOOK_FILES
 from passdown.project import Project
@@ -110,7 +110,7 @@ def _matching(git: Git, globs: Sequence[str]) -> list[Path]:
     found = set()
     for file in split_names(files):
         for path in with_folders(file.rstrip("/")):
-            if path in found or any(path_matches(glob, path) for glob in globs):
+            if path in found or any_matches(globs, path):
                 found.add(path)
                 break
     if len(found) > _MOST_PROTECTED:

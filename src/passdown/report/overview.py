@@ -18,10 +18,11 @@ from passdown.handoff.markdown import render_contract
 from passdown.handoff.register import Register
 from passdown.handoff.seal import Seal
 from passdown.handoff.sections import Section, split_sections
-from passdown.project import Project, project_root
+from passdown.project import Project
 from passdown.report.timeline import Timeline
 from passdown.sessions.session import Report
 from passdown.settings import Settings, load_settings
+from passdown.store.root import project_root
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task
 from passdown.verifier.state import State

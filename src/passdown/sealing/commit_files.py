@@ -17,7 +17,7 @@ from passdown.project import Project
 from passdown.sealing.write import Sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES, SETTINGS
 from passdown.system.files import MEGABYTE, first_bytes
-from passdown.system.git import Git, split_names
+from passdown.system.git import Git, literal, split_names
 from passdown.verifier.state import State
 
 _SECRET_STORE = r"""(?ix) (?: \.env(?:[._-].*)? | .*\.env | \.envrc | \.dev\.vars
@@ -46,10 +46,10 @@ class Selection(NamedTuple):
 
 def uncommitted_under(git: Git, names: Iterable[str]) -> set[str]:
     """Staged files too: a commit that a hook refused leaves them so."""
-    literal = [f":(literal){name}" for name in names]
-    changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *literal)
+    paths = literal(*names)
+    changed = git.run("ls-files", "-z", "-m", "-o", "--exclude-standard", "--", *paths)
     flags = ("--cached", "--name-only", "--no-renames", "--relative", "-z")
-    return set(split_names(changed + git.run("diff", *flags, "--", *literal)))
+    return set(split_names(changed + git.run("diff", *flags, "--", *paths)))
 
 
 def select_files(project: Project, git: Git, sealed: Sealed) -> Selection:
@@ -60,7 +60,7 @@ def select_files(project: Project, git: Git, sealed: Sealed) -> Selection:
     new = snapshot.untracked.intersection(sealed.artifacts)
     work = _named_as_work(project, new) if new else set()
     left_out = []
-    for path in sorted(((snapshot.uncommitted - snapshot.untracked) | new) - files):
+    for path in sorted((snapshot.edited | new) - files):
         if danger := secret_in(git, path):
             left_out.append(_left_out(path, danger, _TO_OVERRIDE))
         elif path in new and path not in work:

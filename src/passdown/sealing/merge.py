@@ -21,7 +21,7 @@ from passdown.sealing.merge_tasks import merge_tasks
 from passdown.store.layout import find_worktree
 from passdown.system.branches import default_branch, rebasing_branch
 from passdown.system.files import MEGABYTE, pretty_json, read_text, write_atomic
-from passdown.system.git import Git
+from passdown.system.git import Git, literal
 from passdown.tasks.files import TASKS
 from passdown.verifier.handoff_history import archive
 
@@ -58,7 +58,7 @@ def _branchs_own(top: Path, ours: Handoff, theirs: Handoff) -> Handoff | None:
     assert theirs.seal is not None
     refs = (f"--branches=[{default[0]}]{default[1:]}", f"--remotes=*/{default}")
     flags = ("-1", "--format=%H", f"-S{theirs.seal.id}")
-    return ours if git.ask("log", *flags, *refs, "--", f":(literal){theirs.name}") else None
+    return ours if git.ask("log", *flags, *refs, "--", *literal(theirs.name)) else None
 
 
 def _merge_handoffs(top: Path, name: str, base: Handoff, ours: Handoff, theirs: Handoff) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from passdown.base.errors import Refused
 from passdown.base.text import listing
 from passdown.store.layout import DATA_DIR, SETTINGS, find_worktree, git_directory
-from passdown.system.git import Git, split_names
+from passdown.system.git import Git, literal, split_names
 
 
 def left_out(root: Path, *more: str) -> list[str]:
@@ -18,8 +18,7 @@ def left_out(root: Path, *more: str) -> list[str]:
     if top is None or not os.path.exists(os.path.join(git_directory(top), "info/sparse-checkout")):
         return []
     inside = [name for name in (DATA_DIR, SETTINGS, *more) if not os.path.isabs(name)]
-    literal = [f":(literal){name}" for name in inside]
-    rows = split_names(Git(root).run("ls-files", "-t", "-z", "--", *literal))
+    rows = split_names(Git(root).run("ls-files", "-t", "-z", "--", *literal(*inside)))
     return [row[2:] for row in rows if row[0] == "S" and not os.path.lexists(root / row[2:])]
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from passdown.base.sizes import MEGABYTE
-from passdown.system.git import Git, GitError
+from passdown.system.git import Git, GitError, literal
 
 MOST_COMMITS = 300
 _HEADER = "--format=%x01%H%x00%an%x00%ae%x00%ct%x00%s"
@@ -82,7 +82,7 @@ def commits_named(git: Git, names: list[str]) -> list[Commit]:
 
 def commits_made_here(git: Git, since: int) -> list[Commit]:
     """Those that `git commit` has made in this worktree, and not those that came by a pull."""
-    how = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
+    how = ("--walk-reflogs", "--date=unix", "--format=%H %gd %gs")
     names = []
     for line in (git.ask("log", *how, f"-{MOST_COMMITS}", "HEAD") or "").split("\n"):
         name, _, rest = line.partition(" HEAD@{")
@@ -93,7 +93,7 @@ def commits_made_here(git: Git, since: int) -> list[Commit]:
 
 
 def _log(git: Git, *which: str, stdin: bytes = b"") -> list[Commit] | None:
-    how = (_HEADER, "--no-show-signature", "--encoding=UTF-8", "--raw", "--no-abbrev", *_PLAIN_DIFF)
+    how = (_HEADER, "--encoding=UTF-8", "--raw", "--no-abbrev", *_PLAIN_DIFF)
     for sizes in (["--numstat"], []):  # a partial clone may lack the files to count
         try:
             output = git.run("log", *how, *sizes, *which, stdin=stdin)
@@ -110,7 +110,7 @@ def uncommitted_edits(git: Git, paths: list[str], untracked: Collection[str]) ->
     for path in paths:
         file = git.folder / path
         if path not in untracked:
-            tracked.append(f":(literal){path}")
+            tracked += literal(path)
         elif not file.is_symlink() and os.access(file, os.R_OK) and file.stat().st_size < MEGABYTE:
             data = file.read_bytes()
             if b"\0" not in data:
@@ -125,4 +125,4 @@ def uncommitted_edits(git: Git, paths: list[str], untracked: Collection[str]) ->
 
 
 def commit_time(git: Git, commit: str) -> int:
-    return int(git.ask("show", "-s", "--no-show-signature", "--format=%ct", commit) or 0)
+    return int(git.ask("show", "-s", "--format=%ct", commit) or 0)

@@ -21,6 +21,7 @@ TIMEOUT = 300
 OLDEST_VERSION = (2, 32)  # which brought `git apply --cached --3way`
 _PARTIAL_DEPTH = 5  # revisions of a file to search, where each has to be fetched
 _LOCK_PAUSES = (0.1, 0.3, 0.6, 1.0)  # an editor's `git status` holds index.lock for a moment
+_SETTINGS = ("-c", "log.showSignature=false")  # or a log would hold lines that we did not ask for
 # What `git rev-parse --local-env-vars` lists: these leak in from git hooks and aim git elsewhere.
 LEAKED_VARIABLES = frozenset(
     f"GIT_{name}"
@@ -84,7 +85,8 @@ def join_names(names: list[str]) -> bytes:
     return os.fsencode("".join(name + "\0" for name in names))
 
 
-def _literal(paths: list[str]) -> list[str]:
+def literal(*paths: str) -> list[str]:
+    """As pathspecs, in which no character is special."""
     return [f":(literal){path}" for path in paths]
 
 
@@ -118,7 +120,7 @@ class Git:
     def _run(self, args: tuple[str, ...], stdin: bytes) -> bytes:
         try:
             done = subprocess.run(
-                ["git", *self.options, *args],
+                ["git", *_SETTINGS, *self.options, *args],
                 cwd=self._folder,
                 env=self.env,
                 input=stdin,
@@ -254,7 +256,7 @@ class Git:
     def commits_touching(self, path: str, *, holding: str = "", limit: int = 20) -> list[str]:
         """Newest first. With `holding`, only commits that added or removed that text."""
         pickaxe = [f"-S{holding}"] if holding else []
-        found = self.ask("log", f"-{limit}", "--format=%H", *pickaxe, "--", f":(literal){path}")
+        found = self.ask("log", f"-{limit}", "--format=%H", *pickaxe, "--", *literal(path))
         return (found or "").split()
 
     def commit_adding(self, path: str, text: str, after: str) -> str | None:
@@ -264,15 +266,14 @@ class Git:
             recent = self.commits_touching(path, limit=_PARTIAL_DEPTH + 1) if partial else []
             after = "".join(recent[_PARTIAL_DEPTH:])
         span = ["HEAD", f"^{after}"] if after else []
-        found = self.ask("log", "-20", "--format=%H", f"-S{text}", *span, "--", *_literal([path]))
+        found = self.ask("log", "-20", "--format=%H", f"-S{text}", *span, "--", *literal(path))
         return found.split()[-1] if found else None
 
     def _files_by_commit(self, paths: list[str], *flags: str) -> list[list[str]]:
         """Which of the paths each commit touched, newest commit first."""
         listed = ("--format=%x00", "--name-only", "-z", "--relative", "--no-renames", "--root")
-        plain = ("--no-show-signature", "--no-follow")
         try:
-            log = self.run("log", *listed, *plain, *flags, "--", *_literal(paths))
+            log = self.run("log", *listed, "--no-follow", *flags, "--", *literal(*paths))
         except GitError:  # no commit yet
             return []
         return [os.fsdecode(names).split("\0") for names in log.split(b"\0\0\n")]
@@ -284,7 +285,7 @@ class Git:
     def ages(self, paths: list[str]) -> dict[str, int]:
         """Lower for a file that was changed later, and 0 for one that is not committed as it is."""
         flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=no")
-        status = self.start("status", *flags, "--", *_literal(paths))
+        status = self.start("status", *flags, "--", *literal(*paths))
         ages: dict[str, int] = {}
         for age, names in enumerate(self._files_by_commit(paths), 1):
             for name in names:
@@ -294,24 +295,26 @@ class Git:
         prefix = self.prefix() if edited else ""
         return {path: 0 if prefix + path in edited else ages.get(path, 0) for path in paths}
 
-    def commits_since(self, base: str, path: str, limit: int = 20) -> list[str]:
-        """Those that touched the path after `base`, on either side of any merge."""
-        if not self.is_ancestor(base, "HEAD"):
-            return []
-        flags = (f"-{limit}", "--full-history", "--no-merges", "--ignore-missing")
-        found = self.ask(
-            "rev-list", *flags, "HEAD", "MERGE_HEAD", f"^{base}", "--", f":(literal){path}"
-        )
-        return (found or "").split()
+    def commits_since(self, base: str, path: str, *, but: str = "", limit: int = 20) -> list[str]:
+        """Those that touched the path after `base`, on either side of any merge.
+
+        Those that gave it the content id `but` are left out.
+        """
+        which = (f"-{limit}", "--full-history", "--no-merges", "--ignore-missing", "--no-follow")
+        how = ("--format=%x00%H", "--raw", "--no-abbrev", "--no-renames", "--root")
+        span = ("HEAD", "MERGE_HEAD", f"^{base}")
+        log = self.ask("log", *which, *how, *span, "--", *literal(path)) or ""
+        entries = [entry.split() for entry in log.split("\0")[1:]]
+        # A commit's id, then both modes, the old content's id and the new one's.
+        commits = [entry[0] for entry in entries if entry[4:5] != [but]]
+        return commits if commits and self.is_ancestor(base, "HEAD") else []
 
     def changed_by_others(self, base: str) -> set[str]:
         """The files under this folder that other authors' commits have touched after `base`."""
         me = self.own_email()
         flags = ("--format=%x00%x00%ae", "--name-only", "-z", "--relative", "--no-renames")
         try:
-            log = self.run(
-                "log", *flags, "--no-show-signature", "--end-of-options", f"{base}..HEAD"
-            )
+            log = self.run("log", *flags, "--end-of-options", f"{base}..HEAD")
         except GitError:
             return set()
         commits = (os.fsdecode(entry).partition("\0\n") for entry in log.split(b"\0\0"))

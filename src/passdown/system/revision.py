@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passdown.base.sizes import MEGABYTE
-from passdown.system.git import Git, join_names, split_names
+from passdown.system.git import Git, join_names, literal, split_names
 from passdown.system.stamps import stamp
 from passdown.system.stat_cache import UNREADABLE, StatCache
 
@@ -64,7 +64,7 @@ def differing(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
     return sorted({path for path, _ in before.items() ^ after.items()})
 
 
-def _blob_id(data: bytes, algorithm: str = "sha1") -> str:
+def blob_id(data: bytes, algorithm: str = "sha1") -> str:
     return hashlib.new(algorithm, b"blob %d\0" % len(data) + data).hexdigest()
 
 
@@ -72,7 +72,7 @@ def _direct_id(path: Path) -> str | None:
     """The id that git would give the file with LF line ends."""
     try:
         if path.is_symlink():
-            return _blob_id(os.fsencode(os.readlink(path)))
+            return blob_id(os.fsencode(os.readlink(path)))
         if not path.is_file():
             return None
         if (size := path.stat().st_size) > UNTRACKED_LIMIT:
@@ -83,7 +83,7 @@ def _direct_id(path: Path) -> str | None:
         data = path.read_bytes()
     except OSError:
         return UNREADABLE
-    return _blob_id(data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n"))
+    return blob_id(data if b"\0" in data[:8000] else data.replace(b"\r\n", b"\n"))
 
 
 def _direct_ids(root: Path, paths: Collection[str], cache: StatCache, subject: str) -> Files:
@@ -101,7 +101,7 @@ def _direct_ids(root: Path, paths: Collection[str], cache: StatCache, subject: s
 
 def _ids_with_either_line_end(file: Path, algorithm: str) -> str:
     data = file.read_bytes()
-    return " ".join(_blob_id(form, algorithm) for form in (data, data.replace(b"\r\n", b"\n")))
+    return " ".join(blob_id(form, algorithm) for form in (data, data.replace(b"\r\n", b"\n")))
 
 
 class Snapshot:
@@ -126,6 +126,11 @@ class Snapshot:
         self._cache = cache
         self._revision = ""
         self._tracked: Files | None = None
+
+    @property
+    def edited(self) -> frozenset[str]:
+        """The tracked files that differ from HEAD."""
+        return self.uncommitted - self.untracked
 
     @property
     def tracked(self) -> Files:
@@ -231,8 +236,7 @@ def scratch_git(git: Git, scratch: str) -> tuple[Git, str]:
 
 
 def _in_index(inner: Git, only: Collection[str] = ()) -> Files:
-    literal = [f":(literal){path}" for path in only]
-    listing = split_names(inner.run("ls-files", "-s", "-z", "--", *literal))
+    listing = split_names(inner.run("ls-files", "-s", "-z", "--", *literal(*only)))
     width = listing[0].index("\t") if listing else 0
     return {row[width + 1 :]: row[7 : width - 2] for row in listing}
 
@@ -272,8 +276,8 @@ def snapshot_repository(git: Git, own: OwnFiles, cache: StatCache) -> Snapshot:
     for path in found.unstamped:
         if path in files and (root / path / ".git").exists():
             submodule = snapshot_repository(Git(root / path), own, cache)
-            if submodule.uncommitted - submodule.untracked:
-                files[path] = _blob_id((files[path] + submodule.revision).encode())
+            if submodule.edited:
+                files[path] = blob_id((files[path] + submodule.revision).encode())
     untracked = [path for path in now if edited[path] == "??"]
     return Snapshot(root, files, untracked, status, git, cache, output)
 

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
-from passdown.system.charsets import charsets_of
 
 Confirm = Callable[[str], bool]
 _BOM = "\ufeff"
@@ -78,6 +77,8 @@ def decode(data: bytes, name: str, *, confirm: Confirm | None = None, guess: boo
 
     `confirm` says whether a reading is known to be the right one, as a handoff's seal can.
     """
+    from passdown.system.charsets import charsets_of
+
     charsets = charsets_of(data)
     readings = []
     for found in charsets.encodings:

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple
 from passdown.base.errors import PassdownError
 from passdown.base.redact import redact, scrub
 from passdown.base.text import now, printable, without_colour
-from passdown.contract.globs import path_matches
+from passdown.contract.globs import any_matches
 from passdown.system.processes import run_process
 from passdown.system.revision import Snapshot, digest
 from passdown.tasks.junit import Tests, names, read_reports
@@ -171,7 +171,7 @@ def evidence_for(task: Task, snapshot: Snapshot, revision: str = "") -> Evidence
     protected = {}
     if task.protect:
         for path, id_ in snapshot.files.items():
-            if any(path_matches(pattern, path) for pattern in task.protect):
+            if any_matches(task.protect, path):
                 protected[path] = id_
     return Evidence(
         task.check, revision or snapshot.revision, now(), digest(protected) if protected else ""

@@ -32,6 +32,7 @@ _DEVICES = {"con", "prn", "aux", "nul"} | {f"{p}{n}" for p in ("com", "lpt") for
 # The ref is deleted when its task lands, so it must be one of ours.
 _PARKED = r"refs/passdown/parked/[A-Za-z0-9][A-Za-z0-9_.-]*"
 _SIZE_LIMIT = 4 * MEGABYTE
+_USUAL_SIZE = 64 * 1024
 _DECODER = msgspec.json.Decoder(Task)
 
 
@@ -41,16 +42,22 @@ def is_task_id(text: str) -> bool:
     return bool(_ID.fullmatch(text)) and not (reserved or ".." in text or text.endswith(".lock"))
 
 
-def _read(path: str) -> Task:
-    with open(path, "rb", buffering=0, opener=open_at_once) as file:
-        size = os.fstat(file.fileno()).st_size
-        data = file.read(size) if size <= _SIZE_LIMIT else b""
+def _first_bytes(path: str) -> bytes:
+    """Without a file object, which would take longer than parsing the task."""
+    descriptor = open_at_once(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
-        task = _DECODER.decode(data)
+        return os.read(descriptor, _USUAL_SIZE)
+    finally:
+        os.close(descriptor)
+
+
+def _read(path: str) -> Task:
+    try:
+        task = _DECODER.decode(_first_bytes(path))
         if task.format <= FORMAT:
             return task
-    except (msgspec.DecodeError, ValueError, RecursionError):
-        pass  # read it again, slowly: to forgive its encoding, or else to name its fault
+    except (OSError, msgspec.DecodeError, ValueError, RecursionError):
+        pass  # read it again, slowly: whole, forgiving its encoding, or else naming its fault
     name = f"{TASKS}/{os.path.basename(path)}"
     parsed = parse_json(read_text(Path(path), _SIZE_LIMIT).text, name)
     require_known_format(name, parsed.get("format") if isinstance(parsed, dict) else None, FORMAT)

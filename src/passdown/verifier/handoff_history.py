@@ -18,6 +18,8 @@ from passdown.project import Project
 from passdown.store.layout import EARLIER
 from passdown.store.store import Store
 from passdown.system.files import Text, decode, read_text, refuse_stray_link
+from passdown.system.git import literal
+from passdown.system.revision import blob_id
 from passdown.verifier.parse_cache import keep_reading, recall_reading
 
 _DRAFT_LIMIT = 20
@@ -65,10 +67,13 @@ class HandoffHistory:
     def _is_tracked(self) -> bool:
         """On any branch."""
         git = self.project.git
-        name = f":(literal){self.project.handoff_target}"
         if git is None or self.committed:
             return git is not None
-        return bool(git.ask("rev-list", "-1", "--branches", "HEAD", "--", name))
+        return bool(
+            git.ask(
+                "rev-list", "-1", "--branches", "HEAD", "--", *literal(self.project.handoff_target)
+            )
+        )
 
     def _parse(self, text: str) -> Handoff | None:
         if self.current and text == self.current.text:
@@ -159,7 +164,9 @@ class HandoffHistory:
         git, seal = self.project.git, self.seal
         if git is None or seal is None or not seal.base:
             return []
-        texts = map(self._at, git.commits_since(seal.base, self.project.handoff_target))
+        present = blob_id(self.file.data) if self.file else ""
+        commits = git.commits_since(seal.base, self.project.handoff_target, but=present)
+        texts = map(self._at, commits)
         return [h for h in texts if h and h is not self.current and h.seal != seal]
 
     @property

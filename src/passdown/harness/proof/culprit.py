@@ -34,7 +34,7 @@ def commit_that_broke(project: Project, checker: Checker, task: Task) -> str:
             hi=len(commits) - 1,
             key=lambda commit: _fails_at(workspace, checker, task, commit),
         )
-        how = ("-1", "--no-show-signature", '--format=%h, "%s",')
+        how = ("-1", '--format=%h, "%s",')
         return one_line(workspace.git.text("log", *how, commits[first]))
     finally:
         workspace.release()
@@ -45,7 +45,6 @@ def _since_own_commit(workspace: Workspace, task: Task) -> list[str]:
     rows = workspace.git.text(
         "log",
         "--first-parent",
-        "--no-show-signature",
         f"-{_COMMITS_SEARCHED}",
         f"--format=%H %(trailers:key={TRAILER},valueonly,separator=%x20)",
     )

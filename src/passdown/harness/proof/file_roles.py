@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from passdown.contract.globs import path_matches
+from passdown.contract.globs import any_matches, path_matches
 from passdown.settings import Settings
 
 _TEST_NAMES = (
@@ -25,11 +25,11 @@ _RUNNER_SETTINGS = (
 def files_of_tests(paths: Iterable[str], settings: Settings) -> list[str]:
     """Tests, and their fixtures and helpers."""
     globs = _USUAL_TESTS if settings.run.tests is None else settings.run.tests
-    return [path for path in paths if any(path_matches(glob, path) for glob in globs)]
+    return [path for path in paths if any_matches(globs, path)]
 
 
 def is_named_as_test(path: str) -> bool:
-    return any(path_matches(glob, path.rpartition("/")[2]) for glob in _TEST_NAMES)
+    return any_matches(_TEST_NAMES, path.rpartition("/")[2])
 
 
 def configures_runner(path: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import listing, plural, printable
-from passdown.contract.globs import path_matches
+from passdown.contract.globs import any_matches
 from passdown.harness.proof.file_roles import configures_runner, files_of_tests, named_by
 from passdown.harness.proof.prover import Prover
 from passdown.harness.proof.screening import left_out
@@ -61,7 +61,7 @@ def _flags(workspace: Workspace, prover: Prover, proof: Proof, check: str) -> It
 
 
 def _matches(globs: tuple[str, ...], path: str) -> bool:
-    return any(path_matches(glob, path) for glob in globs)
+    return any_matches(globs, path)
 
 
 def _starts_a_script(command: str) -> bool:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from passdown.base.text import one_line, plural
-from passdown.contract.entries import Entry
 from passdown.tasks.plans import awaits_approval
 from passdown.tasks.task import PERSON, Task
+
+if TYPE_CHECKING:
+    from passdown.contract.entries import Entry
 
 
 class Need(NamedTuple):

@@ -11,7 +11,7 @@ from passdown.base.redact import redact
 from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.findings import stops
 from passdown.harness.review.take_out import take_out
-from passdown.harness.review.work import REJECTED_TRAILER, committed_work, elsewhere
+from passdown.harness.review.work import REJECTED_TRAILER, committed_work
 from passdown.harness.run_summary import hand_over
 from passdown.harness.task_actions import approve_task
 from passdown.harness.tree.claims import Claim, RunInProgress, load_claims, only_run
@@ -21,6 +21,8 @@ from passdown.records.record import Context
 from passdown.sealing.commit import commit_until_settled, require_git
 from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import DATA_DIR
+from passdown.system.git import literal
+from passdown.tasks.branches import elsewhere
 from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import PERSON, Attempt, Task
 from passdown.verifier.state import State
@@ -118,7 +120,7 @@ def _require_work(project: Project, task: Task, commits: list[str], paused: Clai
     if not (task.finished or task.parked or commits):
         raise Refused(
             f"Task {task.id} is {task.status}, with no work to reject.",
-            elsewhere(project, TaskBook(project.root), task.id)
+            elsewhere(TaskBook(project.root), task.id)
             or f"`passdown task drop {task.id}` deletes it, and `passdown task edit` changes it.",
         )
 
@@ -179,6 +181,6 @@ def _record(
         reseal=seal,
     )
     if outcome.failure and not outcome.committed:
-        git.run("reset", "-q", "--", *(f":(literal){path}" for path in ours))
+        git.run("reset", "-q", "--", *literal(*ours))
         return outcome.failure.message
     return ""

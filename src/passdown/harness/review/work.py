@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -16,7 +14,6 @@ from passdown.project import Project
 from passdown.store.layout import DATA_DIR
 from passdown.system.commits import Commit, Edit, commits_named
 from passdown.system.git import Git
-from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import TRAILER, Task
 
 REJECTED_TRAILER = "Passdown-Rejected"
@@ -77,7 +74,7 @@ def _values(label: str, message: str) -> list[str]:
 def tasks_by_commit(git: Git) -> dict[str, list[str]]:
     """This branch's commits for tasks, newest first, less those that were taken out again."""
     marks = [f"--grep=^{mark}" for mark in (TRAILER, REJECTED_TRAILER, _GIT_REVERT)]
-    how = ("--format=%H%n%B", "-z", "--no-show-signature", "--no-merges", "--topo-order")
+    how = ("--format=%H%n%B", "-z", "--no-merges", "--topo-order")
     log = git.ask("log", *marks, *how, "--no-follow", "HEAD", "--", ".") or ""
     found = {}
     rejected: set[str] = set()
@@ -154,26 +151,3 @@ def diff_of(project: Project, work: Work) -> str:
         for commit in reversed(work.commits)
     ]
     return b"".join(patches).decode(errors="replace")
-
-
-def elsewhere(project: Project, book: TaskBook, only: str = "") -> str:
-    """Says which other branches have news of the tasks, as after `run --branch`. Blank if none."""
-    if project.git is None:
-        return ""
-    how = ("--source", "--format=%x00%S", "--name-only", "--no-show-signature", "--no-follow")
-    which = ("--diff-filter=d", "--branches", "--not", "HEAD", "--", TASKS)
-    log = project.git.ask("log", *how, *which) or ""
-    finished = {task.id.lower() for task in book.tasks if task.finished}
-    branches: dict[str, None] = {}
-    for entry in log.split("\0")[1:]:
-        branch, *paths = entry.split()
-        names = {posixpath.basename(path).removesuffix(".json").lower() for path in paths}
-        if only:
-            names &= {only.lower()}
-        if names - finished:
-            branches[printable(branch)] = None
-    if not branches:
-        return ""
-    what = f"Task {only} has" if only else "Tasks have"
-    first = shlex.quote(next(iter(branches)))
-    return f"{what} progress on {listing(list(branches), 3)}: `git switch {first}` to see it."

@@ -82,7 +82,7 @@ def _commit_work(workspace: Workspace, task: Task) -> GitError | None:
 def has_landed(git: Git, claim: Claim) -> bool:
     """Whether the task's commit was made before the run died."""
     trailers = f"--format=%(trailers:key={TRAILER},valueonly)"
-    found = git.ask("log", "--no-show-signature", trailers, f"{claim.base}..HEAD", "--")
+    found = git.ask("log", trailers, f"{claim.base}..HEAD", "--")
     return claim.task in (found or "").split()
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from passdown.base.text import listing, printable
 from passdown.harness.tree.workspace import Workspace
-from passdown.system.git import GitError
+from passdown.system.git import GitError, literal
 from passdown.system.processes import run_process
 from passdown.tasks.task import Task
 
@@ -55,7 +55,7 @@ def _three_way(workspace: Workspace, ref: str, path: str) -> bytes | None:
     git, file = workspace.git, workspace.project.root / path
     if file.is_symlink() or not file.is_file():
         return None
-    if not git.text("ls-tree", ref, "--", f":(literal){path}").startswith("100"):
+    if not git.text("ls-tree", ref, "--", *literal(path)).startswith("100"):
         return None
     with tempfile.TemporaryDirectory(prefix="passdown-") as name:
         folder = Path(name)

@@ -122,7 +122,7 @@ def _take_up_main(
 def _settle_killed(workspace: Workspace, ended: float) -> list[str]:
     claim, git = workspace.claim, workspace.git
     if not claim.committer:  # 0.1.0 marked no commit, so only their time tells the agent's
-        newest = int(git.text("log", "-1", "--no-show-signature", "--format=%ct"))
+        newest = int(git.text("log", "-1", "--format=%ct"))
         same_branch = git.branch() == (claim.branch or None)
         if same_branch and newest <= ended and git.is_ancestor(claim.base, "HEAD"):
             workspace.undo_commits()

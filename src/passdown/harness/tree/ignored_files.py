@@ -93,9 +93,7 @@ def open_repositories(workspace: Workspace, folders: list[str]) -> list[str]:
         data = root / folder / ".git"
         if folder in theirs or is_debris(root, folder) or data.lstat().st_ctime < claim.began:
             continue
-        committers = (
-            Git(root / folder).ask("log", "--all", "--no-show-signature", "--format=%cn") or ""
-        )
+        committers = Git(root / folder).ask("log", "--all", "--format=%cn") or ""
         if not data.is_dir() or set(committers.splitlines()) - {claim.committer}:
             fix = (
                 "Commit it yourself, as a submodule or without its .git, or move it away."

@@ -101,7 +101,7 @@ def settle_commits(workspace: Workspace) -> list[str]:
 
 def _reflog(git: Git, ref: str, *limits: str) -> list[list[str]]:
     """The id and committer of each move, newest first."""
-    log = git.ask("log", "-g", "--no-show-signature", "--format=%H %gn", *limits, ref, "--")
+    log = git.ask("log", "-g", "--format=%H %gn", *limits, ref, "--")
     return [row.split(" ", 1) for row in (log or "").split("\n") if " " in row]
 
 
@@ -121,7 +121,7 @@ def session_switched(workspace: Workspace) -> bool:
 
 def _commits(workspace: Workspace, start: str, end: str) -> list[_Commit]:
     """Those that `end` has and `start` lacks, each before its parents."""
-    flags = ("--no-show-signature", "--topo-order", "--format=%H %P%x00%cn")
+    flags = ("--topo-order", "--format=%H %P%x00%cn")
     log = os.fsdecode(workspace.git.run("log", *flags, end, f"^{start}", "--"))
     commits = []
     for row in log.split("\n")[:-1]:

@@ -16,7 +16,7 @@ from passdown.handoff.seal import short_hash
 from passdown.harness.tree.claims import Claim, drop_claim, save_claim
 from passdown.project import Project
 from passdown.store.store import Store
-from passdown.system.git import Git, GitError, join_names, split_names
+from passdown.system.git import Git, GitError, join_names, literal, split_names
 from passdown.system.processes import MARK_VARIABLE
 from passdown.system.revision import DEBRIS, Snapshot
 
@@ -32,10 +32,6 @@ def steady_git(project: Project, mark: str) -> Git:
     git = Git(project.root, {MARK_VARIABLE: git_mark(mark)})
     git.detached = True
     return git
-
-
-def _literal(paths: list[str]) -> list[str]:
-    return [f":(literal){path}" for path in paths]
 
 
 @contextlib.contextmanager
@@ -112,7 +108,7 @@ class Workspace:
         claim = Claim(task=task, mark=mark, branch=git.branch() or "", base=git.commit_id() or "")
         workspace = cls(project, claim, project.store)
         snapshot = workspace.snapshot
-        refuse_own_changes(sorted(snapshot.uncommitted - snapshot.untracked))
+        refuse_own_changes(sorted(snapshot.edited))
         claim.theirs = sorted(snapshot.untracked)
         workspace.note_ignored()
         workspace.save()
@@ -146,7 +142,7 @@ class Workspace:
 
     def disown_setup(self) -> None:
         """In a scratch tree, what `setup` changed is undone, and what it made is not the work."""
-        self.discard(sorted(self.snapshot.uncommitted - self.snapshot.untracked))
+        self.discard(sorted(self.snapshot.edited))
         self.claim.made = {path: self.snapshot.files[path] for path in self.snapshot.untracked}
         self.note_ignored()
 
@@ -302,7 +298,7 @@ class Workspace:
             with contextlib.suppress(OSError):
                 os.removedirs(path.parent)
         if known := [path for path in paths if path in tracked]:
-            names = join_names(_literal(known))
+            names = join_names(literal(*known))
             self.git.run("checkout", "-q", self.claim.base, *_FROM_STDIN, stdin=names)
         self.look()
 
@@ -344,10 +340,10 @@ class Workspace:
 
 def _apply(scratch: Git, span: tuple[str, str], paths: list[str]) -> bool:
     """Merge a commit's changes to these paths, or to all, into the scratch index."""
-    literal = _literal(paths)
-    patch = scratch.run("diff-tree", "-p", "--binary", "--full-index", *span, "--", *literal)
+    named = literal(*paths)
+    patch = scratch.run("diff-tree", "-p", "--binary", "--full-index", *span, "--", *named)
     if merge_patch(scratch, patch):
         return True
     if paths:
-        scratch.run("reset", "-q", "HEAD", "--", *literal)
+        scratch.run("reset", "-q", "HEAD", "--", *named)
     return False

@@ -60,7 +60,7 @@ def recent_commits(git: Git, from_run: bool) -> list[Commit]:
 
 
 def _said(git: Git, commit: Commit, placeholder: str) -> str:
-    how = ("-s", "--no-show-signature", "--encoding=UTF-8", f"--format={placeholder}")
+    how = ("-s", "--encoding=UTF-8", f"--format={placeholder}")
     return git.run("show", *how, commit.id).decode(errors="replace").strip()
 
 
