@@ -9,11 +9,12 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 CHECKOUT = Path(__file__).parent.parent
+PIP = "pip==26.3.1"  # it writes the launcher, and that of an old one imports `re`
 # A child's peak memory starts from its parent's, so a small process has to be the parent.
 _PEAK = (
     "import os, sys; pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ);"
@@ -26,9 +27,12 @@ class Command(NamedTuple):
     cwd: Path
     stdin: str = ""
     code: int = 0
+    before: Callable[[int], None] | None = None  # prepares each round of timing, and is not timed
 
     def next(self, round_: int) -> Command:
         """The command for one round of timing, with ROUND in its input made the round's number."""
+        if self.before:
+            self.before(round_)
         return self._replace(stdin=self.stdin.replace("ROUND", str(round_)))
 
 
@@ -60,6 +64,7 @@ class Bench:
         self.folder = folder
         venv = folder / "venv"
         self.python, self.passdown = str(venv / "bin/python"), str(venv / "bin/passdown")
+        self.bundled_launcher = f"{self.passdown}-bundled"  # from the pip that came with Python
         self.git = shutil.which("git") or "git"
         path = os.pathsep.join([str(venv / "bin"), os.path.dirname(self.git), os.defpath])
         self.env = {"HOME": str(folder), "PATH": path, "LANG": "C.UTF-8"}
@@ -69,8 +74,16 @@ class Bench:
         subprocess.run(
             [sys.executable, "-m", "venv", "--without-pip", self.folder / "venv"], check=True
         )
-        pip = [sys.executable, "-m", "pip", "--python", self.python, "-q", "install"]
-        subprocess.run([*pip, "-c", CHECKOUT / "constraints.txt", CHECKOUT], check=True)
+        pip = [sys.executable, "-m", "pip", "-q", "--disable-pip-version-check"]
+        install = [*pip, "--python", self.python, "install"]
+        subprocess.run([*install, "-c", CHECKOUT / "constraints.txt", CHECKOUT], check=True)
+        os.rename(self.passdown, self.bundled_launcher)
+        subprocess.run([*pip, "install", "--target", self.folder / "pip", PIP], check=True)
+        subprocess.run(
+            [*install, "--force-reinstall", "--no-deps", CHECKOUT],
+            env=os.environ | {"PYTHONPATH": str(self.folder / "pip")},
+            check=True,
+        )
         (self.folder / ".gitconfig").write_text(
             "[user]\nname = bench\nemail = bench@example.invalid\n"
         )
@@ -106,7 +119,7 @@ class Bench:
         peak = int(self.run(command._replace(argv=argv, code=0)).stderr.split()[-1])
         return peak / (1024**2 if sys.platform == "darwin" else 1024)
 
-    def project(self, name: str, files: int) -> Path:
+    def project(self, name: str, files: int, winddown: str = "session") -> Path:
         """A committed repository with a sealed handoff."""
         root = self.folder / name
         for n in range(files):
@@ -115,6 +128,7 @@ class Bench:
             file.write_text(f"VALUE = {n}\n")
         (root / "passdown.toml").write_text(
             '[permissions]\ndeny = ["write:migrations/**", "run:git push*"]\n'
+            f'[policy]\nwinddown = "{winddown}"\n'
         )
         (root / "SESSION.md").write_text(
             "## Current status\nHalf done.\n## What happened this session\n- Began `module0.py`.\n"

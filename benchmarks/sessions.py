@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.hooks import event
+from benchmarks.hooks import Conversation, event
 from benchmarks.measure import Bench, Command, Row, add_tasks
 
 
@@ -27,37 +27,37 @@ def measure(bench: Bench) -> Iterator[Row]:
     yield from _among_many_files(bench)
 
 
-def _prompt_hook(bench: Bench, root: Path) -> Command:
-    bench.run(event(bench, root, "SessionStart", source="startup"))
-    return event(bench, root, "UserPromptSubmit", prompt="What does page ROUND show?")
-
-
 def _beside_large_files(bench: Bench) -> Iterator[Row]:
     root = bench.project("data", 1000)
     add_tasks(root, 1000)
     bench.commit(root)
     for n in range(10):
         (root / f"data{n}.bin").write_bytes(os.urandom(40 * 1024**2))
-    ratio = bench.ratio(_prompt_hook(bench, root), rounds=20)
+    ratio = bench.ratio(Conversation(bench, root).prompt, rounds=20)
     yield Row("prompt hook, beside 400 MB of untracked files", ratio, "x python", 5)
 
 
 def _against_status(bench: Bench, label: str, command: Command) -> Iterator[Row]:
     status = Command([bench.git, "status", "--porcelain", "--untracked-files=all"], command.cwd)
     yield Row(label, bench.ratio(command, status, 7), "x git status", 3)
-    yield Row(label, bench.megabytes(command), "MB", 150)
+    yield Row(label, bench.megabytes(command.next(0)), "MB", 150)
 
 
 def _among_many_files(bench: Bench) -> Iterator[Row]:
     root = bench.project("large", 100_000)
     standup = Command([bench.passdown, "standup"], root)
     yield from _against_status(bench, "stand-up, 100,000 files", standup)
-    yield from _against_status(bench, "prompt hook, 100,000 files", _prompt_hook(bench, root))
-    (root / "src/package7/module700.py").write_text("VALUE = 'changed'\n")
+    talk = Conversation(bench, root)
+    yield from _against_status(bench, "prompt hook, 100,000 files", talk.prompt)
+    after_edit = talk.prompt._replace(before=talk.edit)
+    yield from _against_status(bench, "prompt hook, 100,000 files, one edit", after_edit)
     yield from _against_status(bench, "stand-up, 100,000 files, one changed", standup)
 
     other = bench.project("untracked", 100)
     (root / "src").rename(other / "generated")
     standup = Command([bench.passdown, "standup"], other)
     yield from _against_status(bench, "stand-up, 100,000 untracked", standup)
-    yield from _against_status(bench, "prompt hook, 100,000 untracked", _prompt_hook(bench, other))
+    talk = Conversation(bench, other)
+    yield from _against_status(bench, "prompt hook, 100,000 untracked", talk.prompt)
+    after_edit = talk.prompt._replace(before=talk.edit)
+    yield from _against_status(bench, "prompt hook, 100,000 untracked, one edit", after_edit)
