@@ -67,7 +67,7 @@ class Project:
     def branch(self) -> str:
         name = self.git.branch() if self.git else None
         if self.git and name is None:
-            find = detached_branch if "{branch}" in self.settings.handoff else rebasing_branch
+            find = detached_branch if self.settings.per_branch else rebasing_branch
             name = find(self.git)
         return name or "HEAD"
 
@@ -96,7 +96,8 @@ class Project:
             return self._chosen
         if self.settings.handoff:
             name = self.settings.handoff_pattern
-            name = name.replace("{branch}", self.branch) if "{branch}" in name else name
+            if self.settings.per_branch:
+                name = name.replace("{branch}", self.branch)
             return Path(os.path.normpath(self.root / name))
         return self.root / self._choice.name
 
@@ -162,7 +163,7 @@ class Project:
             for path in paths
             if (DATA_DIR in path or path.endswith(endings)) and _is_own(path, exact)
         ]
-        if "{branch}" in self.settings.handoff:
+        if self.settings.per_branch:
             start = self.settings.handoff_pattern.partition("{branch}")[0]
             own += [path for path in paths if path.startswith(start) and self.branch_of(path)]
         return list(dict.fromkeys(own))

@@ -86,6 +86,11 @@ class Settings(Struct, frozen=True):
         return self.handoff.replace("\\", "/").removeprefix("./")
 
     @property
+    def per_branch(self) -> bool:
+        """Whether each branch has a handoff of its own."""
+        return "{branch}" in self.handoff
+
+    @property
     def authority(self) -> Authority:
         given = self.permissions
         allow = [] if given.mode == "read-only" else given.allow

@@ -13,7 +13,7 @@ from passdown.contract.entries import entries_of
 from passdown.contract.fields import texts
 from passdown.handoff.document import Handoff
 from passdown.project import Project
-from passdown.system.files import decode
+from passdown.system.text import decode
 from passdown.transfer.suite import load_suite
 
 SAMPLES = {

@@ -16,7 +16,7 @@ from passdown.handoff.foreign.meanings import date_in
 from passdown.handoff.lint import lint
 from passdown.handoff.markdown import render_reading
 from passdown.project import Project
-from passdown.system.files import decode
+from passdown.system.text import decode
 
 LINES = sorted(
     {

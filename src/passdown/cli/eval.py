@@ -20,7 +20,7 @@ from passdown.cli.output import styled, talk
 from passdown.cli.run import INTERRUPTED_EXIT, cancelled_by_signals
 from passdown.records.caller import require_person
 from passdown.report.transfer import transfer_page
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.cluster import on_cluster
 from passdown.transfer.cost import NO_COST, Budget

@@ -13,9 +13,10 @@ import msgspec
 from passdown.agents.acp import ACP
 from passdown.agents.command import CommandAgent
 from passdown.base.errors import PassdownError, Refused, require_known_format
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import age_of, one_line, seconds_of
 from passdown.cli.output import talk
-from passdown.system.files import MEGABYTE, parse_json, read_text
+from passdown.system.files import parse_json, read_text
 from passdown.transfer.output import REPORT
 from passdown.transfer.results import FORMAT, GateDecision, recorded_command
 

@@ -8,6 +8,7 @@ import click
 from msgspec.structs import asdict
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, one_line, plural
 from passdown.cli import output
 from passdown.cli.options import directory, directory_option, json_option
@@ -19,7 +20,7 @@ from passdown.importing.task_lists import find_lists
 from passdown.project import Project
 from passdown.records.caller import require_person
 from passdown.report.figures import entry_json
-from passdown.system.files import MEGABYTE, read_text
+from passdown.system.files import read_text
 
 _ROWS = 40
 

@@ -39,18 +39,19 @@ def _template(colour: str | None, **style: Any) -> str:
     return click.style("{}", fg=COLOURS.get(colour or "", colour), **style)
 
 
-def _colour() -> bool | None:
-    """None leaves it to click, which drops the colour when the stream is not a terminal."""
-    return False if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" else None
+def as_wished(text: str) -> str:
+    """Plain if the environment asks for that. click sees to streams that are no terminal."""
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return click.unstyle(text) if plain else text
 
 
 def page(lines: Iterable[Styled]) -> None:
-    click.echo_via_pager("\n".join(lines), color=_colour())
+    click.echo_via_pager(as_wished("\n".join(lines)))
 
 
 def say(*parts: str, err: bool = False) -> None:
     """Print one line."""
-    click.echo(_joined(parts), err=err, color=_colour())
+    click.echo(as_wished(_joined(parts)), err=err)
 
 
 def say_row(label: str, *parts: str) -> None:
@@ -58,7 +59,7 @@ def say_row(label: str, *parts: str) -> None:
 
 
 def say_lines(lines: Iterable[Iterable[str]]) -> None:
-    click.echo("".join(_joined(parts) + "\n" for parts in lines), nl=False, color=_colour())
+    click.echo(as_wished("".join(_joined(parts) + "\n" for parts in lines)), nl=False)
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -14,7 +14,7 @@ from passdown.project import Project
 from passdown.report.overview import Overview
 from passdown.report.project import project_page
 from passdown.store.layout import REPORT_PAGE
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 
 
 def _keep(project: Project, page: bytes) -> Path:

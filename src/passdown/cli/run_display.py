@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from passdown.agents.protocol import Usage
 from passdown.base.text import one_line
-from passdown.cli.output import Styled, styled, talk
+from passdown.cli.output import Styled, as_wished, styled, talk
 from passdown.cli.task_display import (
     STATUS_COLOURS,
     diff_lines,
@@ -107,7 +107,7 @@ class Display:
         elif self._live:
             from rich.text import Text
 
-            self._live.console.print(Text.from_ansi(line), soft_wrap=True)
+            self._live.console.print(Text.from_ansi(as_wished(line)), soft_wrap=True)
         else:
             talk(line)
 

@@ -7,8 +7,10 @@ import sys
 import click
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.cli.output import talk
-from passdown.system.files import MEGABYTE, decode, within_limit
+from passdown.system.files import within_limit
+from passdown.system.text import decode
 
 
 def is_at_terminal() -> bool:

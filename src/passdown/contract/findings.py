@@ -61,6 +61,10 @@ def moved(code: str, subject: str, expected: str, found: str) -> Finding:
     return Finding(code, subject, expected, found, "Nothing to clear; keep it in mind.", "changed")
 
 
+def warning(code: str, subject: str, expected: str, found: str, fix: str) -> Finding:
+    return Finding(code, subject, expected, found, fix, "warning")
+
+
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """Stops first, in the order of their causes."""
     return sorted(
@@ -74,7 +78,9 @@ def stops(findings: Iterable[Finding]) -> list[Finding]:
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     levels = {finding.level for finding in findings}
-    return "stop" if "stop" in levels else "changed" if "changed" in levels else "ready"
+    if "stop" in levels:
+        return "stop"
+    return "changed" if "changed" in levels else "ready"
 
 
 def cause_of(findings: Iterable[Finding]) -> Cause | None:

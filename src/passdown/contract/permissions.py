@@ -39,9 +39,11 @@ def stated_permissions(contract: Contract) -> Stated:
     for text in contract.denied or []:
         rules = _rules(text)
         deny += rules
-        advice += [] if rules else [f"Never: {text}"]
-    lists = [[]] if read_only else [allow] if limited else []
-    return Stated(Authority(lists, filter(is_rule, deny)), advice)
+        if not rules:
+            advice.append(f"Never: {text}")
+    if read_only:
+        limited, allow = True, []
+    return Stated(Authority([allow] if limited else [], filter(is_rule, deny)), advice)
 
 
 def parse_line(text: str) -> tuple[bool, list[str]]:

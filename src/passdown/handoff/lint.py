@@ -8,7 +8,7 @@ from collections import Counter
 from passdown.base.redact import Secret, find_secrets
 from passdown.base.text import listing, one_line, word_count
 from passdown.contract.fields import texts
-from passdown.contract.findings import Finding
+from passdown.contract.findings import Finding, warning
 from passdown.contract.permissions import stated_permissions
 from passdown.handoff.document import Handoff
 from passdown.handoff.run_section import HEADING as RUN_HEADING
@@ -69,7 +69,7 @@ def lint(handoff: Handoff) -> list[Finding]:
     findings = []
 
     def warn(code: str, expected: str, found: str, fix: str) -> None:
-        findings.append(Finding(code, handoff.name, expected, found, fix, "warning"))
+        findings.append(warning(code, handoff.name, expected, found, fix))
 
     if not handoff.is_json and (words := word_count(handoff.prose)) > WORD_LIMIT:
         fix = "Cut it down: the rules that a rewrite drops are kept in the register."

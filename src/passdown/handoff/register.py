@@ -10,21 +10,16 @@ import msgspec
 from msgspec import Struct
 
 from passdown.base.errors import require_known_format
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import without_paste_marks
 from passdown.contract.authority import is_rule
 from passdown.contract.entries import Entry, Kind, Origin, parse_kind
 from passdown.contract.rewording import is_rewording
 from passdown.store.layout import DATA_DIR
 from passdown.store.sparse import require_checked_out
-from passdown.system.files import (
-    MEGABYTE,
-    Text,
-    read_text,
-    refuse_stray_link,
-    within_limit,
-    within_lines,
-    write_atomic,
-)
+from passdown.system.atomic import write_atomic
+from passdown.system.files import read_text, refuse_stray_link, within_limit, within_lines
+from passdown.system.text import Text
 
 FORMAT = 1
 REGISTER = f"{DATA_DIR}/register.md"

@@ -64,7 +64,7 @@ def run_tasks(
         if left and options.branch not in ("", left):  # so that `review` can say where to merge
             project.store.log("branch", f"{left} to {options.branch}", left=left, to=options.branch)
         # Opened afresh, since the branch may name the handoff.
-        named = None if "{branch}" in project.settings.handoff else project.handoff_name
+        named = None if project.settings.per_branch else project.handoff_name
         run = RunContext(
             Project(project.root, named), agent, options, report, mark, cancel or threading.Event()
         )

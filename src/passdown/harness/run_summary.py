@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import Counter
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, one_line
 from passdown.handoff.document import Handoff
 from passdown.handoff.run_section import JSON_KEY, with_run_section
 from passdown.project import Project
 from passdown.sealing.draft import Source
 from passdown.sealing.winddown import wind_down
-from passdown.system.files import MEGABYTE, leads_astray
+from passdown.system.files import leads_astray
 from passdown.system.text import EncodingError
 from passdown.tasks.files import TaskBook
 from passdown.tasks.task import Task

@@ -13,6 +13,7 @@ import time
 from collections.abc import Generator, Iterable
 from typing import Any, TypeAlias
 
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import one_line
 from passdown.base.version import __version__
 from passdown.contract.action import Action
@@ -20,7 +21,6 @@ from passdown.hosts.acp_calls import actions_of
 from passdown.hosts.driver import Ending, Guard, Request, Stream, Usage
 from passdown.hosts.events import text_at
 from passdown.hosts.values import at, decode, list_at, number_at, storable, table_at, total
-from passdown.system.files import MEGABYTE
 
 # Yields each request's method and parameters, and is sent its result.
 _Steps: TypeAlias = Generator[tuple[str, dict[str, object]], object, None]

@@ -14,9 +14,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from passdown.base.sizes import MEGABYTE
 from passdown.hosts.events import patch_actions, text_at
 from passdown.hosts.transcript import JsonLines
-from passdown.system.files import MEGABYTE
 
 READ_BYTES = 50 * MEGABYTE  # of a longer record, only the end is read
 FILES_SEARCHED = 2000

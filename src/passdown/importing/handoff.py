@@ -28,7 +28,9 @@ from passdown.sealing.dropped import keep_dropped
 from passdown.sealing.secrets import keep_if_secret, report_removal
 from passdown.sealing.write import write_sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES
-from passdown.system.files import decode, read_text, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import read_text
+from passdown.system.text import decode
 from passdown.verifier.state import State
 from passdown.verifier.verify import verify
 

@@ -10,12 +10,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.install import texts
 from passdown.install.hookfile import Vacant
 from passdown.sealing.commit_files import uncommitted_under
 from passdown.store.layout import INSTALL_LEDGER, find_worktree
 from passdown.store.store import Store
-from passdown.system.files import MEGABYTE, read_text, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import read_text
 from passdown.system.git import Git
 
 

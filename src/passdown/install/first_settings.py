@@ -12,7 +12,8 @@ from typing import Any
 
 from passdown.base.errors import PassdownError
 from passdown.store.layout import SETTINGS
-from passdown.system.files import parse_json, read_text, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import parse_json, read_text
 from passdown.system.git import Git
 
 _DESIGN_DOCS = (

@@ -18,7 +18,8 @@ from passdown.install import mcpfile
 from passdown.install.file_edits import read_exact
 from passdown.settings import Settings
 from passdown.store.layout import SETTINGS
-from passdown.system.files import parse_toml, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import parse_toml
 
 
 class Offer(Struct):

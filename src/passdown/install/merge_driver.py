@@ -9,7 +9,7 @@ from pathlib import Path
 from passdown.install.program import installed_program
 from passdown.project import Project
 from passdown.store.layout import HANDOFF_NAMES, find_worktree
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS
 

@@ -12,7 +12,7 @@ from passdown.records.trail import Trail, Turn, end_turns, load_trail, records_w
 from passdown.records.transcript import ended_in_error
 from passdown.store import journal
 from passdown.store.layout import JOURNAL
-from passdown.system.branches import creation_time, likely_parents, switches_to
+from passdown.system.branches import switches_to, was_made_from
 
 Presence = Literal["closed", "killed", "open", "unknown"]
 
@@ -70,10 +70,8 @@ def follow_branch(project: Project, turn: Turn) -> None:
     if left == project.branch_label or project.git is None:
         return
     turn.branch = project.branch_label
-    if creation_time(project.git, project.branch) >= int(seconds_of(turn.time)):
-        parents = [name for name in likely_parents(project.git, project.branch) if name != "HEAD"]
-        if parents[:1] == [left]:
-            turn.branched_from = left
+    if was_made_from(project.git, project.branch, left, int(seconds_of(turn.time))):
+        turn.branched_from = left
 
 
 def _with_inherited_turns(thread: Thread, threads: list[Thread]) -> Thread:

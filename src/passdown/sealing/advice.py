@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from passdown.base.text import one_line, plural
 from passdown.contract.entries import entries_of
 from passdown.contract.fields import texts
-from passdown.contract.findings import Finding
+from passdown.contract.findings import Finding, warning
 from passdown.handoff.artifacts import file_names_in
 from passdown.handoff.document import Handoff
 from passdown.verifier.state import State
@@ -32,13 +32,13 @@ def _growth(state: State, before: Handoff, draft: Handoff) -> Iterator[Finding]:
     if step and step == texts(before.contract.next) and (commits := state.since_seal.commits):
         found = f"the same one as {plural(len(commits), 'commit')} ago"
         fix = "If it is done, say what comes next."
-        yield Finding("next_step_unchanged", draft.name, "a new next step", found, fix, "warning")
+        yield warning("next_step_unchanged", draft.name, "a new next step", found, fix)
     old = " ".join(before.prose.split())
     new = " ".join(draft.prose.split())
     if old in new and not new.startswith(old) and not draft.reading.older:
         found = "the whole previous handoff, below newer text"
         fix = "Rewrite it as one snapshot of today."
-        yield Finding("appended_log", draft.name, "one handoff", found, fix, "warning")
+        yield warning("appended_log", draft.name, "one handoff", found, fix)
 
 
 def _could_be_enforced(state: State, entry_id: str, text: str) -> Iterator[Finding]:

@@ -17,9 +17,11 @@ from passdown.records.caller import require_person
 from passdown.sealing.commit import require_git
 from passdown.sealing.dropped import keep_dropped
 from passdown.store.layout import SETTINGS
+from passdown.system.atomic import write_atomic
 from passdown.system.branches import LONG_LIVED, branch_refs, default_branch
-from passdown.system.files import decode, read_text, write_atomic
+from passdown.system.files import read_text
 from passdown.system.git import Git
+from passdown.system.text import decode
 from passdown.verifier.state import State
 
 PER_BRANCH = "handoffs/{branch}.md"
@@ -35,7 +37,7 @@ def use_branch_handoffs(project: Project) -> str:
     import tomlkit
 
     require_git(project)
-    if "{branch}" in project.settings.handoff:
+    if project.settings.per_branch:
         return ""
     old, file = project.handoff_path, read_text(project.root / SETTINGS)
     new = project.root / PER_BRANCH.format(branch=project.branch)
@@ -64,7 +66,7 @@ def prune_handoffs(project: Project, *, dry_run: bool = False) -> Pruned:
     if not dry_run:
         require_person("prune")
     git = require_git(project)
-    if "{branch}" not in project.settings.handoff:
+    if not project.settings.per_branch:
         raise PassdownError(
             "This project has one handoff, so none to prune.",
             "`passdown init --team` sets one for each branch.",

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passdown.base.redact import find_secrets
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import printable
-from passdown.contract.findings import Finding
+from passdown.contract.findings import Finding, warning
 from passdown.handoff.artifacts import named_artifacts
 from passdown.handoff.document import Handoff
 from passdown.project import Project
 from passdown.sealing.write import Sealed
 from passdown.store.layout import DATA_DIR, HANDOFF_NAMES, SETTINGS
-from passdown.system.files import MEGABYTE, first_bytes
+from passdown.system.files import first_bytes
 from passdown.system.git import Git, literal, split_names
 from passdown.verifier.state import State
 
@@ -72,7 +73,7 @@ def select_files(project: Project, git: Git, sealed: Sealed) -> Selection:
 
 def _left_out(path: str, reason: str, fix: str) -> Finding:
     found = f"one that is left out: {reason}"
-    return Finding("not_committed", printable(path), "a file to commit", found, fix, "warning")
+    return warning("not_committed", printable(path), "a file to commit", found, fix)
 
 
 def _named_as_work(project: Project, new: frozenset[str]) -> set[str]:

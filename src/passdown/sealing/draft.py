@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from passdown.base.errors import PassdownError, Refused
 from passdown.base.redact import MASK, redact
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing
 from passdown.contract.fields import FIELDS, UNKNOWN, Contract
 from passdown.contract.findings import Finding
@@ -14,7 +15,7 @@ from passdown.handoff.document import PINS, Handoff, as_markdown
 from passdown.handoff.lint import appended_to, lint
 from passdown.handoff.vocabulary import HEADINGS
 from passdown.sealing.secrets import report_removal
-from passdown.system.files import MEGABYTE, parse_json, pretty_json, within_limit
+from passdown.system.files import parse_json, pretty_json, within_limit
 from passdown.verifier.state import State
 
 Source: TypeAlias = str | Contract | Mapping[str, Any] | None

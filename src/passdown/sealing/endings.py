@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from passdown.base.text import one_line
 from passdown.contract.entries import Entry
-from passdown.contract.findings import Finding
+from passdown.contract.findings import Finding, warning
 from passdown.contract.rewording import normal_form
 from passdown.handoff.document import Handoff
 from passdown.handoff.register import Register
@@ -38,7 +38,7 @@ def end_entries(
 
     def warn(subject: str, found: str, fix: str) -> None:
         expected = "the id of an agent's entry"
-        warnings.append(Finding("entry_not_ended", subject, expected, found, fix, "warning"))
+        warnings.append(warning("entry_not_ended", subject, expected, found, fix))
 
     for item in items:
         meant = _meant(item, entries)

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from passdown.base.errors import Refused
+from passdown.base.sizes import MEGABYTE
 from passdown.contract.entries import Entry, Kind, as_risk, entries_of
 from passdown.contract.fields import texts
 from passdown.contract.rewording import is_rewording
@@ -19,8 +20,9 @@ from passdown.project import Project
 from passdown.sealing.dropped import displaced_text
 from passdown.sealing.merge_tasks import merge_tasks
 from passdown.store.layout import find_worktree
+from passdown.system.atomic import write_atomic
 from passdown.system.branches import default_branch, rebasing_branch
-from passdown.system.files import MEGABYTE, pretty_json, read_text, write_atomic
+from passdown.system.files import pretty_json, read_text
 from passdown.system.git import Git, literal
 from passdown.tasks.files import TASKS
 from passdown.verifier.handoff_history import archive

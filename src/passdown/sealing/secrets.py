@@ -7,7 +7,7 @@ import contextlib
 from passdown.base.errors import Refused
 from passdown.base.redact import find_secrets, redact
 from passdown.base.text import listing, now
-from passdown.contract.findings import Finding
+from passdown.contract.findings import Finding, warning
 from passdown.handoff.document import Handoff
 from passdown.handoff.lint import secrets_by_line
 from passdown.handoff.seal import short_hash
@@ -25,7 +25,7 @@ def report_removal(store: Store | None, given: Handoff, kinds: list[str]) -> lis
     fix = "Each now reads [redacted]. Revoke any that was real: a transcript may hold it."
     if store:
         fix += f" The text as it was written is in {_keep_private_copy(store, given.text)}."
-    return [Finding("secret_redacted", given.name, "no secrets", found, fix, "warning")]
+    return [warning("secret_redacted", given.name, "no secrets", found, fix)]
 
 
 def keep_if_secret(store: Store, text: str) -> None:

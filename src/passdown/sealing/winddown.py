@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, Refused, Stopped
 from passdown.base.text import now, seconds_of
-from passdown.contract.findings import Finding, stops
+from passdown.contract.findings import Finding, stops, warning
 from passdown.handoff.document import Handoff
 from passdown.handoff.run_section import without_run_section
 from passdown.handoff.seal import MOST_DISPLACED, Displaced, Seal, Written
@@ -155,13 +155,12 @@ def _sealed_it_unseen(state: State, live: Record, seal: Seal) -> bool:
 
 def _replaced_warning(state: State, lost: Displaced) -> Finding:
     where = state.project.store.path(lost.kept) if lost.kept else "git"
-    return Finding(
+    return warning(
         "sealed_meanwhile",
         state.project.handoff_name,
         "the handoff that this session read",
         "one that another session wrote since",
         f"Its entries are in the register, and the next briefing names its step. See {where}.",
-        "warning",
     )
 
 

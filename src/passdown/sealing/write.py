@@ -8,18 +8,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from passdown.base.redact import redact
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, now, one_line
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
 from passdown.contract.fields import LIST_FIELDS, Contract
-from passdown.contract.findings import Finding
+from passdown.contract.findings import Finding, warning
 from passdown.handoff.document import PINS, Handoff
 from passdown.handoff.seal import Displaced, Grant, Seal, Written
 from passdown.sealing.dropped import keep_dropped
 from passdown.sealing.endings import end_entries
 from passdown.store.layout import DATA_DIR
 from passdown.store.sparse import require_checked_out
-from passdown.system.files import MEGABYTE, Text, sweep_temporaries, within_limit, write_atomic
+from passdown.system.atomic import sweep_temporaries, write_atomic
+from passdown.system.files import within_limit
+from passdown.system.text import Text
 from passdown.tools.fingerprints import Fingerprint, server_findings
 from passdown.verifier import in_force
 from passdown.verifier.drift import file_facts
@@ -177,7 +180,7 @@ def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
     findings = server_findings(state.tools)
 
     def warn(code: str, subject: str, expected: str, found: str, fix: str) -> None:
-        findings.append(Finding(code, subject, expected, found, fix, "warning"))
+        findings.append(warning(code, subject, expected, found, fix))
 
     for command in state.withheld:
         fix = "What it last printed stays in the seal. A person runs `passdown accept`."

@@ -25,7 +25,7 @@ from passdown.records.words import COMMAND_BYTES, MESSAGE_BYTES, kept_words
 from passdown.sessions.session import new_record
 from passdown.store import journal
 from passdown.store.layout import KEPT, SESSIONS, session_key
-from passdown.system.branches import creation_time, likely_parents, switches_to
+from passdown.system.branches import switches_to, was_made_from
 from passdown.system.revision import Files
 from passdown.verifier.state import State
 
@@ -87,9 +87,7 @@ def _is_on_branch(project: Project, session: PastSession) -> bool:
     arrived = max(switches_to(git, project.branch), default=0)
     if arrived < int(session.ended):  # it moved here itself
         return True
-    is_new = creation_time(git, project.branch) >= int(session.ended)
-    parents = [name for name in likely_parents(git, project.branch) if name != "HEAD"]
-    return is_new and parents[:1] == [session.branch]
+    return was_made_from(git, project.branch, session.branch, int(session.ended))
 
 
 def _keep(state: State, session: PastSession) -> None:

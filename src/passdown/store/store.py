@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from passdown.base.errors import require_known_format
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import now
 from passdown.store.layout import (
     DATA_DIR,
@@ -25,7 +26,8 @@ from passdown.store.layout import (
     safe_name,
     store_path,
 )
-from passdown.system.files import MEGABYTE, encode_json, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import encode_json
 from passdown.system.locks import locked
 from passdown.system.revision import Files, Snapshot, as_rows, digest, digest_of_rows
 

@@ -47,9 +47,10 @@ def _replace(path: str, data: bytes, durable: bool) -> None:
         with contextlib.suppress(FileNotFoundError):
             os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(temporary, path)
-    finally:
+    except BaseException:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
+        raise
 
 
 def _is_temporary(name: str) -> bool:

@@ -59,6 +59,13 @@ def likely_parents(git: Git, branch: str) -> list[str]:
     return [*created, *left, *filter(None, [default_branch(git)])]
 
 
+def was_made_from(git: Git, branch: str, parent: str, since: int) -> bool:
+    """Whether this clone made the branch out of that one, at that time or later."""
+    if creation_time(git, branch) < since:
+        return False
+    return [name for name in likely_parents(git, branch) if name != "HEAD"][:1] == [parent]
+
+
 def _reflog(git: Git, ref: str) -> list[tuple[int, str]]:
     """The time and description of each move, newest first."""
     log = git.ask("reflog", "-500", "--date=unix", "--format=%gd %gs", ref, "--") or ""

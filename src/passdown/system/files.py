@@ -11,12 +11,8 @@ from typing import Any
 import msgspec
 
 from passdown.base.errors import PassdownError
-from passdown.base.sizes import MEGABYTE as MEGABYTE
-from passdown.system.atomic import sweep_temporaries as sweep_temporaries
-from passdown.system.atomic import write_atomic as write_atomic
-from passdown.system.text import Confirm
-from passdown.system.text import Text as Text
-from passdown.system.text import decode as decode
+from passdown.base.sizes import MEGABYTE
+from passdown.system.text import Confirm, Text, decode
 
 MAX_NESTING = 64
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""

@@ -21,7 +21,7 @@ TIMEOUT = 300
 OLDEST_VERSION = (2, 32)  # which brought `git apply --cached --3way`
 _PARTIAL_DEPTH = 5  # revisions of a file to search, where each has to be fetched
 _LOCK_PAUSES = (0.1, 0.3, 0.6, 1.0)  # an editor's `git status` holds index.lock for a moment
-_SETTINGS = ("-c", "log.showSignature=false")  # or a log would hold lines that we did not ask for
+_READS_A_LOG = ("log", "show", "reflog")
 # What `git rev-parse --local-env-vars` lists: these leak in from git hooks and aim git elsewhere.
 LEAKED_VARIABLES = frozenset(
     f"GIT_{name}"
@@ -118,9 +118,11 @@ class Git:
         return self._run(args, stdin)
 
     def _run(self, args: tuple[str, ...], stdin: bytes) -> bytes:
+        # With that setting on, a log would hold lines that we did not ask for.
+        settings = ("-c", "log.showSignature=false") if args[0] in _READS_A_LOG else ()
         try:
             done = subprocess.run(
-                ["git", *_SETTINGS, *self.options, *args],
+                ["git", *settings, *self.options, *args],
                 cwd=self._folder,
                 env=self.env,
                 input=stdin,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from passdown.system.files import MEGABYTE
+from passdown.base.sizes import MEGABYTE
 from passdown.system.git import clean_environment
 
 OUTPUT_LIMIT = MEGABYTE
@@ -56,7 +57,8 @@ class _Capture(threading.Thread):
                     for piece in ended:
                         self._on_line((line + piece).decode(errors="replace"))
                         line.clear()
-                    line += rest if len(line) < LINE_LIMIT else b""
+                    if len(line) < LINE_LIMIT:
+                        line += rest
         if self._on_line and line:
             self._on_line(line.decode(errors="replace"))
 
@@ -123,6 +125,11 @@ def _feed(process: subprocess.Popen[bytes], text: Iterable[str], exited: threadi
             process.stdin.flush()
     process.wait()
     exited.set()
+
+
+def shell_words(arguments: Sequence[str]) -> str:
+    """Quoted for the shell that `run_process` uses on this system."""
+    return subprocess.list2cmdline(arguments) if sys.platform == "win32" else shlex.join(arguments)
 
 
 def run_process(

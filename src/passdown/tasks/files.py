@@ -12,18 +12,12 @@ from pathlib import Path
 import msgspec
 
 from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, one_line, suggestion
 from passdown.store.layout import DATA_DIR, SESSION_VARIABLE, TASK_EDITS, store_path
 from passdown.store.sparse import require_checked_out
-from passdown.system.files import (
-    MEGABYTE,
-    open_at_once,
-    parse_json,
-    pretty_json,
-    read_text,
-    within_limit,
-    write_atomic,
-)
+from passdown.system.atomic import write_atomic
+from passdown.system.files import open_at_once, parse_json, pretty_json, read_text, within_limit
 from passdown.tasks.task import FORMAT, Task
 
 TASKS = f"{DATA_DIR}/tasks"
@@ -42,18 +36,19 @@ def is_task_id(text: str) -> bool:
     return bool(_ID.fullmatch(text)) and not (reserved or ".." in text or text.endswith(".lock"))
 
 
-def _first_bytes(path: str) -> bytes:
+def _bytes_if_small(path: str) -> bytes:
     """Without a file object, which would take longer than parsing the task."""
     descriptor = open_at_once(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
     try:
-        return os.read(descriptor, _USUAL_SIZE)
+        data = os.read(descriptor, _USUAL_SIZE)
     finally:
         os.close(descriptor)
+    return data if len(data) < _USUAL_SIZE else b""
 
 
 def _read(path: str) -> Task:
     try:
-        task = _DECODER.decode(_first_bytes(path))
+        task = _DECODER.decode(_bytes_if_small(path))
         if task.format <= FORMAT:
             return task
     except (OSError, msgspec.DecodeError, ValueError, RecursionError):

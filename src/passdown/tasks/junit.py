@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from passdown.base.errors import PassdownError
 from passdown.base.redact import scrub
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, one_line
-from passdown.system.files import MEGABYTE, open_at_once
+from passdown.system.files import open_at_once
 
 if TYPE_CHECKING:
     from junitparser import TestCase, TestSuite

@@ -7,13 +7,13 @@ import os
 import re
 import shlex
 import subprocess
-import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from passdown.base.errors import PassdownError
 from passdown.system.files import parse_json, read_text
+from passdown.system.processes import shell_words
 
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
 _LAUNCHERS = ("-m", "run", "exec", "npx", "pnpm", "yarn")  # the word after one is a program
@@ -80,8 +80,7 @@ def _extended(variable: str, flags: str) -> dict[str, str]:
 
 
 def _append(command: str, flags: list[str]) -> str:
-    quoted = subprocess.list2cmdline(flags) if sys.platform == "win32" else shlex.join(flags)
-    return f"{command.rstrip()} {quoted}"
+    return f"{command.rstrip()} {shell_words(flags)}"
 
 
 def _simple_commands(text: str) -> list[list[str]]:

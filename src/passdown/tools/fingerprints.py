@@ -8,11 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import one_line
 from passdown.contract.fields import ToolConfig
-from passdown.contract.findings import Finding, moved, stop
+from passdown.contract.findings import Finding, moved, stop, warning
 from passdown.settings import Tool
-from passdown.system.files import MEGABYTE, parse_json, read_text
+from passdown.system.files import parse_json, read_text
 
 PROBE_TIMEOUT = 20
 MANIFEST_LIMIT = 10 * MEGABYTE
@@ -149,7 +150,7 @@ def server_findings(tools: Mapping[str, Fingerprint]) -> list[Finding]:
             found = f"none{seen}: {tool.unreachable}"
             fix = f"Any sealed schemas are kept, unchecked. Try its command by hand; {afresh}"
             facts = (f"tool {name}", "a list of its tools", found, fix)
-            findings.append(Finding("tool_unreachable", *facts, "warning"))
+            findings.append(warning("tool_unreachable", *facts))
         elif tool.cached:
             found = f"one cached at {tool.cached}"
             findings.append(Finding("tool_cached", f"tool {name}", "a live list", found, afresh))

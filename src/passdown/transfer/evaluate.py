@@ -15,7 +15,7 @@ import msgspec
 
 from passdown.base.text import listing
 from passdown.base.version import __version__
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.system.processes import Cancelled
 from passdown.transfer.cost import NO_COST, Budget, Estimate, estimate
 from passdown.transfer.job import EvalOptions, Job

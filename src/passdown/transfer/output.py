@@ -11,7 +11,8 @@ import msgspec
 
 from passdown.base.errors import PassdownError
 from passdown.base.text import printable
-from passdown.system.files import pretty_json, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import pretty_json
 from passdown.transfer.results import FORMAT, Results, Trial
 
 REPORT, JUNIT, PAGE, RAW, IN_PROGRESS = "report.json", "junit.xml", "report.html", "raw", ".trials"

@@ -18,9 +18,9 @@ from typing import NamedTuple, TypeAlias
 from filelock import FileLock
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.hosts.table import HOSTS
 from passdown.store.layout import DATA_DIR
-from passdown.system.files import MEGABYTE
 from passdown.system.git import Git, join_names, split_names
 
 TREE_LIMIT = 500 * MEGABYTE

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.transfer.suite import FIXTURE
 
 _SUITE = '''\

@@ -10,10 +10,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from passdown.base.errors import PassdownError, require_known_format
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, one_line, suggestion
 from passdown.contract.fields import FIELDS, LIST_FIELDS, OPTIONAL_KEYS, UNKNOWN, Contract
 from passdown.settings import Seconds, convert_table
-from passdown.system.files import MEGABYTE, parse_toml, read_text
+from passdown.system.files import parse_toml, read_text
 from passdown.tasks.files import is_task_id
 
 FORMAT = 1

@@ -17,9 +17,10 @@ from passdown.handoff.seal import JSON_KEY, MARK, Grant, Seal, short_hash
 from passdown.project import Project
 from passdown.store.layout import EARLIER
 from passdown.store.store import Store
-from passdown.system.files import Text, decode, read_text, refuse_stray_link
+from passdown.system.files import read_text, refuse_stray_link
 from passdown.system.git import literal
 from passdown.system.revision import blob_id
+from passdown.system.text import Text, decode
 from passdown.verifier.parse_cache import keep_reading, recall_reading
 
 _DRAFT_LIMIT = 20

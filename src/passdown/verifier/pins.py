@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from passdown.contract.fields import Contract, ProjectState, ToolConfig
-from passdown.contract.findings import Finding, stop
+from passdown.contract.findings import Finding, stop, warning
 from passdown.project import Project
 from passdown.system.revision import ALGORITHM, Snapshot, digest
 from passdown.tools.fingerprints import Fingerprint, as_tool_config
@@ -25,9 +25,7 @@ def state_pin(contract: Contract) -> ProjectState | None:
 
 
 def _unchecked(subject: str, pinned: str, fix: str) -> Finding:
-    return Finding(
-        "pin_unchecked", subject, pinned, "nothing here that can check it", fix, "warning"
-    )
+    return warning("pin_unchecked", subject, pinned, "nothing here that can check it", fix)
 
 
 def check_tool_pin(contract: Contract, tools: Mapping[str, Fingerprint]) -> list[Finding]:

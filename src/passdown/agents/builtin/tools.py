@@ -16,14 +16,17 @@ from msgspec import Struct
 
 from passdown.agents.protocol import Request
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import plural
 from passdown.contract.action import Action
 from passdown.contract.authority import Authority
 from passdown.guard.decide import Rules, decide
 from passdown.records.session_rules import SessionRules
 from passdown.store.layout import HOOKED, SESSION_VARIABLE
-from passdown.system.files import MEGABYTE, Text, read_text, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.files import read_text
 from passdown.system.processes import MARK_VARIABLE, Cancelled, run_process
+from passdown.system.text import Text
 
 COMMAND_SECONDS = 600
 _FILE_LIMIT = 16 * MEGABYTE

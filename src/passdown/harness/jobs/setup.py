@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, printable
 from passdown.contract.globs import path_matches
 from passdown.harness.jobs.output import Tried, try_command
@@ -20,7 +21,6 @@ from passdown.harness.run import Halt, RunContext, Update
 from passdown.harness.tree.workspace import Workspace
 from passdown.harness.tree.worktrees import CHECKOUT_VARIABLE
 from passdown.store.layout import RUN, SETTINGS
-from passdown.system.files import MEGABYTE
 from passdown.system.revision import DEBRIS
 
 _COPIED_BYTES = 500 * MEGABYTE

@@ -13,7 +13,7 @@ from passdown.harness.planning.answer import Answer, Row
 from passdown.harness.task_actions import tidy_task
 from passdown.project import Project
 from passdown.records.caller import require_person
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.tasks.files import TaskBook, is_task_id
 from passdown.tasks.plans import awaits_approval, goal_in, new_plan_file
 from passdown.tasks.task import Task

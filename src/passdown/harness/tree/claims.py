@@ -13,7 +13,7 @@ from msgspec import Struct
 from passdown.base.errors import PassdownError, Refused, require_known_format
 from passdown.store.layout import CLAIMS, RUN, RUN_LOCK
 from passdown.store.store import Store
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.tasks.task import Task
 
 FORMAT = 1

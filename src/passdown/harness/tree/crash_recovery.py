@@ -22,7 +22,7 @@ from passdown.harness.watchdog import forget_runs, last_alive
 from passdown.project import Project
 from passdown.settings import Settings
 from passdown.store.layout import RUN
-from passdown.system.files import sweep_temporaries
+from passdown.system.atomic import sweep_temporaries
 from passdown.system.processes import reap, wait_for
 from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import Attempt

@@ -17,7 +17,8 @@ from passdown.harness.tree.workspace import Workspace
 from passdown.hosts.table import HOST_FILES
 from passdown.project import Project
 from passdown.store.layout import SETTINGS, TASK_EDITS
-from passdown.system.files import decode, write_atomic
+from passdown.system.atomic import write_atomic
+from passdown.system.text import decode
 from passdown.tasks.files import TASKS, TaskBook
 from passdown.tasks.task import Task
 

@@ -13,9 +13,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from passdown.base.sizes import MEGABYTE
 from passdown.harness.tree.workspace import Workspace
 from passdown.store.layout import RESCUED, UNTRACKED_COPIES
-from passdown.system.files import MEGABYTE
 from passdown.system.revision import DEBRIS
 
 _COPIED_FILES = 1000

@@ -10,7 +10,7 @@ from pathlib import Path
 from passdown.handoff.register import REGISTER
 from passdown.project import Project
 from passdown.store.layout import DATA_DIR, SETTINGS, find_worktree
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.system.git import Git
 from passdown.tasks.files import TASKS
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from passdown.base.sizes import MEGABYTE
 from passdown.hosts.events import text_at
 from passdown.hosts.transcript import Fact, JsonLines, joined_text
 from passdown.hosts.values import at, total
-from passdown.system.files import MEGABYTE
 
 
 def read(row: object) -> Fact | None:

@@ -7,11 +7,12 @@ import re
 from pathlib import Path, PurePath
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.handoff.document import has_conflict_markers
 from passdown.importing.task_lists import json_lists, task_files
 from passdown.importing.task_lists.checklist import read_checklist
 from passdown.importing.task_lists.items import TaskList
-from passdown.system.files import MEGABYTE, parse_json, read_text
+from passdown.system.files import parse_json, read_text
 
 SIZE_LIMIT = 16 * MEGABYTE
 TASK_LIMIT = 20_000

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 from passdown.harness.proof.file_roles import is_named_as_test
 from passdown.install.first_settings import python_program
 from passdown.settings import Settings
+from passdown.system.processes import shell_words
 from passdown.tasks.runners import package_scripts
 
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
@@ -51,5 +49,4 @@ def command_for(root: Path, settings: Settings, tests: list[str]) -> str:
     else:
         return ""
     files = [f"./{path}" if path.startswith("-") else path for path in files]
-    quoted = subprocess.list2cmdline(files) if sys.platform == "win32" else shlex.join(files)
-    return f"{command} {quoted}".rstrip()
+    return f"{command} {shell_words(files)}".rstrip()

@@ -10,7 +10,7 @@ import tomlkit
 from msgspec.structs import asdict, replace
 
 from passdown.base.errors import PassdownError
-from passdown.system.files import write_atomic
+from passdown.system.atomic import write_atomic
 from passdown.transfer.mining.search import Search
 from passdown.transfer.suite import Case
 

@@ -6,8 +6,8 @@ import io
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.base.text import one_line
-from passdown.system.files import MEGABYTE
 from passdown.system.git import Git, split_names
 from passdown.transfer.scratch import TREE_LIMIT, File, Tree
 

@@ -8,9 +8,9 @@ import shutil
 from pathlib import Path
 
 from passdown.base.errors import PassdownError
+from passdown.base.sizes import MEGABYTE
 from passdown.harness.jobs.setup import OWN_ENVIRONMENT
 from passdown.harness.tree.worktrees import CHECKOUT_VARIABLE
-from passdown.system.files import MEGABYTE
 from passdown.tasks.checks import Checker
 from passdown.tasks.runners import python_path
 from passdown.transfer.scratch import Scratch, read_tree
