@@ -4,10 +4,13 @@ import json
 import os
 import random
 import re
+import subprocess
+import sys
 import time
 
 import msgspec
 import pytest
+from support import killed_winddown
 from support.host_events import Host
 from support.repo import Repo, handoff
 
@@ -192,3 +195,21 @@ def test_damage_loses_no_request(tmp_path, quiet_answers, name, damage):
     window.store.path(layout.SESSIONS, KEY, name).write_bytes(damage)
     assert window.prompt("Rename it.") == ""
     assert window.outcome()["turns"][-1].request == "Rename it."
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "Stop"])
+def test_a_kill_at_any_write_loses_no_earlier_words(tmp_path, quiet_answers, event):
+    window = Window(tmp_path, "never")
+    for step in range(1, 12):
+        window.prompt(f"Request {step}.")
+        assert window.store.path(layout.SESSIONS, KEY, layout.QUIET).exists()
+        sent = window.event(event, prompt="An aardvark?", last_assistant_message="An aardvark.")
+        command = [killed_winddown.__file__, str(step), window.repo.path, "hook", "claude"]
+        done = subprocess.run([sys.executable, *command], input=sent.encode(), capture_output=True)
+        turns = window.outcome()["turns"]
+        assert {f"Request {n + 1}." for n in range(step)} <= {turn.request for turn in turns}
+        if done.returncode == 0:
+            break
+    assert step > 3 and done.returncode == 0
+    assert "aardvark" in turns[-1].request + turns[-1].answer

@@ -45,9 +45,8 @@ def test_a_turn_does_only_the_work_that_it_needs(sealed):
     assert "passdown.briefing.compose" in modules
     assert not modules & {"click", "filelock", "passdown.harness", "passdown.sealing"}
 
-    hook(sealed, "UserPromptSubmit", prompt="What is left?")
     modules, started = hook(sealed, "Stop", last_assistant_message="The fee.")
-    assert "passdown.briefing.turn_lines" in modules
+    assert "passdown.sessions.turns" in modules
     assert not modules & {"filelock", "passdown.verifier.state", "passdown.handoff.document"}
     assert len(started) <= 1
 
@@ -58,8 +57,22 @@ def test_a_turn_does_only_the_work_that_it_needs(sealed):
     assert sum("status" in command for command in started) == 1
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there, locks and commands take another form")
+def test_a_quiet_turn_loads_no_records_and_asks_git_once(sealed, tmp_path):
+    transcript = tmp_path / "transcript.jsonl"
+    transcript.write_text('{"type": "assistant", "message": {"usage": {"input_tokens": 9}}}\n')
+    hook(sealed, "SessionStart", source="startup", transcript_path=str(transcript))
+    hook(sealed, "UserPromptSubmit", prompt="What is left?")
+    modules, started = hook(sealed, "Stop", last_assistant_message="The fee.")
+    assert not modules & {"msgspec", "subprocess", "hashlib"}
+    assert not started
+    modules, started = hook(sealed, "UserPromptSubmit", prompt="And then?")
+    assert not modules & {"msgspec", "hashlib"}
+    assert ["status" in command for command in started] == [True]
+
+
 def test_listing_tasks_loads_neither_the_harness_nor_the_verifier(sealed):
     modules, started = work_of(sealed, "task", "list")
     assert "passdown.tasks.files" in modules
-    assert not modules & {"passdown.harness.run", "passdown.verifier", "passdown.records.record"}
+    assert not modules & {"passdown.harness.run", "passdown.verifier", "passdown.project"}
     assert len(started) <= 1

@@ -16,7 +16,16 @@ from passdown.base.text import now, shortened
 from passdown.briefing.turn_lines import told_size
 from passdown.records import words
 from passdown.records.quiet import Leeway, Quiet, files_stamp, stamp_of
-from passdown.store.layout import CHECKOUTS, JOURNAL, LOCK, QUIET, RECORD, TRAIL, TRAIL_CALLS
+from passdown.store.layout import (
+    CHECKOUTS,
+    JOURNAL,
+    LOCK,
+    QUIET,
+    QUIET_STATUS,
+    RECORD,
+    TRAIL,
+    TRAIL_CALLS,
+)
 from passdown.system.atomic import write_atomic
 from passdown.system.locks import locked
 
@@ -59,12 +68,14 @@ def _still_holds(rules: SessionRules, quiet: Quiet) -> bool:
 def _keep_request(rules: SessionRules, quiet: Quiet, prompt: str) -> bool:
     from passdown.system.git import Git
 
-    git_status = Git(rules.root).start_status()
+    status_now = Git(rules.root).start_status()
     from passdown.hooks.prompts import is_for_passdown
 
     request = "" if is_for_passdown(prompt) else words.kept_request(prompt)
-    files = files_stamp(rules.root, git_status(), quiet["denied"])
-    if not request or files != quiet["files_stamp"]:
+    with open(rules.path(QUIET_STATUS), "rb") as file:
+        status = file.read()
+    files = files_stamp(rules.root, status, quiet["denied"])  # while git is at work
+    if status_now() != status or files != quiet["files_stamp"] or not request:
         return False
     os.utime(quiet["files"])  # in use again, so pruned last
     with locked(os.path.join(rules.store, LOCK), _LOCK_SECONDS):

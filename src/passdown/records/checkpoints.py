@@ -52,7 +52,7 @@ def checkpoint(project: Project, record: Record, snapshot: Callable[[], Snapshot
     start = before if progress.start == progress.turn else store.load_files(progress.start)
     work = {path: id_ for path, id_ in work.items() if start is None or start.get(path, "") != id_}
     progress.work = store.save_files(work) if work else ""
-    progress.turn = store.save_files(files)
+    progress.turn = store.save_snapshot(snapshot())
 
 
 def written_by_others(project: Project, record: Record) -> set[str]:

@@ -18,6 +18,7 @@ from passdown.settings import Settings
 from passdown.store import journal
 from passdown.store.layout import (
     QUIET,
+    QUIET_STATUS,
     RECORD,
     RULES,
     SESSION_VARIABLE,
@@ -175,7 +176,8 @@ def load_record(store: Store, key: str) -> Record | None:
 def save_record(store: Store, record: Record) -> bool:
     """For a new record. Change a known one with `update_record`."""
     folder = f"{SESSIONS}/{record.key}"
-    store.remove(f"{folder}/{QUIET}")
+    for outdated in (QUIET, QUIET_STATUS):
+        store.remove(f"{folder}/{outdated}")
     if not store.write(f"{folder}/{RULES}", record.gate()):
         store.remove(f"{folder}/{RULES}")  # on a full disk, no rules are safer than old ones
     return store.write(f"{folder}/{RECORD}", record)

@@ -16,6 +16,7 @@ from passdown.store.layout import (
     HANDOFF_NAMES,
     MANIFESTS,
     QUIET,
+    QUIET_STATUS,
     SETTINGS,
     find_worktree,
     git_directory,
@@ -57,13 +58,14 @@ def _may_go_quiet(project: Project, record: Record) -> bool:
 
 def mark_quiet(session: Session, began: int | None) -> None:
     """The session has been brought up to date with a state that was read after `began`."""
-    project, state, known = session.project, session.state, session.record
+    project, known = session.project, session.record
     if began is None or not _may_go_quiet(project, known):
         return
     denied = unforeseen.denied_globs(known)
     landmarks = _landmarks(project)
     landmarks_now = stamp_of(landmarks, began)
-    files_now = files_stamp(str(project.root), session.files_now().git_status, denied, began)
+    status = session.files_now().git_status
+    files_now = files_stamp(str(project.root), status, denied, began)
     if landmarks_now is None or files_now is None:
         return
     store = project.store
@@ -77,10 +79,11 @@ def mark_quiet(session: Session, began: int | None) -> None:
         files=str(store.path(MANIFESTS, safe_name(known.progress.turn))),
         transcript=known.context.transcript,
         tally=asdict(known.tally),
-        leeway=due.leeway(state, known),
+        leeway=due.leeway(session.state, known),
     )
     with store.lock():
         if session.record == known:
+            store.write_bytes(session_file(store, known, QUIET_STATUS), status)
             store.write(session_file(store, known, QUIET), quiet)
 
 

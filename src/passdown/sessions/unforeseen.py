@@ -98,7 +98,7 @@ def _as_now(
     globs = denied_globs(record)
     uncommitted = [] if _settings_are_committed(project) else [SETTINGS]
     if globs:
-        uncommitted += [path for path in snapshot().uncommitted if _denying(globs, path, project)]
+        uncommitted += snapshot().uncommitted  # all, since matching each would take longer
     return Watched(
         time=time.time(),
         head=(project.git and project.git.commit_id()) or "",

@@ -63,6 +63,7 @@ BRIEFING = "briefing.json"
 CHECKOUTS = "checkouts.json"
 WATCHED = "watched.json"
 QUIET = "quiet.json"
+QUIET_STATUS = "quiet-status"
 HOOKED = "hooked"
 SHOWN = "shown-"
 ASKED = "asked-"
@@ -88,6 +89,7 @@ CACHES = (
     f"{SESSIONS}/*/{RULES}",
     f"{SESSIONS}/*/{BRIEFING}",
     f"{SESSIONS}/*/{QUIET}",
+    f"{SESSIONS}/*/{QUIET_STATUS}",
 )
 
 

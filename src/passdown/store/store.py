@@ -29,7 +29,7 @@ from passdown.store.layout import (
 from passdown.system.atomic import write_atomic
 from passdown.system.files import encode_json
 from passdown.system.locks import locked
-from passdown.system.revision import Files, Snapshot, as_rows, digest, digest_of_rows
+from passdown.system.revision import Files, Snapshot, as_rows, digest_of_rows
 
 FORMAT = 1
 LOCK_TIMEOUT = 120
@@ -129,17 +129,19 @@ class Store:
 
     def save_files(self, files: Files, key: str = "") -> str:
         """Keep a list of content ids under its own digest, to name changed files later."""
-        key = key or digest(files)
+        rows = b"" if key else as_rows(files)
+        key = key or digest_of_rows(rows)
         name = f"{MANIFESTS}/{safe_name(key)}"
         try:
             os.utime(self.folder / name)  # in use again, so pruned last
         except OSError:
-            self.write_bytes(name, as_rows(files))
+            self.write_bytes(name, rows or as_rows(files))
         return key
 
     def save_snapshot(self, snapshot: Snapshot) -> str:
         """All its files, the untracked too."""
-        return self.save_files(snapshot.files, "" if snapshot.untracked else snapshot.revision)
+        snapshot.whole_revision = self.save_files(snapshot.files, snapshot.whole_revision)
+        return snapshot.whole_revision
 
     def has_files(self, key: str) -> bool:
         return (self.folder / MANIFESTS / safe_name(key)).is_file()

@@ -124,6 +124,7 @@ class Snapshot:
         self.git_status = git_status  # as git printed it
         self._git = git
         self._cache = cache
+        self.whole_revision = ""  # of `files`, once something has had to work it out
         self._revision = ""
         self._tracked: Files | None = None
 
@@ -140,6 +141,9 @@ class Snapshot:
 
     @property
     def revision(self) -> str:
+        if not self.untracked:
+            self.whole_revision = self.whole_revision or digest(self.files)
+            return self.whole_revision
         self._revision = self._revision or digest(self.tracked)
         return self._revision
 

@@ -147,7 +147,7 @@ def file_facts(project: Project, handoff: Handoff, snapshot: Snapshot) -> dict[s
     return {
         "revision": snapshot.revision,
         "base": (project.git.commit_id() or "")[:_ID_LENGTH] if project.git else "",
-        "whole": project.store.save_files(snapshot.files) if listed else "",
+        "whole": project.store.save_snapshot(snapshot) if listed else "",
         "artifacts": artifacts,
         "local": local,
         "declared": [name for name in artifacts if name in declared],
