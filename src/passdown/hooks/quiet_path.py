@@ -16,6 +16,7 @@ from passdown.base.text import now, shortened
 from passdown.briefing.turn_lines import told_size
 from passdown.records import words
 from passdown.records.quiet import Leeway, Quiet, files_stamp, stamp_of
+from passdown.records.session_rules import FORMAT, SessionRules, read_stored
 from passdown.store.layout import (
     CHECKOUTS,
     JOURNAL,
@@ -31,9 +32,7 @@ from passdown.system.locks import locked
 
 if TYPE_CHECKING:
     from passdown.hosts.events import HookEvent
-    from passdown.records.session_rules import SessionRules
 
-_FORMAT = 1
 _LOCK_SECONDS = 10
 _TRAIL_BYTES = words.SESSION_BYTES - 1000  # nearer to its bound, turns may have to be dropped
 _FIELDS_THAT_SAY_NOTHING = {"time", "branch", "finished", "lists_running"}
@@ -46,7 +45,7 @@ def answers(rules: SessionRules, event: HookEvent) -> bool:
     if event.source == "compact" or os.path.exists(rules.path(CHECKOUTS)):
         return False
     try:
-        quiet: Quiet = _read(rules, QUIET)
+        quiet: Quiet = read_stored(rules.path(QUIET))
         if not _still_holds(rules, quiet):
             return False
         if event.kind == "prompt":
@@ -79,7 +78,7 @@ def _keep_request(rules: SessionRules, quiet: Quiet, prompt: str) -> bool:
         return False
     os.utime(quiet["files"])  # in use again, so pruned last
     with locked(os.path.join(rules.store, LOCK), _LOCK_SECONDS):
-        trail = _read(rules, TRAIL)
+        trail = read_stored(rules.path(TRAIL))
         for turn in trail["turns"]:
             if (turn.get("request"), turn["branch"]) == (request, quiet["branch"]):
                 del turn["request"]  # a repeated one is kept once
@@ -102,7 +101,7 @@ def _keep_answer(rules: SessionRules, quiet: Quiet, message: str) -> bool:
     if any(commands.values()) or not _is_within(leeway, tally):
         return False
     with locked(os.path.join(rules.store, LOCK), _LOCK_SECONDS):
-        trail = _read(rules, TRAIL)
+        trail = read_stored(rules.path(TRAIL))
         turns = trail["turns"]
         if turns[-1]["branch"] != quiet["branch"]:
             return False
@@ -133,7 +132,7 @@ def _save(
     trail["turns"] = [turn for turn in trail["turns"] if turn.keys() - _FIELDS_THAT_SAY_NOTHING]
     trail["saved"] = now()
     stored_trail = _encoded(trail)
-    if len(stored_trail) > _TRAIL_BYTES or _read(rules, QUIET) != quiet:
+    if len(stored_trail) > _TRAIL_BYTES or read_stored(rules.path(QUIET)) != quiet:
         return False
     os.unlink(rules.path(QUIET))
     write_atomic(rules.path(TRAIL), stored_trail, durable=False)
@@ -142,20 +141,12 @@ def _save(
     with contextlib.suppress(OSError):  # the words are kept, and the next count catches up
         if tally and tally != quiet["tally"]:
             quiet["tally"] = tally
-            record = _read(rules, RECORD) | {"tally": tally}
+            record = read_stored(rules.path(RECORD)) | {"tally": tally}
             write_atomic(rules.path(RECORD), _encoded(record), durable=False)
         write_atomic(rules.path(QUIET), _encoded(quiet), durable=False)
     return True
 
 
-def _read(rules: SessionRules, name: str) -> Any:
-    with open(rules.path(name), "rb") as file:
-        stored = json.load(file)
-    if stored["format"] != _FORMAT:
-        raise ValueError("another release wrote it")
-    return stored["data"]
-
-
 def _encoded(data: object) -> bytes:
-    stored = {"format": _FORMAT, "data": data}
+    stored = {"format": FORMAT, "data": data}
     return json.dumps(stored, ensure_ascii=False, separators=(",", ":")).encode()

@@ -10,8 +10,7 @@ from __future__ import annotations
 
 import os
 
-from passdown.records.session_rules import SessionRules
-from passdown.store import fast_json
+from passdown.records.session_rules import SessionRules, read_stored
 from passdown.store.layout import (
     CHECKOUTS,
     RECORD,
@@ -105,8 +104,7 @@ def _open_privately(path: str, flags: int) -> int:
 
 def _checkouts(rules: SessionRules) -> list[str]:
     try:
-        with open(rules.path(CHECKOUTS), "rb") as file:
-            listed = fast_json.loads(file.read().decode())["data"]
+        listed = read_stored(rules.path(CHECKOUTS))
         return [root for root in listed if os.path.isabs(root)] or [rules.root]
     except (OSError, ValueError, LookupError, TypeError):
         return [rules.root]

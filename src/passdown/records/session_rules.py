@@ -27,9 +27,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FORMAT = 1
+FORMAT = 1  # the store's
 _NOTES_AT_ONCE = 4000
 _CALLS_BYTES = 16_000
+
+
+def read_stored(path: str) -> Any:
+    """What `Store.write` put in a file, as plain JSON. Another format is a ValueError."""
+    with open(path, "rb", buffering=0) as file:
+        stored = fast_json.loads(file.read().decode())
+    if stored["format"] != FORMAT:
+        raise ValueError(f"{path} is of another format")
+    return stored["data"]
 
 
 def _kept(text: str) -> str:
@@ -66,9 +75,7 @@ class SessionRules:
         """None when there is none, or it is damaged: the caller then stands up."""
         try:
             store = store_path(root)
-            with open(session_path(store, key, RULES), "rb", buffering=0) as file:
-                stored = fast_json.loads(file.read().decode())
-            return cls(root, key, stored["data"], store) if stored["format"] == _FORMAT else None
+            return cls(root, key, read_stored(session_path(store, key, RULES)), store)
         except (OSError, ValueError, LookupError, TypeError):
             return None
 
