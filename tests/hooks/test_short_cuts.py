@@ -1,9 +1,10 @@
-"""The pre-tool hook uses private parts of two packages. They must agree with the public ones."""
+"""The hooks go round some packages, to save their import. They must agree with those packages."""
 
 import json
 import subprocess
 import sys
 
+import psutil
 import pytest
 import tree_sitter
 import tree_sitter_bash
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passdown.store import fast_json
+from passdown.system.ancestors import ancestors, described
 
 
 def nested(leaves):
@@ -57,3 +59,10 @@ def test_shell_is_parsed_alike():
     expected = [str(parser.parse(command.encode()).root_node) for command in COMMANDS]
     done = subprocess.run([sys.executable, "-c", PARSE, *COMMANDS], capture_output=True, text=True)
     assert (done.stderr, done.stdout.splitlines()) == ("", expected)
+
+
+def test_the_parent_process_is_read_alike():
+    ours, theirs = next(ancestors()), described(psutil.Process().parent())
+    assert (ours.pid, ours.arguments[:1]) == (theirs.pid, theirs.arguments[:1])
+    assert ours.started == pytest.approx(theirs.started, abs=1.5)
+    assert theirs.name.startswith(ours.name)  # the kernel keeps 15 characters

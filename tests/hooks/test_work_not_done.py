@@ -44,6 +44,7 @@ def test_a_turn_does_only_the_work_that_it_needs(sealed):
     modules, _ = hook(sealed, "SessionStart", source="startup")
     assert "passdown.briefing.compose" in modules
     assert not modules & {"click", "filelock", "passdown.harness", "passdown.sealing"}
+    assert "psutil" not in modules or sys.platform != "linux"
 
     modules, started = hook(sealed, "Stop", last_assistant_message="The fee.")
     assert "passdown.sessions.turns" in modules

@@ -3,13 +3,12 @@
 import contextlib
 import os
 import platform
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-if TYPE_CHECKING:
-    from psutil import Process
+from passdown.system.ancestors import Process, ancestors, described
 
 _ANCESTORS = 4  # the hook's shell, a shim or up to two relaunches, the host
 
@@ -31,9 +30,9 @@ def this_process() -> HostProcess:
     return HostProcess(os.getpid(), psutil.Process().create_time(), _machine())
 
 
-def _is_program(process: "Process", program: str) -> bool:
+def _is_program(process: Process, program: str) -> bool:
     # An interpreter is followed by its script.
-    names = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
+    names = [process.name, *map(os.path.basename, process.arguments[:2])]
     return program in (name.lstrip(".").partition(".")[0].lower() for name in names)
 
 
@@ -43,25 +42,17 @@ def may_run_in(program: str, root: Path) -> bool:
 
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if Path(process.cwd()).is_relative_to(root) and _is_program(process, program):
+            is_here = Path(process.cwd()).is_relative_to(root)
+            if is_here and _is_program(described(process), program):
                 return True
     return False
 
 
 def find_host_process(program: str) -> HostProcess | None:
     """None unless a near ancestor of this hook is plainly that program."""
-    import psutil
-
-    try:
-        process = psutil.Process().parent()
-        for _ in range(_ANCESTORS):
-            if process is None:
-                break
-            if _is_program(process, program):
-                return HostProcess(process.pid, process.create_time(), _machine())
-            process = process.parent()
-    except (psutil.Error, OSError):
-        pass
+    for process in islice(ancestors(), _ANCESTORS):
+        if _is_program(process, program):
+            return HostProcess(process.pid, process.started, _machine())
     return None
 
 
