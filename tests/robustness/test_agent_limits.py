@@ -1,7 +1,9 @@
 """The limits on prompts, transcripts, plans and test reports, with memory and CPU time capped."""
 
+import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +21,12 @@ TEST = '<testcase name="a" classname="b"/>'
 COUNT = """import pathlib, sys
 from passdown.tasks.junit import read_reports
 print("passed:", read_reports([pathlib.Path(sys.argv[1])], pathlib.Path()).passed.total())"""
+OPENCODE_TABLES = """PRAGMA synchronous = OFF;
+CREATE TABLE session (id, time_updated, directory, parent_id);
+CREATE TABLE message (id, session_id, time_created, data);
+CREATE TABLE part (id, message_id, data);
+CREATE TABLE session_v2 (id, time_updated, directory, parent_id);
+CREATE TABLE session_message (seq, session_id, type, data);"""
 BOMB = (
     '<!DOCTYPE t [<!ENTITY e0 "boom">'
     + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
@@ -73,6 +81,35 @@ def test_a_transcript_of_very_many_turns(repo):
     assert REQUEST in result.stdout and len(result.stdout.encode()) < 9100
     assert "Only the last 50 MB" in result.stderr
     (Path.home() / name).unlink()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_huge_conversation_in_opencodes_database(repo, version):
+    def row(text, size):
+        return json.dumps({"type": "text", "text": text, "output": "x" * size})
+
+    rows = [row("Too early", 0), *[row("Go on.", 7 * MB)] * 8, row("Too long", 8 * MB)]
+    rows.append(row(REQUEST, 0))
+    file = Path.home() / ".local/share/opencode/opencode.db"
+    file.parent.mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(file)) as database, database:
+        database.executescript(OPENCODE_TABLES)
+        table = "session" if version == 1 else "session_v2"
+        database.execute(f"INSERT INTO {table} VALUES ('s', 3000, ?, NULL)", [str(repo.path)])
+        for number, data in enumerate(rows):
+            if version == 1:
+                message = [number, number, '{"role": "user"}']
+                database.execute("INSERT INTO message VALUES (?, 's', ?, ?)", message)
+                database.execute("INSERT INTO part VALUES (?, ?, ?)", [number, number, data])
+            else:
+                database.execute(
+                    "INSERT INTO session_message VALUES (?, 's', 'user', ?)", [number, data]
+                )
+    result = Child(repo).run("continue", "--print")
+    file.unlink()
+    assert REQUEST in result.stdout and "Go on." in result.stdout
+    assert "Too early" not in result.stdout and "Too long" not in result.stdout
+    assert "Only the end of a long conversation in OpenCode" in result.stderr
 
 
 def test_a_request_for_a_plan(repo):

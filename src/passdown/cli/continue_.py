@@ -145,8 +145,11 @@ def _tell_sources(session: Session, past: list[PastSession]) -> None:
         talk(f"The last session here was in {HOSTS[last.host].title}, {age} ago{ending}.")
     else:
         talk("No agent has a transcript of this project and branch.")
-    for file in (read.conversation.file for read in past):
-        if os.path.isfile(file) and os.path.getsize(file) > READ_BYTES:
+    for read in past:
+        file = read.conversation.file
+        if read.is_cut:
+            talk(f"Only the end of a long conversation in {HOSTS[read.host].title} was read.")
+        elif os.path.isfile(file) and os.path.getsize(file) > READ_BYTES:
             talk(f"Only the last {READ_BYTES >> 20} MB of {file} were read.")
     threads = threads_here(project)
     requests = {turn.request for thread in threads for turn in thread.turns} - {""}

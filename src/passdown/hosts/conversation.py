@@ -24,7 +24,8 @@ _OPENING_ROWS = 200
 
 # asked: the person's own words. said: the agent's, with more to come. answered: a turn's end.
 # ran: a command, or anything else that may write. failed: an error ended the turn.
-Kind = Literal["asked", "said", "answered", "wrote", "ran", "used", "failed", "interrupted"]
+# cut: what came before was not read, in a record that is no file of its own.
+Kind = Literal["asked", "said", "answered", "wrote", "ran", "used", "failed", "interrupted", "cut"]
 
 
 class Remark(NamedTuple):

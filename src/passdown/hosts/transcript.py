@@ -16,7 +16,7 @@ from passdown.base.sizes import MEGABYTE
 from passdown.hosts.events import text_at
 from passdown.hosts.values import decode
 
-_LONGEST_ROW = 8 * MEGABYTE
+LONGEST_ROW = 8 * MEGABYTE
 
 
 class Fact(NamedTuple):
@@ -50,9 +50,9 @@ class JsonLines:
             return
         with contextlib.suppress(OSError), open(self.path, "rb") as file:
             file.seek(self.offset)
-            while line := file.readline(_LONGEST_ROW):
+            while line := file.readline(LONGEST_ROW):
                 row = decode(line) if holding in line else None
-                ended = line.endswith(b"\n") or len(line) == _LONGEST_ROW
+                ended = line.endswith(b"\n") or len(line) == LONGEST_ROW
                 if not ended and not isinstance(row, dict):
                     return  # it is still being written
                 self.offset += len(line)

@@ -50,6 +50,7 @@ class PastSession:
     conversation: Conversation
     exchanges: list[Exchange] = field(default_factory=list)
     branch: str = ""  # where the host names one
+    is_cut: bool = False  # only the end of a database's rows was read
 
     @property
     def ended(self) -> float:
@@ -88,6 +89,9 @@ def read_session(host: str, conversation: Conversation) -> PastSession:
     latest = time.time()
     with contextlib.suppress(OSError):
         for remark in conversation.remarks():
+            if remark.kind == "cut":
+                session.is_cut = True
+                continue
             when = remark.time
             if not 0 < when <= latest:
                 when = exchanges[-1].ended if exchanges else min(conversation.modified, latest)
