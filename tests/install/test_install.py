@@ -13,7 +13,7 @@ from support.repo import READY, STALE, Repo, handoff
 from support.shell import script
 
 from passdown.hosts.hook_commands import named_program
-from passdown.hosts.setup import setup_of
+from passdown.hosts.setup import HOOK_SECONDS, setup_of
 from passdown.hosts.table import HOSTS
 from passdown.install import hookfile
 from passdown.install.program import installed_program
@@ -40,6 +40,12 @@ def bin_folder(tmp_path, monkeypatch):
         (folder / name).symlink_to(target)
     monkeypatch.setenv("PATH", str(folder))
     return folder
+
+
+@pytest.mark.parametrize("host", ["opencode", "pi"])
+def test_a_plugin_waits_for_its_hook_as_long_as_other_hosts_do(host):
+    source = setup_of(host).plugin_source(["passdown"])
+    assert f"const TIMEOUT_MS = {HOOK_SECONDS * 1000:_};" in source
 
 
 def contents(repo):
