@@ -6,6 +6,7 @@ A user's own words lose only the certain ones; what passdown keeps by itself los
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from passdown.base.secrets import formats, named, nearby
@@ -13,6 +14,7 @@ from passdown.base.secrets.values import Span
 
 MASK = "[redacted]"
 _ROUNDS = 4
+_TOKEN_LENGTH = r"\S{15}"  # none is shorter
 
 
 class Secret(NamedTuple):
@@ -31,6 +33,18 @@ def redact(text: str) -> tuple[str, list[str]]:
 def scrub(text: str) -> str:
     """Replace doubtful secrets too: for text that passdown keeps or shows by itself."""
     return _masked(text, doubtful=True)[0]
+
+
+def without_tokens(text: str) -> str:
+    """Replace only providers' tokens, which is quick and sure enough for all that is printed.
+
+    A slip such as `echo x > $TOKEN` makes one a file's name, and names are shown everywhere.
+    """
+    if not re.search(_TOKEN_LENGTH, text):
+        return text
+    for span in reversed(_joined(list(formats.tokens(text, text.lower())))):
+        text = text[: span.start] + MASK + text[span.end :]
+    return text
 
 
 def find_secrets(text: str) -> list[Secret]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from passdown.base.redact import without_tokens
 from passdown.base.text import age_of, one_line
 from passdown.briefing import frame, in_force
 from passdown.briefing.changes import Changes, file_list
@@ -240,4 +241,4 @@ class _Briefing:
             body += ["", _ALSO, *(also if self.facts.lines else also[1:])]
         missing = frame.cut_constraints(rules, constraints)
         counted = [self.findings, self.facts, *lists]
-        return frame.assemble(state, opening, body, counted, missing, closing)
+        return without_tokens(frame.assemble(state, opening, body, counted, missing, closing))

@@ -1,4 +1,4 @@
-"""Results go to stdout and talk to stderr. Whatever is printed has been made inert."""
+"""Results go to stdout and talk to stderr. Whatever is printed is inert, and holds no token."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from passdown.base.errors import PassdownError
+from passdown.base.redact import without_tokens
 from passdown.base.text import printable
 from passdown.cli.options import wants_json
 
@@ -31,6 +32,11 @@ class Styled(str):
 
 
 def styled(text: str, colour: str | None = None, **style: Any) -> Styled:
+    return verbatim(without_tokens(text), colour, **style)
+
+
+def verbatim(text: str, colour: str | None = None, **style: Any) -> Styled:
+    """Tokens and all: a diff must show what would be accepted."""
     return Styled(_template(colour, **style).format(printable(text)))
 
 
@@ -74,25 +80,36 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def _joined(parts: Iterable[str]) -> str:
-    return "".join(part if isinstance(part, Styled) else printable(part) for part in parts)
+    return "".join(
+        part if isinstance(part, Styled) else printable(without_tokens(part)) for part in parts
+    )
 
 
 def talk(*parts: str) -> None:
     say(*parts, err=True)
 
 
-def print_json(value: object) -> None:
+def print_json(value: object, *, with_tokens: bool = False) -> None:
     import json
 
     import msgspec
 
-    click.echo(json.dumps(msgspec.to_builtins(value), indent=2))
+    plain = msgspec.to_builtins(value)
+    click.echo(json.dumps(plain if with_tokens else _masked(plain), indent=2))
 
 
-def as_json(value: object) -> bool:
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {_masked(key): _masked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_masked(item) for item in value]
+    return without_tokens(value) if isinstance(value, str) else value
+
+
+def as_json(value: object, *, with_tokens: bool = False) -> bool:
     """Print the value if `--json` was given. Returns whether it was."""
     if wants_json():
-        print_json(value)
+        print_json(value, with_tokens=with_tokens)
     return wants_json()
 
 

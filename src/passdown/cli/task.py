@@ -246,7 +246,8 @@ def diff(task_id: str) -> None:
     shown = _find(project, task_id)
     work = work_of(project, [shown])[shown.id]
     patch = diff_of(project, work)
-    if output.as_json({"id": shown.id, "parked": work.parked, **work_json(work), "diff": patch}):
+    reply = {"id": shown.id, "parked": work.parked, **work_json(work), "diff": patch}
+    if output.as_json(reply, with_tokens=True):
         return
     if patch:
         talk(*task_line(shown, aside=str(work)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from passdown.base.text import one_line, plural
-from passdown.cli.output import Styled, say, styled
+from passdown.cli.output import Styled, say, styled, verbatim
 from passdown.harness.review.attention import Need, awaits_review, lost_tests
 from passdown.tasks.task import Task
 
@@ -58,7 +58,7 @@ def flag_lines(task: Task) -> list[Styled]:
 
 def diff_lines(diff: str) -> list[Styled]:
     lines = diff.removesuffix("\n").replace("\r\n", "\n").split("\n")
-    return [styled(line, _DIFF_COLOURS.get(line[:1])) for line in lines]
+    return [verbatim(line, _DIFF_COLOURS.get(line[:1])) for line in lines]
 
 
 def say_facts(facts: Iterable[tuple[str, str]], out: Callable[..., None] = say) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from passdown.agents.protocol import Outcome
 from passdown.base.errors import PassdownError, Stopped
-from passdown.base.redact import redact, scrub
+from passdown.base.redact import redact, scrub, without_tokens
 from passdown.base.text import listing, now, one_line, printable
 from passdown.contract.authority import Authority
 from passdown.contract.entries import Entry, entries_of
@@ -257,7 +257,7 @@ def _judge(
 ) -> Judgement:
     if violations:
         said = listing([f"{printable(path)} {why}" for path, why in violations.items()])
-        return Judgement("violation", f"{said}. That change was undone.")
+        return Judgement("violation", f"{without_tokens(said)}. That change was undone.")
     ended = ""
     if outcome.ending != "finished":
         detail = f" ({stored_notes(outcome.detail)})" if outcome.detail else ""
@@ -286,7 +286,7 @@ def _judge(
 def check_work(run: RunContext, workspace: Workspace, task: Task) -> Judgement:
     """Work that passes gives the task its proof and its flags."""
     if why := why_uncommittable(workspace):
-        return Judgement("failed", why)
+        return Judgement("failed", without_tokens(why))
     prover = Prover(run, workspace, task)
     if fault := prover.find_fault():
         # Every check could run before the work, so one that cannot now is the work's fault.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from passdown.base.errors import PassdownError
+from passdown.base.redact import without_tokens
 from passdown.base.sizes import MEGABYTE
 from passdown.base.text import listing, one_line
 from passdown.handoff.document import Handoff
@@ -40,7 +41,7 @@ def _progress(book: TaskBook, task: Task | None, work: list[str], news: str) -> 
         if task.parked and not work:
             lines.append(f"Its work is parked on `{task.parked}`.")
     if work:
-        files = listing([f"`{one_line(path)}`" for path in work], 12)
+        files = listing([f"`{one_line(without_tokens(path))}`" for path in work], 12)
         lines.append(f"Unfinished work, not to be reverted: {files}.")
     return lines
 

@@ -50,7 +50,7 @@ def handle(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session
     with Store(Path(root)).lock(OPENING_LOCK) if event.races else nullcontext():
         session, reply = _dispatch(host, event, root, joined)
     reply.notice = "\n".join(filter(None, [reply.notice, unseen_commands.notice(session, event)]))
-    return session, reply
+    return session, replies.masked(reply)
 
 
 def _dispatch(host: str, event: HookEvent, root: str, joined: str) -> tuple[Session, Reply]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from passdown.base.errors import PassdownError
-from passdown.base.redact import scrub
+from passdown.base.redact import scrub, without_tokens
 from passdown.base.text import listing, one_line, plural
 from passdown.contract.findings import stops
 from passdown.handoff.register import REGISTER
@@ -12,6 +12,11 @@ from passdown.project import Project
 from passdown.sessions import due
 from passdown.sessions.session import Session
 from passdown.store.layout import SETTINGS
+
+
+def masked(reply: Reply) -> Reply:
+    """A file that it names may have a token for a name."""
+    return Reply(**{part: without_tokens(text) for part, text in vars(reply).items()})
 
 
 def accept(session: Session, reason: str, *, commands: bool = True) -> Reply:

@@ -13,6 +13,7 @@ from mcp.types import ToolAnnotations
 
 from passdown import __version__
 from passdown.base.errors import PassdownError
+from passdown.base.redact import without_tokens
 from passdown.handoff.instructions import HOW_TO_WRITE
 from passdown.hosts.mcp_calls import COMMANDS, SERVER
 from passdown.mcp.tools import Tools
@@ -32,7 +33,7 @@ def _served(tool: Callable[..., str], turn: threading.Lock) -> Callable[..., str
     def call(**arguments: object) -> str:
         try:
             with turn, unasked():
-                return tool(**arguments)
+                return without_tokens(tool(**arguments))
         except (PassdownError, OSError) as error:
             raise ToolError(str(error)) from None
 

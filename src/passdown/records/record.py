@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from passdown.base.redact import without_tokens
 from passdown.base.text import listing
 from passdown.contract.authority import Authority
 from passdown.contract.findings import Finding, cause_of, stops
@@ -138,7 +139,7 @@ class Record(Struct, omit_defaults=True, kw_only=True):
 
     @property
     def stop_line(self) -> str:
-        found = [finding.in_brief for finding in stops(self.findings)]
+        found = [without_tokens(finding.in_brief) for finding in stops(self.findings)]
         return f"{cause_of(self.findings)}: {listing(found, 3)}" if found else ""
 
     def work_from(self, seal: str) -> None:

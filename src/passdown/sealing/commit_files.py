@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from passdown.base.redact import find_secrets
+from passdown.base.redact import find_secrets, without_tokens
 from passdown.base.sizes import MEGABYTE
 from passdown.base.text import printable
 from passdown.contract.findings import Finding, warning
@@ -108,6 +108,8 @@ def secret_in(git: Git, path: str) -> str:
     is_store = re.match(_SECRET_STORE, name) and not re.search(_TEMPLATE, name)
     if is_store and not git.has_file("HEAD", path):
         return "it is named like a file of secrets"
+    if without_tokens(path) != path and not git.has_file("HEAD", path):
+        return "its name holds a secret"
     text = start_of(file)
     secrets = [secret for secret in find_secrets(text) if secret.certain]
     if not secrets:

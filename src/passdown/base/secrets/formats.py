@@ -89,7 +89,7 @@ def find(text: str, lowered: str) -> Iterator[Span]:
     if "private key" in lowered:
         for match in re.finditer(_PRIVATE_KEY, text, re.ASCII):
             yield Span(*match.span(), "private key", True)
-    yield from _tokens(text, lowered)
+    yield from tokens(text, lowered)
     if "://" in text and "@" in text:
         yield from _url_logins(text)
     if "authorization" in lowered or "bearer" in lowered:
@@ -99,7 +99,7 @@ def find(text: str, lowered: str) -> Iterator[Span]:
     yield from _command_arguments(text)
 
 
-def _tokens(text: str, lowered: str) -> Iterator[Span]:
+def tokens(text: str, lowered: str) -> Iterator[Span]:
     hinted = [token for hint, token in _HINTED if hint in lowered]
     for kind, _, pattern in dict.fromkeys(hinted):
         for match in re.finditer(f"{_EDGE}(?:{pattern})", text, re.ASCII):
