@@ -310,6 +310,41 @@ def test_work_that_holds_a_secret_is_not_committed(repo, name):
     assert KEY not in repo.git("log", "-p", "--all") + said
 
 
+def test_a_file_that_is_named_with_a_secret_is_not_committed(repo):
+    add(repo, "A")
+    said = Script(repo, f'write("A.txt"); write({KEY!r})').run("--attempts", "1", code=1).output
+    assert (
+        "[redacted] (its name holds a secret"
+        in repo.json("task", "show", "A")["attempts"][0]["why"]
+    )
+    assert KEY not in repo.git("log", "-p") + said + repo.read(".passdown/tasks/A.json")
+
+
+@pytest.mark.parametrize(
+    ("work", "flagged"),
+    [
+        ('sh("git revert --no-edit theirs")', True),
+        ('sh("git revert --no-edit theirs && echo more >> terms.txt")', True),
+        ('sh("git checkout theirs^ -- terms.txt")', False),
+        ('write("terms.txt", "c"); write("logo.bin", "d")', False),
+    ],
+    ids=["revert", "and more", "in part", "rewritten"],
+)
+def test_work_that_undoes_a_persons_commit_is_flagged(repo, work, flagged):
+    repo.write("terms.txt", "1\n2\nNet 30\n3\n4\n")
+    repo.commit()
+    repo.write("terms.txt", "1\n2\nNet 60\n3\n4\n")
+    repo.write("logo.bin", b"\0")
+    repo.commit("Give more time")
+    repo.git("tag", "theirs")
+    repo.write("terms.txt", "0\n1\n2\nNet 60\n3\n4\n")
+    repo.commit()
+    add(repo, "A")
+    Script(repo, f'{work}; write("A.txt")').run()
+    flag = f"It undoes earlier work: {repo.git('rev-parse', 'theirs')[:7]} by "
+    assert (flag in repo.run("review", code=None).output) == flagged
+
+
 def test_conflict_markers_are_not_committed(repo):
     work = {"mul.txt": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"}
     assert night(repo, work, check="test -f mul.txt")["status"] == "stuck"

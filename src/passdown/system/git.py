@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 TIMEOUT = 300
 OLDEST_VERSION = (2, 32)  # which brought `git apply --cached --3way`
-_PARTIAL_DEPTH = 5  # revisions of a file to search, where each has to be fetched
+PARTIAL_DEPTH = 5  # revisions of a file to search, where each has to be fetched
 _LOCK_PAUSES = (0.1, 0.3, 0.6, 1.0)  # an editor's `git status` holds index.lock for a moment
 _READS_A_LOG = ("log", "show", "reflog")
 # What `git rev-parse --local-env-vars` lists: these leak in from git hooks and aim git elsewhere.
@@ -255,6 +255,10 @@ class Git:
             return None
         return None if process.returncode or len(data) > MEGABYTE else data
 
+    def is_partial(self) -> bool:
+        """Whether this clone fetches old files only when they are read."""
+        return bool(self.ask("config", "--get-regexp", r"^remote\..*\.promisor$"))
+
     def commits_touching(self, path: str, *, holding: str = "", limit: int = 20) -> list[str]:
         """Newest first. With `holding`, only commits that added or removed that text."""
         pickaxe = [f"-S{holding}"] if holding else []
@@ -264,9 +268,9 @@ class Git:
     def commit_adding(self, path: str, text: str, after: str) -> str | None:
         """The commit that put a text in a file, given that it was written on top of `after`."""
         if not (after and self.commit_id(after)):  # a squash leaves no such commit
-            partial = self.ask("config", "--get-regexp", r"^remote\..*\.promisor$")
-            recent = self.commits_touching(path, limit=_PARTIAL_DEPTH + 1) if partial else []
-            after = "".join(recent[_PARTIAL_DEPTH:])
+            partial = self.is_partial()
+            recent = self.commits_touching(path, limit=PARTIAL_DEPTH + 1) if partial else []
+            after = "".join(recent[PARTIAL_DEPTH:])
         span = ["HEAD", f"^{after}"] if after else []
         found = self.ask("log", "-20", "--format=%H", f"-S{text}", *span, "--", *literal(path))
         return found.split()[-1] if found else None

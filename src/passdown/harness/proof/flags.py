@@ -11,11 +11,13 @@ from passdown.contract.globs import any_matches
 from passdown.harness.proof.file_roles import configures_runner, files_of_tests, named_by
 from passdown.harness.proof.prover import Prover
 from passdown.harness.proof.screening import left_out
+from passdown.harness.proof.undone import undone_commits
 from passdown.harness.tree.workspace import Workspace
 from passdown.sealing.commit_files import start_of
 from passdown.system.files import parse_json, parse_toml
 from passdown.system.git import split_names
 from passdown.tasks.task import Proof
+from passdown.verifier.since import author_of, subject_of
 
 LARGE_FILES = 20
 LARGE_LINES = 1000
@@ -47,6 +49,9 @@ def _flags(workspace: Workspace, prover: Prover, proof: Proof, check: str) -> It
         yield f"Runner configuration changed: {listing(changed)}."
     if weakened := [p for p in files_of_tests(edited, settings) if _drops_assertions(workspace, p)]:
         yield f"Assertions of old tests changed or removed: {listing(weakened)}."
+    if undone := undone_commits(workspace):
+        named = [f'{c.id[:7]} by {author_of(c)}, "{subject_of(c)}"' for c in undone]
+        yield f"It undoes earlier work: {listing(named, 3)}."
     yield from prover.doubts
     files, lines = _size(workspace, new)
     if files > LARGE_FILES or lines > LARGE_LINES:
