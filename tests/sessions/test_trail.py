@@ -317,6 +317,22 @@ def test_no_secret_that_a_session_sees_is_kept(project):
         assert files_holding(project, secret) == []
 
 
+def test_a_token_that_a_redirect_made_a_files_name_is_not_shown(project):
+    token = "ghp_" + "a1B2" * 9
+    host = opened(project)
+    host.prompt(ASKED)
+    assert host.shell(f"echo x > {token}") == ""
+    project.write(token, "x\n")
+    host.stop()
+    host.wind_down(NEXT)
+    project.write(token, "y\n")
+    project.commit()
+    shown = [next_briefing(project), host.start("resume")]
+    for command in ("status", "check", "check --json", "log --json", "continue --print"):
+        shown.append(project.run(*command.split(), code=None).output)
+    assert all("[redacted]" in text and token not in text for text in shown), shown
+
+
 def test_huge_and_endless_turns_stay_within_the_bound(repo):
     handed_off(repo, winddown="never")
     host = opened(repo)
@@ -331,6 +347,30 @@ def test_huge_and_endless_turns_stay_within_the_bound(repo):
     briefing = next_briefing(repo)
     assert len(briefing.encode()) <= 9000 and "did not fit" in briefing
     assert ASKED in briefing and "Never touch the mail queue." in briefing
+
+
+def test_the_requests_of_the_oldest_sessions_are_counted_when_their_words_go(repo, monkeypatch):
+    def session(*requests):
+        host = opened(repo)
+        for request in requests:
+            host.turn(request)
+        host.end()
+
+    monkeypatch.setattr("passdown.records.trail.SESSIONS_KEPT", 2)
+    handed_off(repo, winddown="never")
+    session(ASKED, "Then the aardvarks.")
+    session("Then the badgers.")
+    repo.git("switch", "-qc", "other")
+    for number in range(3):
+        session(f"Step {number}.")
+    briefing = next_briefing(repo)
+    assert "1 earlier request did not fit" in briefing and "Step 1." in briefing
+    assert files_holding(repo, ASKED) == []
+    assert len(list(repo.path.glob(".git/passdown/sessions/*/trail.json"))) == 3
+    opened(repo).wind_down(NEXT)
+    assert "did not fit" not in next_briefing(repo)
+    repo.git("checkout", "-qf", "main")
+    assert "3 earlier requests did not fit" in next_briefing(repo)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")

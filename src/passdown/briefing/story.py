@@ -215,7 +215,7 @@ class Story:
 
     def _notices(self, page: Page, requests: list[_Step]) -> Iterator[str]:
         missing = sum(not page.has((*step.place, 0)) for step in requests)
-        missing += sum(thread.trail.dropped for thread in self.threads)
+        missing += sum(thread.requests_gone for thread in self.threads)
         if missing:
             yield f"{plural(missing, 'earlier request')} did not fit: if in doubt, ask the person."
         if requests and not all(map(self._is_own, self.threads)):

@@ -110,7 +110,7 @@ def _requests_in_trail(project: Project) -> int | None:
     except (PassdownError, OSError):  # the timeline says what is wrong with the store
         return None
     kept = sum(bool(turn.request) for thread in threads for turn in thread.turns)
-    return kept + sum(thread.trail.dropped for thread in threads)
+    return kept + sum(thread.requests_gone for thread in threads)
 
 
 def _lag(state: State, requests: int | None) -> list[str]:

@@ -37,6 +37,11 @@ class Thread(NamedTuple):
         return "open" if running else "killed"
 
     @property
+    def requests_gone(self) -> int:
+        """Those that the trail's bounds left no room for."""
+        return self.trail.dropped + sum(turn.forgotten for turn in self.turns)
+
+    @property
     def unanswered(self) -> Turn | None:
         turn = self.trail.under_way
         return turn if self.turns and turn is self.turns[-1] else None

@@ -32,6 +32,7 @@ class Turn(Struct, omit_defaults=True):
     handoff_asked: bool = False
     lists_running: bool = False  # at its end, the host named every command that still ran
     branched_from: str = ""  # the branch that it began on, if it made `branch` out of that
+    forgotten: int = 0  # in a turn with no words: how many of older sessions' requests had to go
 
 
 class Trail(Struct, omit_defaults=True):
@@ -42,6 +43,10 @@ class Trail(Struct, omit_defaults=True):
     @property
     def under_way(self) -> Turn | None:
         return self.turns[-1] if self.turns and not self.turns[-1].finished else None
+
+    @property
+    def is_only_a_count(self) -> bool:
+        return all(turn.forgotten for turn in self.turns)
 
     def begin(self, request: str, branch: str) -> Turn:
         turn = Turn(now(), branch, kept_request(request))
@@ -94,7 +99,7 @@ def _write(store: Store, record: Record, trail: Trail) -> None:
 
 def _is_worth_keeping(turn: Turn) -> bool:
     said = turn.request or turn.answer or turn.failed or turn.background
-    return bool(said or turn.handoff_asked or turn.branched_from)
+    return bool(said or turn.handoff_asked or turn.branched_from or turn.forgotten)
 
 
 def _bound(trail: Trail) -> None:
@@ -117,11 +122,45 @@ def _bound(trail: Trail) -> None:
 
 
 def _forget_oldest(store: Store) -> None:
+    """Their words go. A count of their requests stays, so that a briefing can own up to it."""
     keys = store.sessions_with(TRAIL)
-    if len(keys) > SESSIONS_KEPT:
-        keys.sort(key=lambda key: journal.modified(str(store.path(_name(key, TRAIL)))))
-        for key in keys[:-SESSIONS_KEPT]:
-            _delete(store, key)
+    if len(keys) <= SESSIONS_KEPT:
+        return
+    keys.sort(key=lambda key: journal.modified(str(store.path(_name(key, TRAIL)))))
+    trails = {key: store.read(_name(key, TRAIL), Trail) or Trail() for key in keys}
+    counts = [key for key in keys if trails[key].is_only_a_count]
+    worded = [key for key in keys if key not in counts]
+    for key in worded[:-SESSIONS_KEPT]:
+        readers = _readers(store, key)
+        earlier = [other for other in counts if _readers(store, other) == readers]
+        count = _counted([trails[each] for each in (*earlier, key)])
+        for gone in (*earlier, key):
+            _delete(store, gone)
+        counts = [other for other in counts if other not in earlier]
+        if count.turns:
+            store.write(_name(key, TRAIL), count)
+            trails[key] = count
+            counts.append(key)
+    for key in counts[:-SESSIONS_KEPT]:
+        _delete(store, key)
+
+
+def _readers(store: Store, key: str) -> tuple[str, str] | None:
+    """Sessions are told each other's trails only where this is the same."""
+    record = load_record(store, key)
+    return (record.scope or "", record.context.owner) if record else None
+
+
+def _counted(trails: list[Trail]) -> Trail:
+    """One turn for each branch, in place of all of theirs. The last trail is the newest."""
+    counts: dict[str, Turn] = {}
+    for trail in trails:
+        for turn in trail.turns:
+            count = counts.setdefault(turn.branch, Turn(turn.time, turn.branch, finished=True))
+            count.forgotten += turn.forgotten + bool(turn.request)
+        if trail.turns:
+            counts[trail.turns[-1].branch].forgotten += trail.dropped
+    return Trail([turn for turn in counts.values() if turn.forgotten], saved=trails[-1].saved)
 
 
 def _delete(store: Store, key: str) -> None:
