@@ -178,11 +178,21 @@ class Project:
         return snapshot_folder(self.root, self.own_files, self.stat_cache)
 
     @contextlib.contextmanager
-    def reading_ahead(self) -> Iterator[None]:
-        """Begin a session's next snapshot now, so that git works while Python loads modules."""
+    def reading_ahead(self, activity: Callable[[], object] = lambda: None) -> Iterator[None]:
+        """Begin a session's next snapshot now, so that git works while Python loads modules.
+
+        It is taken again if `activity` gives another answer by the time that it is needed.
+        """
         self.stat_cache.learns = True
         self.own_files(())  # settles which file is the handoff, before there are two threads
-        self._coming_snapshot = wait = begin(self._read_files)
+        before = activity()
+        wait = begin(self._read_files)
+
+        def read() -> Snapshot:
+            snapshot = wait()
+            return snapshot if activity() == before else self._read_files()
+
+        self._coming_snapshot = read
         try:
             yield
         finally:

@@ -1,108 +1,34 @@
 """The quiet path is a short cut: a session comes to the same with it as without it."""
 
-import json
 import os
 import random
 import re
 import subprocess
 import sys
-import time
 
-import msgspec
 import pytest
 from support import killed_winddown
 from support.host_events import Host
-from support.repo import Repo, handoff
+from support.quiet_window import KEY, Window, watch_quiet_path
+from support.repo import handoff
 
-from passdown.hooks import quiet_path
-from passdown.records.record import load_record
-from passdown.records.trail import load_trail
 from passdown.store import layout
-from passdown.store.store import Store
 
-SETTINGS = '[permissions]\ndeny = ["write:.env", "write:db/**"]\n[policy]\nwinddown = "{}"\n'
 DAMAGE = [b"", b"[]", b'{"format":1,"data":{"turns":[7]}}', b"[" * 9999]
-KEY = layout.session_key("claude", "s1")
 
 
 @pytest.fixture
 def quiet_answers(monkeypatch):
-    """The kind of each event that the quiet path has answered."""
-    answered, answers = [], quiet_path.answers
-
-    def watched(rules, event):
-        if result := answers(rules, event):
-            answered.append(event.kind)
-        return result
-
-    monkeypatch.setattr(quiet_path, "answers", watched)
-    monkeypatch.setattr("passdown.system.stamps.TICK", 0)  # one disk, so its own clock suffices
-    return answered
-
-
-class Window(Host):
-    """A session in a project of its own. Unless `quiet`, it is denied the short cut."""
-
-    def __init__(self, folder, policy="due", quiet=True):
-        repo = Repo.create(folder / "project")
-        repo.write("passdown.toml", SETTINGS.format(policy))
-        repo.write(".gitignore", ".env\n")
-        repo.write(".env", "A=0\n")
-        repo.write("db/schema.sql", "0\n")
-        repo.commit()
-        repo.seal()
-        repo.commit()
-        self.transcript = folder / "transcript.jsonl"
-        self.transcript.touch()
-        super().__init__(repo, transcript_path=str(self.transcript))
-        self.store = Store(repo.path)
-        self.quiet = quiet
-        self.said = []
-        self.context_tokens = 20_000
-        self.start()
-
-    def send(self, event, **fields):
-        if event in ("UserPromptSubmit", "Stop"):
-            time.sleep(0.012)  # past a tick of the disk's clock
-        if not self.quiet:
-            self.store.remove(f"{layout.SESSIONS}/{KEY}/{layout.QUIET}")
-        result = super().send(event, **fields)
-        if event != "SessionStart":
-            self.said.append(result.output)
-        return result
-
-    def answer(self, text, growth=1000):
-        self.context_tokens = max(1000, self.context_tokens + growth)
-        usage = {"input_tokens": self.context_tokens, "output_tokens": 5}
-        message = {"id": f"m{len(self.said)}", "usage": usage, "content": text}
-        with self.transcript.open("a") as file:
-            file.write(json.dumps({"type": "assistant", "message": message}) + "\n")
-        return self.stop(text)
-
-    def script(self, path, text):
-        self.shell("python generate.py")
-        self.repo.write(path, text)
-
-    def outcome(self):
-        record = load_record(self.store, KEY)
-        trail = load_trail(self.store, record)
-        return {
-            "said": self.said,
-            "turns": [msgspec.structs.replace(turn, time="") for turn in trail.turns],
-            "work": self.store.load_files(record.progress.work),
-            "gathered": record.progress.gathered,
-            "tally": record.tally,
-            "denials": [rule for rule, _ in record.denials],
-        }
+    return watch_quiet_path(monkeypatch)
 
 
 FILES = ["billing/fees.py", "new.txt", ".env", "db/schema.sql", "db/new.sql"]
 PERSON = [
     lambda w, n, path: w.repo.write(path, f"{n:05}\n"),
     lambda w, n, path: (w.repo.path / path).unlink(missing_ok=True),
-    lambda w, n, path: w.repo.commit(f"Mine {n}"),
+    lambda w, n, path: w.persons_commit(),
     lambda w, n, path: w.repo.git("add", "-A"),
-    lambda w, n, path: w.repo.git("switch", "-qc", f"b{n}"),
+    lambda w, n, path: w.persons_git("switch", "-qc", f"b{n}"),
     lambda w, n, path: w.repo.run("note", "constraint", f"Rule {n}", "--deny", f"write:x{n}"),
     lambda w, n, path: w.repo.run("prune", "--trail"),
 ]

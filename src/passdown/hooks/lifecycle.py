@@ -17,7 +17,7 @@ from passdown.hooks import prompts, replies, unseen_commands
 from passdown.hosts.events import HookEvent, Reply
 from passdown.project import Project
 from passdown.records.host_process import find_host_process
-from passdown.records.record import Context, Record, load_record, update_record
+from passdown.records.record import Context, Record, load_record, session_file, update_record
 from passdown.records.session_rules import SessionRules
 from passdown.records.transcript import is_headless, opening_of
 from passdown.sessions import next_turn, turns, unforeseen
@@ -27,6 +27,7 @@ from passdown.store.layout import (
     BRIEFING,
     HANDOFF_NAMES,
     HANDOFF_VARIABLE,
+    JOURNAL,
     OPENING_LOCK,
     SESSIONS,
     TRAIL_ANNOUNCED,
@@ -278,7 +279,8 @@ def _prompt(session: Session, event: HookEvent) -> Reply:
     began = next_turn.moment(session)
     # Some hosts send our own request for a handoff back as a prompt.
     echoed = record.sent and record.sent == turns.digest_of_prompt(event.text)
-    with session.project.reading_ahead():
+    calls = session_file(session.project.store, record, JOURNAL)  # a subagent may be at work
+    with session.project.reading_ahead(lambda: journal.signature(calls)):
         reply = Reply() if echoed else _request(session, event)
         turns.begin_turn(session)
     if not event.actions:  # else it is the call of a skill, in the middle of a turn

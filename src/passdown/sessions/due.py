@@ -13,7 +13,7 @@ from passdown.handoff.instructions import rewrite_request, what_is_in_force
 from passdown.project import Project
 from passdown.records.quiet import Leeway
 from passdown.records.record import Gathered, Record
-from passdown.records.threads import threads_known_to
+from passdown.records.threads import threads_here, threads_known_to
 from passdown.records.trail import Turn
 from passdown.records.words import SESSION_BYTES
 from passdown.sessions.trail import record_handoff_asked
@@ -98,7 +98,7 @@ def why_overdue(project: Project, record: Record, *, changed_files: bool) -> str
     if reason := _commits_reason(progress.gathered):
         return reason
     turns = _turns_known_to(project, record)
-    if _trail_room(turns) < 0:
+    if _size_since_asked(turns) > TRAIL_BYTES:
         return "more has been said since the last one than a briefing can hold"
     if record.keeps_trail and not (turns or changed_files):  # there is nothing to hand over
         return ""
@@ -116,10 +116,20 @@ def _turns_known_to(project: Project, record: Record) -> list[Turn]:
     return [turn for thread in threads for turn in thread.turns]
 
 
-def _trail_room(turns: list[Turn]) -> int:
+def _size_since_asked(turns: list[Turn]) -> int:
     asked_at = max((n for n, turn in enumerate(turns) if turn.handoff_asked), default=-1)
     since = turns[asked_at + 1 :]
-    return TRAIL_BYTES - sum(told_size(t.request, t.answer, finished=t.finished) for t in since)
+    return sum(told_size(t.request, t.answer, finished=t.finished) for t in since)
+
+
+def _least_trail_room(project: Project, record: Record) -> int:
+    """An open window that the session was briefed on counts too, since it may close at any time."""
+    room = TRAIL_BYTES
+    for thread in threads_here(project, record.context.owner):
+        key = thread.record.key
+        if key == record.key or record.briefed_on.get(key, "") >= thread.active:
+            room -= _size_since_asked(thread.turns)
+    return room
 
 
 def leeway(state: State, record: Record) -> Leeway | None:
@@ -133,7 +143,7 @@ def leeway(state: State, record: Record) -> Leeway | None:
     if policy == "due":
         if why_due(state, record, changed_files=bool(progress.work)):
             return None
-        words = _trail_room(_turns_known_to(state.project, record))
+        words = _least_trail_room(state.project, record)
     return Leeway(
         words=words,
         least_context=progress.gathered.context,

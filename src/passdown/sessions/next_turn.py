@@ -12,6 +12,7 @@ from passdown.records.quiet import Quiet, files_stamp, stamp_of
 from passdown.records.record import Record, session_file
 from passdown.sessions import due, turns, unforeseen
 from passdown.sessions.session import Session
+from passdown.sessions.trail import trail_is_turned_off
 from passdown.store.layout import (
     HANDOFF_NAMES,
     MANIFESTS,
@@ -39,6 +40,10 @@ def get_ready(session: Session, began: int | None) -> None:
     project, record = session.project, session.record
     if record.context.headless or not _may_go_quiet(project, record):
         return
+    if trail_is_turned_off(project):
+        return
+    if turns.may_have_rewritten_handoff(session, record):
+        return  # another window may be writing it, and a copy would pass for a person's review
     with session.updating() as record:
         turns.start_from_now(session, record)
     if untold := unforeseen.watch(project, record, session.files_now):
@@ -69,6 +74,7 @@ def mark_quiet(session: Session, began: int | None) -> None:
     if landmarks_now is None or files_now is None:
         return
     store = project.store
+    may_seal = turns.may_have_rewritten_handoff(session, known)  # as after an interrupted turn
     quiet = Quiet(
         branch=project.branch_label,
         journal=known.progress.offset,
@@ -79,10 +85,10 @@ def mark_quiet(session: Session, began: int | None) -> None:
         files=str(store.path(MANIFESTS, safe_name(known.progress.turn))),
         transcript=known.context.transcript,
         tally=asdict(known.tally),
-        leeway=due.leeway(session.state, known),
+        leeway=None if may_seal else due.leeway(session.state, known),
     )
     with store.lock():
-        if session.record == known:
+        if session.record == known and not store.lost_a_write:
             store.write_bytes(session_file(store, known, QUIET_STATUS), status)
             store.write(session_file(store, known, QUIET), quiet)
 

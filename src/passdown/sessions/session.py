@@ -80,6 +80,7 @@ class Session(Report):
         self.project = project
         self._record = record
         self._state = state
+        self._read_files = state.read_files if state else cache(project.snapshot)
         if state is not None:
             self.state = state
         else:
@@ -89,11 +90,13 @@ class Session(Report):
     def state(self) -> State:
         from passdown.verifier.state import State
 
-        return State(self.project, self._record.context)
+        state = State(self.project, self._record.context)
+        state.read_files = self._read_files
+        return state
 
     def files_now(self) -> Snapshot:
         """Read once, and not before something needs them."""
-        return self.state.read_files()
+        return self._read_files()
 
     @property
     def record(self) -> Record:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -21,19 +20,21 @@ from passdown.records.transcript import salvage
 from passdown.records.words import COMMAND_BYTES, MESSAGE_BYTES, kept_words
 
 
-def _obey_trail_setting(project: Project, record: Record) -> None:
+def trail_is_turned_off(project: Project) -> bool:
     """The settings are frozen at stand-up, but a person who turns the trail off means now."""
-    with contextlib.suppress(PassdownError):  # the next stand-up reports broken settings
-        if record.keeps_trail and not Project(project.root).settings.policy.trail:
-            policy = replace(record.settings.policy, trail=False)
-            record.settings = replace(record.settings, policy=policy)
+    try:
+        return not Project(project.root).settings.policy.trail
+    except PassdownError:  # the next stand-up reports broken settings
+        return False
 
 
 def record_request(project: Project, record: Record, request: str) -> None:
     """A blank request opens a turn that the host began."""
     record.wound_down = False
     record.sent = ""
-    _obey_trail_setting(project, record)
+    if record.keeps_trail and trail_is_turned_off(project):
+        policy = replace(record.settings.policy, trail=False)
+        record.settings = replace(record.settings, policy=policy)
     if record.keeps_trail:
         trail = thread_of(project, record).trail  # an interrupted turn may have changed branch
         trail.begin(request, project.branch_label)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,6 +28,7 @@ from passdown.sessions.trail import record_answer, record_request
 from passdown.store import journal
 
 if TYPE_CHECKING:
+    from passdown.handoff.document import Handoff
     from passdown.sealing.write import Sealed
 
 QUIET_SECONDS = 30 * 60
@@ -72,13 +74,18 @@ def has_worked(session: Session) -> bool:
 
 
 def _checkpoint(session: Session, record: Record) -> None:
+    with contextlib.suppress(PassdownError):  # a handoff that cannot be read must cost no work
+        _follow_handoff(session, record)
+    checkpoint(session.project, record, session.files_now)
+
+
+def _follow_handoff(session: Session, record: Record) -> None:
     if record.earlier_bases and (seal := session.state.seal) and seal.id in record.earlier_bases:
         _return_to(record, seal)
     if record.settings.policy.winddown == "due":
         rows = journal_of(session.project.store, record, record.progress.offset)
         if rows.effects():
             due.gather(session.state, record, rows)
-    checkpoint(session.project, record, session.files_now)
 
 
 def _return_to(record: Record, seal: Seal) -> None:
@@ -205,28 +212,43 @@ def _ask(session: Session, about: str, request: str) -> TurnEnd:
     return TurnEnd(request) if recorded else TurnEnd()
 
 
-def _rewrote_handoff(session: Session, record: Record) -> bool:
-    """Whether the handoff's new text or seal is this session's doing, and not another's."""
+def _new_seal(current: Handoff, record: Record) -> str:
+    """The id of its seal, if the session does not know that and the text is as it was sealed."""
+    if current.seal and current.seal.id != record.basis and not current.edited:
+        return current.seal.id
+    return ""
+
+
+def may_have_rewritten_handoff(session: Session, record: Record) -> bool:
+    """Judged by the file and the session's own journal, whatever other windows do."""
     rows = journal_of(session.project.store, record, record.progress.sealed_offset)
     if not rows.effects():
         return False
     current = session.state.history.current
     if current is None or session.state.is_anothers_log:
         return False
-    if current.seal and current.seal.id != record.basis and not current.edited:
-        if "winddown" not in rows.targets(journal.EFFECT):
-            return False
+    if _new_seal(current, record):
+        return "winddown" in rows.targets(journal.EFFECT)
+    return current.digest != record.progress.text
+
+
+def _rewrote_handoff(session: Session, record: Record) -> bool:
+    """Whether the handoff's new text or seal is this session's doing, and not another's."""
+    if not may_have_rewritten_handoff(session, record):
+        return False
+    current = session.state.history.current
+    assert current is not None
+    if seal := _new_seal(current, record):
         # Sealed in a sandbox that hides the store, so the record has not heard of it.
         with session.updating() as changing:
-            changing.basis = current.seal.id
+            changing.basis = seal
             changing.progress.wrote = current.digest
         return True
-    if current.digest == record.progress.text:
-        return False
     if current.digest != record.progress.wrote and any(
         other.progress.wrote == current.digest for other in records_of(session.project)
     ):
         return False
+    rows = journal_of(session.project.store, record, record.progress.sealed_offset)
     if record.handoff in rows.targets(journal.WRITE):
         return True
     # A script may have written it. A sealed text that came with a switch or a pull is not ours.

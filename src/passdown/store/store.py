@@ -61,6 +61,7 @@ class Store:
     def __init__(self, root: Path, folder: Path | None = None) -> None:
         self.folder = folder or Path(store_path(str(root)))
         self._root = root
+        self.lost_a_write = False
 
     def path(self, *names: str) -> Path:
         """Where one of the things that `store.layout` names lies."""
@@ -101,6 +102,7 @@ class Store:
             self._create()
             write_atomic(self.folder / name, data, durable=durable)
         except OSError:
+            self.lost_a_write = True
             return False
         return True
 
