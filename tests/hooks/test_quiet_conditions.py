@@ -1,8 +1,8 @@
 """Each thing that rules out the quiet path, played with the short cut and without it."""
 
 import errno
+import os
 import shutil
-import threading
 from unittest import mock
 
 import pytest
@@ -10,12 +10,11 @@ from support.host_events import Host
 from support.quiet_window import Window, make_project, watch_quiet_path
 from support.repo import Repo, handoff
 
-from passdown.contract.action import Action
-from passdown.hooks import lifecycle
-from passdown.project import Project
+from passdown.hooks import lifecycle, quiet_path
 from passdown.records.host_process import this_process
-from passdown.sessions import turns
+from passdown.sessions import due
 from passdown.store import layout, store
+from passdown.system.atomic import write_atomic
 
 CASES = []
 NEW_HANDOFF = handoff(next_step="Ship it.")
@@ -59,6 +58,22 @@ def use_of_limit(w, percent):
     w.transcribe({"payload": {"type": "token_count", "rate_limits": limits}})
 
 
+def full_disk_for(name, module):
+    def write(path, *data, **how):
+        if os.path.basename(path) == name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_atomic(path, *data, **how)
+
+    return mock.patch.object(module, "write_atomic", write)
+
+
+def ignore(w, name):
+    w.repo.write(".git/info/exclude", f"{name}\n")
+    w.repo.git("rm", "-q", "--cached", name)
+    w.persons_commit()
+    w.turn("Look.")
+
+
 def build(w):
     """A turn that takes every change since its prompt for its own."""
     w.prompt("Build it.")
@@ -95,15 +110,8 @@ def window_that_it_was_briefed_on_closes(w):
 
 @case()
 def disk_too_full_for_the_record(w):
-    write = store.write_atomic
-
-    def small_files_only(path, *data, **how):
-        if path.name == layout.RECORD:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write(path, *data, **how)
-
     w.repo.write("mine.txt", "mine\n")
-    with mock.patch.object(store, "write_atomic", small_files_only):
+    with full_disk_for(layout.RECORD, store):
         w.prompt("Look.")
     build(w)
 
@@ -140,7 +148,10 @@ def prompt_for_passdown(w):
 
 
 @case()
-def prompt_with_no_words(w):
+def prompt_repeated_or_with_no_words(w):
+    w.prompt("Go on.")
+    w.prompt("Go on.")
+    w.said.append(len(w.outcome()["turns"]) * ".")
     w.prompt("")
 
 
@@ -148,6 +159,7 @@ def prompt_with_no_words(w):
 def second_end_with_the_same_words_or_none(w):
     w.stop("Done.")
     w.stop("")
+    w.stop("One more thing.")
 
 
 @case()
@@ -210,7 +222,7 @@ def request_sent_back_as_a_prompt(w):
     w.answer("No handoff, then.")
 
 
-@case(says="denied by")
+@case(says="Do not undo it")
 def warning_that_waits_for_the_next_prompt(w):
     w.script("db/schema.sql", "1\n")
     w.stop("Generated.", permission_mode="plan")
@@ -222,7 +234,7 @@ def warning_that_waits_for_the_next_prompt(w):
 @case("never")
 def trail_at_its_bound(w):
     for number in range(9):
-        w.turn(f"Point {number}. " * 440, "Because. " * 100)
+        w.prompt(f"Point {number}. " * 440)
 
 
 @case()
@@ -247,27 +259,43 @@ def ignored_register_gains_a_rule(w):
 
 @case()
 def ignored_settings_turn_the_trail_off(w):
-    w.repo.write(".git/info/exclude", "passdown.toml\n")
-    w.repo.git("rm", "-q", "--cached", "passdown.toml")
-    w.persons_commit()
-    w.turn("Look.")
+    ignore(w, "passdown.toml")
     w.repo.write("passdown.toml", "[policy]\ntrail = false\n")
     w.turn("This is private.")
 
 
 @case()
+def linked_settings_turn_the_trail_off(w):
+    if os.name == "nt":
+        pytest.skip("needs a symbolic link")
+    link = w.repo.path / "passdown.toml"
+    link.symlink_to(link.replace(w.repo.path.parent / "shared.toml"))
+    w.turn("Look.")
+    link.write_text("[policy]\ntrail = false\n")
+    w.turn("This is private.")
+
+
+@case()
 def person_amends_a_commit(w):
-    w.repo.write("db/schema.sql", "1\n")
+    w.repo.write("billing/fees.py", "RATE = 0.03\n")
     w.persons_git("commit", "-qa", "--amend", "--no-edit")
     build(w)
 
 
 @case()
-def person_stashes_and_switches(w):
-    w.repo.write("db/schema.sql", "1\n")
-    w.turn("Look.")
+def person_edits_and_stashes(w):
+    w.repo.write("billing/fees.py", "RATE = 0.03\n")
+    build(w)
     w.persons_git("stash", "-q")
-    w.turn("Look again.")
+    build(w)
+
+
+@case()
+def person_switches_where_git_keeps_no_log(w):
+    w.repo.git("config", "core.logAllRefUpdates", "false")
+    shutil.rmtree(w.repo.path / ".git/logs")
+    w.repo.git("branch", "side")
+    w.turn("Look.")
     w.persons_git("symbolic-ref", "HEAD", "refs/heads/side")
     build(w)
 
@@ -285,8 +313,55 @@ def person_edits_a_submodule_twice(w):
 @case()
 def session_ends_and_goes_on(w):
     w.end()
-    w.repo.write("billing/fees.py", "RATE = 0.03\n")
     w.turn("Go on.")
+
+
+@case()
+def turn_ends_after_its_session(w):
+    w.write("new.txt")
+    w.end()
+    w.stop("Written.")
+    w.prompt("Go on.")
+
+
+@case()
+def session_ends_while_a_prompt_is_handled(w):
+    leeway = due.leeway
+    w.repo.write("mine.txt", "mine\n")
+    with mock.patch.object(due, "leeway", lambda *given: w.end() or leeway(*given)):
+        w.prompt("Look.")
+    w.prompt("Go on.")
+
+
+@case()
+def work_goes_on_after_a_wind_down(w):
+    w.write("SESSION.md", NEW_HANDOFF)
+    w.repo.run("winddown")
+    w.write("new.txt")
+    w.answer("Written.")
+    w.prompt("Go on.")
+
+
+@case()
+def talk_goes_on_after_another_window_was_briefed(w):
+    other = Host(w.repo, session="s2")
+    other.start()
+    w.turn("One more thing.")
+    other.wind_down(NEW_HANDOFF)
+
+
+@case(says="more has been said")
+def disk_fills_once_the_words_are_kept(w):
+    with full_disk_for(layout.QUIET, quiet_path):
+        w.prompt("A long plan. " * 240)
+    w.answer("Noted.")
+
+
+@case()
+def person_edits_an_ignored_handoff(w):
+    ignore(w, "SESSION.md")
+    w.repo.write("SESSION.md", w.repo.read("SESSION.md").replace("shows the", "has no"))
+    build(w)
 
 
 @pytest.mark.parametrize(("story", "policy", "says"), CASES)
@@ -301,48 +376,3 @@ def test_it_comes_to_the_same(window, monkeypatch, story, policy, says):
     assert outcomes[0] == outcomes[1]
     assert says in "".join(outcomes[0]["said"])
     assert quiet_answers
-
-
-def test_a_handoff_that_another_windows_script_wrote_is_left_for_it_to_seal(window):
-    first = window()
-    second = Host(first.repo, session="s2")
-    second.start()
-    second.prompt("Hand off.")
-    first.prompt("Write it.")
-    first.write("new.txt")
-    second.shell("python hand_off.py")
-    first.repo.write("SESSION.md", first.repo.read("SESSION.md").replace("shows the", "has no"))
-    assert first.reply("Stop", last_assistant_message="Written.") == {}
-    assert "sealed" in second.reply("Stop", last_assistant_message="Done.")["systemMessage"]
-
-
-@pytest.mark.parametrize("policy", ["due", "session"])
-def test_a_handoff_that_cannot_be_read_costs_no_work(window, policy):
-    played = window(policy)
-    played.prompt("Write it.")
-    played.write("new.txt")
-    played.write("SESSION.md", "too long\n" * 200_000)
-    assert "could not seal" in played.answer("Written.")
-    assert list(played.outcome()["work"]) == ["new.txt"]
-
-
-def test_what_a_subagent_writes_while_a_prompt_is_handled_is_the_sessions(window, monkeypatch):
-    played = window()
-    read_files, begin_turn = Project._read_files, turns.begin_turn
-    has_read = threading.Event()
-
-    def read_and_tell(project):
-        snapshot = read_files(project)
-        has_read.set()
-        return snapshot
-
-    def write_first(session):
-        assert has_read.wait(60)
-        session.ask(Action.write("new.txt", str(played.repo.path)))
-        played.repo.write("new.txt", "work\n")
-        begin_turn(session)
-
-    monkeypatch.setattr(Project, "_read_files", read_and_tell)
-    monkeypatch.setattr(turns, "begin_turn", write_first)
-    played.prompt("How is it going?")
-    assert list(played.outcome()["work"] or ()) == ["new.txt"]

@@ -5,6 +5,7 @@ import random
 import re
 import subprocess
 import sys
+import threading
 
 import pytest
 from support import killed_winddown
@@ -12,6 +13,11 @@ from support.host_events import Host
 from support.quiet_window import KEY, Window, watch_quiet_path
 from support.repo import handoff
 
+from passdown.contract.action import Action
+from passdown.hooks import quiet_path
+from passdown.project import Project
+from passdown.records.quiet import files_stamp
+from passdown.sessions import turns
 from passdown.store import layout
 
 DAMAGE = [b"", b"[]", b'{"format":1,"data":{"turns":[7]}}', b"[" * 9999]
@@ -129,13 +135,109 @@ def test_a_kill_at_any_write_loses_no_earlier_words(tmp_path, quiet_answers, eve
     window = Window(tmp_path, "never")
     for step in range(1, 12):
         window.prompt(f"Request {step}.")
-        assert window.store.path(layout.SESSIONS, KEY, layout.QUIET).exists()
+        assert window.may_go_quiet()
         sent = window.event(event, prompt="An aardvark?", last_assistant_message="An aardvark.")
         command = [killed_winddown.__file__, str(step), window.repo.path, "hook", "claude"]
         done = subprocess.run([sys.executable, *command], input=sent.encode(), capture_output=True)
-        turns = window.outcome()["turns"]
-        assert {f"Request {n + 1}." for n in range(step)} <= {turn.request for turn in turns}
+        kept = window.outcome()["turns"]
+        assert {f"Request {n + 1}." for n in range(step)} <= {turn.request for turn in kept}
         if done.returncode == 0:
             break
     assert step > 3 and done.returncode == 0
-    assert "aardvark" in turns[-1].request + turns[-1].answer
+    assert "aardvark" in kept[-1].request + kept[-1].answer
+
+
+def test_a_handoff_that_another_windows_script_wrote_is_left_for_it_to_seal(tmp_path):
+    first = Window(tmp_path)
+    second = Host(first.repo, session="s2")
+    second.start()
+    second.prompt("Hand off.")
+    first.prompt("Write it.")
+    first.write("new.txt")
+    second.shell("python hand_off.py")
+    first.repo.write("SESSION.md", first.repo.read("SESSION.md").replace("shows the", "has no"))
+    assert first.reply("Stop", last_assistant_message="Written.") == {}
+    assert "sealed" in second.reply("Stop", last_assistant_message="Done.")["systemMessage"]
+
+
+@pytest.mark.parametrize("policy", ["due", "session"])
+def test_a_handoff_that_cannot_be_read_costs_no_work(tmp_path, policy):
+    window = Window(tmp_path, policy)
+    window.prompt("Write it.")
+    window.write("new.txt")
+    window.write("SESSION.md", "too long\n" * 200_000)
+    assert "could not seal" in window.answer("Written.")
+    assert list(window.outcome()["work"]) == ["new.txt"]
+
+
+def test_what_a_subagent_writes_while_a_prompt_is_handled_is_the_sessions(tmp_path, monkeypatch):
+    window = Window(tmp_path)
+    read_files, begin_turn = Project._read_files, turns.begin_turn
+    has_read = threading.Event()
+
+    def read_and_tell(project):
+        snapshot = read_files(project)
+        has_read.set()
+        return snapshot
+
+    def write_first(session):
+        assert has_read.wait(60)
+        session.ask(Action.write("new.txt", str(window.repo.path)))
+        window.repo.write("new.txt", "work\n")
+        begin_turn(session)
+
+    monkeypatch.setattr(Project, "_read_files", read_and_tell)
+    monkeypatch.setattr(turns, "begin_turn", write_first)
+    window.prompt("How is it going?")
+    assert list(window.outcome()["work"] or ()) == ["new.txt"]
+
+
+def test_no_stamp_stands_for_a_file_that_moved_after_git_looked(tmp_path):
+    (tmp_path / "new.txt").touch()
+    written = (tmp_path / "new.txt").stat().st_mtime_ns
+    assert files_stamp(str(tmp_path), b"?? new.txt\0", [], written + 10**10)
+    assert files_stamp(str(tmp_path), b"?? new.txt\0", [], written) is None
+    assert files_stamp(str(tmp_path), b"?? gone.txt\0", []) is None
+
+
+def test_a_command_that_nobody_has_seen_rules_it_out(tmp_path, quiet_answers):
+    window = Window(tmp_path)
+    window.repo.write("passdown.toml", '[tools.git]\nversion = "git --version"\n')
+    assert "nobody has seen" in window.reply("SessionStart", source="resume")["systemMessage"]
+    window.prompt("Look.")
+    assert not window.may_go_quiet()
+
+
+def test_a_stop_that_is_not_enforced_rules_it_out(tmp_path, quiet_answers):
+    window = Window(tmp_path)
+    window.repo.write("passdown.toml", "[policy]\nenforce = false\n")
+    window.repo.write("SESSION.md", "")
+    window.store.remove(layout.SESSIONS)
+    assert "would stop" in window.reply("SessionStart")["systemMessage"]
+    window.write("new.txt")
+    window.answer("Written.")
+    assert not window.may_go_quiet()
+
+
+def test_a_second_worktree_rules_it_out(tmp_path, quiet_answers):
+    window = Window(tmp_path)
+    window.repo.git("worktree", "add", "-q", str(tmp_path / "side"))
+    window.always["cwd"] = str(tmp_path / "side")
+    window.turn("Look.")
+    window.turn("Look again.")
+    assert not quiet_answers
+
+
+def test_of_two_events_at_once_only_one_is_quiet(tmp_path, quiet_answers, monkeypatch):
+    window = Window(tmp_path)
+    window.prompt("Look.")
+    told_size = quiet_path.told_size
+
+    def overtaken(**words):
+        monkeypatch.setattr(quiet_path, "told_size", told_size)
+        window.prompt("And then?")
+        return told_size(**words)
+
+    monkeypatch.setattr(quiet_path, "told_size", overtaken)
+    window.stop("I have looked.")
+    assert quiet_answers == ["prompt"]

@@ -109,6 +109,9 @@ class Window(Host):
         self.repo.git("add", "-A")
         self.persons_git("commit", "-q", "--allow-empty", "-m", "Mine")
 
+    def may_go_quiet(self):
+        return self.store.path(layout.SESSIONS, KEY, layout.QUIET).exists()
+
     def outcome(self):
         record = load_record(self.store, KEY)
         trail = load_trail(self.store, record)
@@ -118,6 +121,6 @@ class Window(Host):
             "work": self.store.load_files(record.progress.work),
             "gathered": record.progress.gathered,
             "tally": record.tally,
-            "limit_met": record.limit_met,
+            "marks": (record.limit_met, record.wound_down, bool(record.ended)),
             "denials": [rule for rule, _ in record.denials],
         }

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -146,3 +147,44 @@ def test_a_session_spares_later_commands_the_reading(sealed, monkeypatch):
     sealed.run("check")
     assert "status" in asked
     assert "update-index" not in asked
+
+
+_HELD_UP = """
+import os, sys
+from pathlib import Path
+from passdown.system.stamps import stamp
+from passdown.system.stat_cache import StatCache
+
+def hold_up(event, args):
+    if event == "os.rename":
+        print("written", flush=True)
+        sys.stdin.readline()
+
+sys.addaudithook(hold_up)
+root = Path(sys.argv[1])
+stamps = {"file": stamp(os.lstat(root / "file"))}
+StatCache(root / "cache", learns=True).ids("", root, stamps, lambda _: {"file": "old"})
+"""
+
+
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_a_writer_that_is_killed_or_overtaken_leaves_no_wrong_id(tmp_path, is_killed):
+    def id_now():
+        stamps = {"file": stamp(os.lstat(tmp_path / "file"))}
+        cache = StatCache(tmp_path / "cache", learns=True)
+        return cache.ids("", tmp_path, stamps, lambda _: {"file": "new"})["file"]
+
+    (tmp_path / "file").write_text("old")
+    settle()
+    command = [sys.executable, "-c", _HELD_UP, str(tmp_path)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline().strip() == b"written"
+        if is_killed:
+            other.kill()
+            other.wait()
+        (tmp_path / "file").write_text("newer")
+        settle()
+        assert id_now() == "new"
+    assert is_killed or other.returncode == 0
+    assert id_now() == "new"
+    assert len(list((tmp_path / "cache").iterdir())) == 1
