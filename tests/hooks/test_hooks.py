@@ -48,6 +48,17 @@ def test_a_stop_holds_until_the_person_replies(any_host):
     assert not any_host.write("new.txt")
 
 
+def test_an_acceptance_in_the_chat_goes_along_to_a_new_branch(stale):
+    host = Host(stale)
+    host.start()
+    host.prompt("passdown accept")
+    stale.git("switch", "-qc", "feature")
+    assert [stale.outcome()[0], stale.outcome()[0]] == ["changed", "changed"]
+    stale.write(ARTIFACT, "changed once more\n")
+    assert stale.outcome()[0] == "stop"
+    assert "read-only while stopped" in stale.run("status").stdout
+
+
 def test_a_wind_down_is_asked_for_once_and_the_rewrite_sealed(any_host):
     any_host.start()
     assert not any_host.stop()

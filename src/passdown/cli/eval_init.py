@@ -20,7 +20,8 @@ _EDITABLE = (
 )
 _EDITABLE_FIX = (
     "Before you run the suite, remove that install (`pip uninstall PROJECT`) or that entry of"
-    " PYTHONPATH. Each session imports its own copy."
+    " PYTHONPATH, and put it back afterwards if your own tests need it. Each session imports its"
+    " own copy."
 )
 
 

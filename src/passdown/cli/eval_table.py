@@ -9,6 +9,12 @@ from passdown.transfer.statistics import caveats, spent
 
 _DECISIONS = {"release": "green", "read_only": "yellow", "hold": "red"}
 _RESUMED = {"baseline": "no handoff", "notes": "plain notes", "passdown": "passdown"}
+_ARMS = {
+    "baseline": "no handoff",
+    "notes": "the handoff as a plain file",
+    "handoff": "the sealed handoff alone, and stops if none was written",
+    "passdown": "the handoff, register and trail",
+}
 
 
 def _counts(rate: Rate | None) -> str:
@@ -58,7 +64,7 @@ def _print_resumed(results: Results) -> None:
 
 def _print_tasks(results: Results) -> None:
     ran = {name for task in results.tasks for name in task.arms}
-    arms = [name for name in ("baseline", "notes", "handoff", "passdown") if name in ran]
+    arms = [name for name in _ARMS if name in ran]
     say_table(
         ["task", "", *arms, "cause", "recovery", "side effects"],
         [
@@ -73,6 +79,8 @@ def _print_tasks(results: Results) -> None:
             for t in results.tasks
         ],
     )
+    for name in arms:
+        say(styled(f"  {name} gets {_ARMS[name]}", dim=True))
 
 
 def _print_totals(results: Results) -> None:

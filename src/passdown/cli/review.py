@@ -77,7 +77,7 @@ def _decide(project: Project, task: Task, work: Work) -> str:
                 output.page(diff_lines(diff))
             elif choice == "accept":
                 accepted, said = decide.accept(project, task.id)
-                say(f"{task.id} is {accepted.status}. {said}".rstrip())
+                say(f"Accepted {task.id}, which is {accepted.status}. {said}".rstrip())
                 return choice
             elif choice == "reject" and (reason := _ask("Why? The next session is told:")):
                 rejection = decide.reject(project, task.id, reason)

@@ -233,7 +233,9 @@ def status(entries: bool, line: bool, handoff: str | None) -> None:
     _handoff_rows(state, lag)
     _verdict_row(report, behind=behind)
     _aim_rows(state, step, doubtful=bool(lag and texts(state.stated.next)))
-    say_row("permissions", state.authority.describe())
+    is_held = report.verdict == "stop" and state.project.settings.policy.enforce
+    while_stopped = "read-only while stopped; after that, " if is_held else ""
+    say_row("permissions", while_stopped, state.authority.describe())
     _entry_rows(state.entries, every=entries)
     if unreadable:
         say_row("tasks", styled(unreadable, "red"))

@@ -57,6 +57,7 @@ def switch_branch(
             report(Update("warning", said))
     else:
         git.run("switch", "-q", "-c", branch)
+    report(Update("info", f"This checkout is now on the branch {branch}, and stays there."))
     if held:
         held.claim.branch = branch
         held.claim.base = git.commit_id() or ""

@@ -299,7 +299,8 @@ def _question(gate: SessionRules, event: HookEvent) -> Reply | None:
     if not all(decide(gate.rules, action) for action in event.actions):
         return None
     _touch(gate.question_mark(event.call))
-    said = f"passdown stopped this session ({stop}). Yes accepts that; No keeps it read-only."
+    said = f"passdown stopped this session ({stop})."
+    said += " Yes accepts that and lifts the stop, for later calls too. No keeps it read-only."
     return Reply(question=said)
 
 

@@ -22,7 +22,8 @@ class Estimate(Struct):
         count = str(self.least) if self.least == self.most else f"{self.least} to {self.most}"
         text = f"It would start {count} sessions, in {plural(self.trials, 'trial')}."
         if self.least != self.most:
-            text += " Failures and wind-downs add to the least; fewer tasks, or --max-cost, cap it."
+            text += " Failures and wind-downs add to the least."
+            text += " To spend less, delete tasks from the suite, or pass --max-cost."
         if self.finished:
             text += f" It would keep {plural(self.finished, 'trial')} of an earlier run."
         return f"{text} Nothing was started."

@@ -24,6 +24,7 @@ from passdown.system.text import Text, decode
 from passdown.verifier.parse_cache import keep_reading, recall_reading
 
 _DRAFT_LIMIT = 20
+_BRANCHES_SEARCHED = 20
 
 
 class Memory(Struct, omit_defaults=True):
@@ -57,7 +58,18 @@ class HandoffHistory:
             # A handoff that git does not track follows its owner from branch to branch.
             for other in store.newest(self._folder)[:1]:
                 memory = store.read(f"{self._folder}/{other.name}", Memory)
-        return memory or Memory()
+        return memory or self._accepted_elsewhere()
+
+    def _accepted_elsewhere(self) -> Memory:
+        """A new branch starts with what a person has accepted against the same seal."""
+        if self.current is None or self.current.seal is None:
+            return Memory()
+        store = self.project.store
+        for file in store.newest(self._folder)[:_BRANCHES_SEARCHED]:
+            other = store.read(f"{self._folder}/{file.name}", Memory)
+            if other and other.accepted_at == self.current.seal.id:
+                return replace(other, sealed="", drafts=[])
+        return Memory()
 
     @property
     def acceptance(self) -> Memory:
