@@ -6,7 +6,6 @@ A user's own words lose only the certain ones; what passdown keeps by itself los
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from passdown.base.secrets import formats, named, nearby
@@ -14,7 +13,7 @@ from passdown.base.secrets.values import Span
 
 MASK = "[redacted]"
 _ROUNDS = 4
-_TOKEN_LENGTH = r"\S{15}"  # none is shorter
+_SHORTEST_TOKEN = 15
 
 
 class Secret(NamedTuple):
@@ -40,7 +39,7 @@ def without_tokens(text: str) -> str:
 
     A slip such as `echo x > $TOKEN` makes one a file's name, and names are shown everywhere.
     """
-    if not re.search(_TOKEN_LENGTH, text):
+    if len(text) < _SHORTEST_TOKEN or max(map(len, text.split(" "))) < _SHORTEST_TOKEN:
         return text
     for span in reversed(_joined(list(formats.tokens(text, text.lower())))):
         text = text[: span.start] + MASK + text[span.end :]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -33,11 +34,15 @@ def work_json(work: Work) -> dict[str, Any]:
     }
 
 
+@cache
+def _status_cell(status: str) -> Styled:
+    return styled(f"{status:<8}", STATUS_COLOURS.get(status))
+
+
 def task_line(task: Task, width: int = 0, aside: str = "") -> tuple[str, ...]:
-    status = styled(f"{task.status:<8}", STATUS_COLOURS.get(task.status))
     return (
         f"{task.id:<{width}}  ",
-        status,
+        _status_cell(task.status),
         one_line(task.title, 90),
         styled(f"  ({aside})", dim=True) if aside else "",
     )
