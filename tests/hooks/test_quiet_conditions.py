@@ -156,10 +156,10 @@ def prompt_repeated_or_with_no_words(w):
 
 
 @case()
-def second_end_with_the_same_words_or_none(w):
+def second_end_with_the_same_words_or_others_or_none(w):
     w.stop("Done.")
-    w.stop("")
     w.stop("One more thing.")
+    w.stop("")
 
 
 @case()
@@ -297,7 +297,7 @@ def person_switches_where_git_keeps_no_log(w):
     w.repo.git("branch", "side")
     w.turn("Look.")
     w.persons_git("symbolic-ref", "HEAD", "refs/heads/side")
-    build(w)
+    w.prompt("Go on.")
 
 
 @case()

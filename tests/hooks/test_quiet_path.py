@@ -203,6 +203,8 @@ def test_no_stamp_stands_for_a_file_that_moved_after_git_looked(tmp_path):
 def test_a_command_that_nobody_has_seen_rules_it_out(tmp_path, quiet_answers):
     window = Window(tmp_path)
     window.repo.write("passdown.toml", '[tools.git]\nversion = "git --version"\n')
+    window.repo.run("winddown")
+    window.store.path(layout.SEEN_COMMANDS).unlink()
     assert "nobody has seen" in window.reply("SessionStart", source="resume")["systemMessage"]
     window.prompt("Look.")
     assert not window.may_go_quiet()
