@@ -1,6 +1,6 @@
 <?xml version='1.0' encoding='utf-8'?>
 <testsuites tests="8" failures="4" errors="0">
-  <testsuite name="billing" timestamp="2026-12-29T08:35:01" tests="1" failures="1" errors="0">
+  <testsuite name="billing" timestamp="2026-12-29T09:01:36" tests="1" failures="1" errors="0">
     <testcase classname="transfer" name="late-fee">
       <failure type="missing_context" message="unresolved: expected a value or &quot;unknown&quot;, found nothing in SESSION.md Make the handoff state every field, as a value or as an explicit unknown." />
     </testcase>

@@ -6,7 +6,7 @@ const COMMAND = ["passdown"];
 const LEVEL = "project";
 const OPTIONS = LEVEL === "project" ? [] : ["--level", LEVEL];
 const GONE = "passdown is no longer where this file expects it, nor on PATH, so nothing is briefed or guarded.";
-const TIMEOUT_MS = 60_000;
+const TIMEOUT_MS = 600_000; // any event may have to stand up, which runs the project's own commands
 // These go on working when passdown itself fails.
 const READERS = new Set(["read", "grep", "glob", "list", "lsp", "skill", "question", "todoread", "todowrite"]);
 
@@ -206,4 +206,4 @@ async function setup({ location, session, tool }) {
 }
 
 export default { id: "passdown", server, setup };
-// Written by passdown init (40dc22228eaa)
+// Written by passdown init (f90b5b06789a)
