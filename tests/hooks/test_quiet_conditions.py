@@ -10,7 +10,7 @@ from support.host_events import Host
 from support.quiet_window import Window, make_project, watch_quiet_path
 from support.repo import Repo, handoff
 
-from passdown.hooks import lifecycle, quiet_path
+from passdown.hooks import lifecycle, quiet_trail
 from passdown.records.host_process import this_process
 from passdown.sessions import due
 from passdown.store import layout, store
@@ -352,7 +352,7 @@ def talk_goes_on_after_another_window_was_briefed(w):
 
 @case(says="more has been said")
 def disk_fills_once_the_words_are_kept(w):
-    with full_disk_for(layout.QUIET, quiet_path):
+    with full_disk_for(layout.QUIET, quiet_trail):
         w.prompt("A long plan. " * 240)
     w.answer("Noted.")
 

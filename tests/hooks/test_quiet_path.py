@@ -14,7 +14,7 @@ from support.quiet_window import KEY, Window, watch_quiet_path
 from support.repo import handoff
 
 from passdown.contract.action import Action
-from passdown.hooks import quiet_path
+from passdown.hooks import quiet_trail
 from passdown.project import Project
 from passdown.records.quiet import files_stamp
 from passdown.sessions import turns
@@ -233,13 +233,13 @@ def test_a_second_worktree_rules_it_out(tmp_path, quiet_answers):
 def test_of_two_events_at_once_only_one_is_quiet(tmp_path, quiet_answers, monkeypatch):
     window = Window(tmp_path)
     window.prompt("Look.")
-    told_size = quiet_path.told_size
+    told_size = quiet_trail.told_size
 
     def overtaken(**words):
-        monkeypatch.setattr(quiet_path, "told_size", told_size)
+        monkeypatch.setattr(quiet_trail, "told_size", told_size)
         window.prompt("And then?")
         return told_size(**words)
 
-    monkeypatch.setattr(quiet_path, "told_size", overtaken)
+    monkeypatch.setattr(quiet_trail, "told_size", overtaken)
     window.stop("I have looked.")
     assert quiet_answers == ["prompt"]

@@ -9,7 +9,6 @@ from pathlib import Path
 from passdown.base.errors import Refused
 from passdown.base.text import listing
 from passdown.store.layout import DATA_DIR, SETTINGS, find_worktree, git_directory
-from passdown.system.git import Git, literal, split_names
 
 
 def left_out(root: Path, *more: str) -> list[str]:
@@ -17,6 +16,8 @@ def left_out(root: Path, *more: str) -> list[str]:
     top = find_worktree(str(root))
     if top is None or not os.path.exists(os.path.join(git_directory(top), "info/sparse-checkout")):
         return []
+    from passdown.system.git import Git, literal, split_names  # `task list` needs no git otherwise
+
     inside = [name for name in (DATA_DIR, SETTINGS, *more) if not os.path.isabs(name)]
     rows = split_names(Git(root).run("ls-files", "-t", "-z", "--", *literal(*inside)))
     return [row[2:] for row in rows if row[0] == "S" and not os.path.lexists(root / row[2:])]
