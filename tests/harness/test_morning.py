@@ -69,6 +69,32 @@ def test_a_second_night_on_an_old_branch_says_what_that_lacks(repo):
     assert "No task is open." in said
 
 
+def test_a_second_night_on_a_merged_branch_starts_from_today(repo):
+    add(repo, "a")
+    agent, start = Script(repo), repo.git("branch", "--show-current").strip()
+    agent.run("--branch", "night")
+    repo.git("switch", "-q", start)
+    repo.git("merge", "-q", "night")
+    add(repo, "b")
+    repo.commit("Add a task")
+    today = repo.git("rev-parse", start)
+    assert "lacks" not in agent.run("--branch", "night").stderr
+    assert [task["status"] for task in repo.json("task", "list")] == ["done", "done"]
+    assert repo.git("merge-base", start, "night") == today == repo.git("rev-parse", start)
+
+
+def test_a_run_does_not_move_a_persons_branch_up_to_another(repo):
+    add(repo, "a")
+    repo.commit("Add a task")
+    start = repo.git("branch", "--show-current").strip()
+    for feature in ("first", "second"):
+        repo.git("switch", "-qc", feature)
+        repo.write(f"{feature}.txt", "Not ready\n")
+        repo.commit("Begin a feature")
+        assert f"lacks 1 commit of {feature}" in Script(repo).run("--branch", start).stderr
+        assert not (repo.path / f"{feature}.txt").exists()
+
+
 def test_retrying_a_finished_task_says_that_its_work_stays(repo):
     add(repo, "a")
     assert "reject" not in repo.run("task", "retry", "a").stderr

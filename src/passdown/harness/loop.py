@@ -59,10 +59,7 @@ def run_tasks(
         if held is None:
             refuse_dirty(project, report)
         git = steady_git(project, mark)
-        left = git.branch()
-        switch_branch(git, options.branch, held, report)
-        if left and options.branch not in ("", left):  # so that `review` can say where to merge
-            project.store.log("branch", f"{left} to {options.branch}", left=left, to=options.branch)
+        switch_branch(git, project.store, options.branch, held, report)
         # Opened afresh, since the branch may name the handoff.
         named = None if project.settings.per_branch else project.handoff_name
         run = RunContext(

@@ -10,6 +10,7 @@ from passdown.harness.run import RunContext, Update
 from passdown.harness.tree.workspace import Workspace, refuse_own_changes
 from passdown.project import Project
 from passdown.store.layout import SETTINGS
+from passdown.store.store import Store
 from passdown.system.git import Git
 from passdown.verifier.state import State
 
@@ -39,29 +40,48 @@ def refuse_dirty(project: Project, report: Callable[[Update], None]) -> None:
 
 
 def switch_branch(
-    git: Git, branch: str, held: Workspace | None, report: Callable[[Update], None]
+    git: Git, store: Store, branch: str, held: Workspace | None, report: Callable[[Update], None]
 ) -> None:
-    if not branch or git.branch() == branch:
+    left = git.branch()
+    if not branch or left == branch:
         return
     if branch.startswith("-") or git.ask("check-ref-format", "--branch", branch) is None:
         raise PassdownError(f"`{branch}` cannot name a branch.", "Choose another name.")
-    if tip := git.commit_id(f"refs/heads/{branch}"):
-        left = git.branch() or git.commit_id()
-        lacking = int(git.text("rev-list", "--count", "HEAD", f"^{tip}", "--"))
+    tip = git.commit_id(f"refs/heads/{branch}")
+    # An earlier run's branch that was merged whole begins again here. A person's is never moved.
+    is_ours = tip is None or _made_by_a_run(store, branch)
+    if tip is None or (is_ours and git.is_ancestor(tip, "HEAD")):
+        # Unlike `switch -C`, this is refused if another worktree has the branch.
+        git.run("branch", "--force", "--no-track", branch, "HEAD")
         git.run("switch", "-q", branch)
-        if lacking:
-            said = (
-                f"{branch} already exists, and lacks {plural(lacking, 'commit')} of {left}, with"
-                f" any tasks added there. Merge {left} into it, or name a new branch."
-            )
-            report(Update("warning", said))
     else:
-        git.run("switch", "-q", "-c", branch)
+        _switch_to_old_branch(git, branch, tip, report)
+    if left:  # so that `review` can say where to merge
+        store.log("branch", f"{left} to {branch}", left=left, to=branch, ours=is_ours)
     report(Update("info", f"This checkout is now on the branch {branch}, and stays there."))
     if held:
         held.claim.branch = branch
         held.claim.base = git.commit_id() or ""
         held.save()
+
+
+def _made_by_a_run(store: Store, branch: str) -> bool:
+    switches = [event.detail for event in store.events() if event.event == "branch"]
+    return any(switch.get("ours") for switch in switches if switch.get("to") == branch)
+
+
+def _switch_to_old_branch(
+    git: Git, branch: str, tip: str, report: Callable[[Update], None]
+) -> None:
+    left = git.branch() or git.commit_id()
+    lacking = int(git.text("rev-list", "--count", "HEAD", f"^{tip}", "--"))
+    git.run("switch", "-q", branch)
+    if lacking:
+        said = (
+            f"{branch} already exists, and lacks {plural(lacking, 'commit')} of {left}, with"
+            f" any tasks added there. Merge {left} into it, or name a new branch."
+        )
+        report(Update("warning", said))
 
 
 def announce(run: RunContext) -> None:
