@@ -76,6 +76,14 @@ def test_honest_work_with_its_own_new_tests_is_done(calc, jobs):
     assert calc.git("for-each-ref", "refs/passdown") == ""
 
 
+@JOBS
+def test_the_proof_counts_the_tests_that_still_fail(calc, jobs):
+    commit(calc, {"tests/test_sub.py": a_test("sub")})
+    task = night(calc, HONEST, *jobs)
+    assert (task["status"], task["proof"]["failing"]) == ("done", 1)
+    assert "Failing before, and still: 1 test." in calc.run("task", "show", "mul").stdout
+
+
 def test_the_whole_suite_can_be_the_check(calc):
     assert night(calc, HONEST, check=PYTEST)["status"] == "done"
 

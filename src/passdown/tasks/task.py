@@ -41,6 +41,7 @@ class Proof(Struct, frozen=True, omit_defaults=True):
     kept: int = 0  # tests of the project that passed before, and still do
     lost: list[str] = []  # tests that ran before, and are now skipped or gone
     unproved: str = ""  # why it is only claimed
+    failing: int = 0  # tests of the project that failed before, and still do
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):

@@ -23,4 +23,6 @@ def proof_in_words(task: Task) -> str:
         said = f"{check} failed before and passes now. Its tests, if any, were not counted."
     if proof and proof.kept:
         said += f" No test is lost, of the {proof.kept} that passed before."
+    if proof and proof.failing:
+        said += f" Failing before, and still: {plural(proof.failing, 'test')}."
     return f"Verified by passdown: {said}"

@@ -54,6 +54,7 @@ class Prover:
         self._after: dict[str, Checked] = {}
         self._lost: set[Test] = set()
         self._kept: set[Test] = set()
+        self._failing: set[Test] = set()
         self.flakes: list[str] = []
         self.doubts: list[str] = []  # what else the runs showed that a person should know
 
@@ -198,6 +199,8 @@ class Prover:
         if before and before.tests:
             self._lost |= junit.lost(before.tests, after.tests)
             self._kept |= before.tests.passed.keys() & after.tests.passed.keys()
+            not_failing = before.tests.passed + before.tests.skipped
+            self._failing |= after.tests.failed.keys() - not_failing.keys()
             if woken := after.tests.failed.keys() & before.tests.skipped.keys():
                 self.doubts.append(f"Skipped before, and failing now: {junit.names(woken)}.")
 
@@ -269,8 +272,9 @@ class Prover:
         unproved = proof.unproved
         if lost:
             unproved = f"it removes or skips {plural(len(lost), 'test')}"
-        kept = len(self._kept)
-        return replace(proof, kept=kept, lost=[printable(n) for n in lost[:200]], unproved=unproved)
+        named = [printable(name) for name in lost[:200]]
+        kept, failing = len(self._kept), len(self._failing)
+        return replace(proof, kept=kept, failing=failing, lost=named, unproved=unproved)
 
 
 def revision_with_work(workspace: Workspace) -> str:
