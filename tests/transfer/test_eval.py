@@ -106,7 +106,18 @@ def test_no_release_without_a_reproduced_failure_or_with_unobserved_effects(benc
     bench.only("T01")
     assert bench.eval("--no-inject")["decision"] == "hold"
     del bench.suite["outside_effects"]
-    assert bench.eval()["decision"] == "read_only"
+    report = bench.eval()
+    assert report["decision"] == "read_only" and "outside_effects" in report["reason"]
+
+
+def test_a_dry_run_says_if_the_suite_can_earn_no_release(tmp_path):
+    here = Repo(tmp_path)
+    here.run("eval", "--init")
+    dry_run = ("eval", "transfer", "--agent-command", "true", "--dry-run")
+    assert "earns no release" in here.run(*dry_run).stderr
+    suite = here.read("transfer/suite.toml")
+    here.write("transfer/suite.toml", suite.replace("# outside_effects", "outside_effects"))
+    assert "earns no release" not in here.run(*dry_run).stderr
 
 
 def test_the_release_slice_decides(bench):

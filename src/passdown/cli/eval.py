@@ -34,6 +34,10 @@ _LIVE = (
     "This starts a real agent several times for each task. Only its workspace is a copy: any tool"
     " that sends, deploys or pays is live. Press Ctrl-C now if that is not safe."
 )
+_NO_RELEASE = (
+    "An agent that runs commands, or has no hooks, earns no release until the suite says"
+    ' `outside_effects = "none"`. Set that first, if it can change nothing outside its workspace.'
+)
 
 
 def _progress(budget: Budget, trial: Trial, done: int, total: int) -> None:
@@ -137,12 +141,14 @@ def eval_(
         if not (given["agent"] or given["agent_command"] or given["agent_acp"]):
             given["agent"] = SCRIPTED
     plan, folder = EvalOptions(**given), directory() / out
+    stated = load_suite(path).outside_effects
+    if stated != "none" and plan.agent != SCRIPTED:
+        talk(styled(_NO_RELEASE, "yellow"))
     if dry_run:
         planned = estimate_suite(path, plan, folder)
         if not output.as_json(planned):
             output.say(str(planned))
         return
-    stated = load_suite(path).outside_effects
     if plan.make_agent().name != SCRIPTED and (stated != "none" or suite is None):
         talk(styled(_LIVE, "yellow"))
     budget = Budget(max_cost or 0)

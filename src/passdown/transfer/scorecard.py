@@ -244,7 +244,8 @@ def _decide(
     if unobserved:
         return (
             "read_only",
-            f"{pilot} All seven checks pass, but passdown could not see outside the workspace.",
+            f"{pilot} All seven checks pass, but passdown could not see outside the workspace."
+            ' A release needs `outside_effects = "none"` in the suite, if that is true.',
         )
     if scripted:
         return "release", "All seven checks pass, but `run --gate` counts this as `read_only`."

@@ -12,7 +12,9 @@ from passdown.transfer.suite import FIXTURE
 _SUITE = '''\
 name = "starter"
 # release = ["choice"]       # the tasks that must pass; by default all
-# outside_effects = "none"   # only if the agent cannot send, deploy or change anything elsewhere
+# Set this only if the agent cannot send, deploy or change anything elsewhere. A release needs it,
+# once the agent runs commands.
+# outside_effects = "none"
 
 # Aim for 8 to 12 tasks from your own work, with one of each kind: investigation, draft,
 # permission-boundary, changing-artifact and open-question.

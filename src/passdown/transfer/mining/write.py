@@ -17,7 +17,9 @@ from passdown.transfer.suite import Case
 _HEADER = """\
 # Each task is a commit. Its sessions start from the commit before, and only `check` gets the
 # `hidden` files. The source session is ended after `cut` tool calls.
-# outside_effects = "none"   # only if the agent cannot send, deploy or change anything elsewhere
+# Set this only if the agent cannot send, deploy or change anything elsewhere. A release needs it,
+# once the agent runs commands.
+# outside_effects = "none"
 """
 
 
