@@ -103,7 +103,10 @@ def allows_only_a_pilot(path: Path, chosen: list[Candidate]) -> bool:
     else:
         flags = chosen[0].flags if chosen else "--agent NAME"
         talk(f"To earn a release: passdown eval SUITE {flags}")
-    talk("This run is a pilot: sessions only read and leave notes, and any mismatch stops it.")
+    talk(
+        "This run is a pilot: sessions only read and leave notes, and any mismatch stops it."
+        " The notes are committed with the tasks."
+    )
     return True
 
 

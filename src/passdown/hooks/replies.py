@@ -50,7 +50,8 @@ def accept(session: Session, reason: str, *, commands: bool = True) -> Reply:
     return Reply(
         context=f"passdown: the person has accepted {subjects}, so the stop is over. Do not"
         f" run the command yourself. Permissions: {accepted.permissions}. Go on with the work.",
-        notice=f"passdown: accepted {subjects}. The agent may go on.",
+        notice=f"passdown: accepted {subjects}. The agent may go on. Other clones learn of this"
+        " from the next handoff.",
     )
 
 

@@ -195,8 +195,8 @@ def _cautions(state: State, draft: Handoff, seal: Seal) -> list[Finding]:
             fix = "Repair it, then wind down again."
             warn("tool_unreadable", name, "an answer", tool.error, fix)
     if loose := sorted(state.snapshot.untracked.intersection(seal.artifacts) - set(seal.local)):
-        fix = "Commit them with the handoff, or another clone will stop for want of them."
-        warn("artifact_untracked", listing(loose), "files that git tracks", "untracked ones", fix)
+        fix = "Commit them with the handoff: another clone lacks them, and may stop for that."
+        warn("artifact_untracked", listing(loose), "in git", "only on this disk", fix)
     asked = in_force.handoff_authority(contract, None)
     held = seal.authority.authority
     gains = [rule for rule in asked.rules() if not held.holds(rule)]
