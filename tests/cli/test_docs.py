@@ -258,6 +258,10 @@ def test_the_readmes_timings_are_those_of_the_performance_page():
     shell, _, shell_peer = figures(page, "Pre-tool hook, shell command")
     measured = {
         "The hook before a tool call": [file, shell, file_peer, shell_peer],
+        "The hook at a prompt": [
+            figures(page, "Prompt hook")[0],
+            figures(page, "The same after you edited")[0],
+        ],
         "Stand-up with 100,000 files": [
             figures(page, "as sealed |")[0],
             figures(page, "as sealed but for one")[0],
