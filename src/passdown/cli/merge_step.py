@@ -2,20 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import shlex
 
 from passdown.project import Project
-from passdown.store.store import Store
-
-
-def _branch_left(store: Store, branch: str) -> str:
-    """The one that a run last left for this branch."""
-    with contextlib.suppress(OSError):  # `status` says what is wrong with the store
-        for event in reversed(store.events()):
-            if event.event == "branch" and event.detail.get("to") == branch:
-                return str(event.detail.get("left", ""))
-    return ""
+from passdown.store.branch_switches import switches_to
 
 
 def merge_step(project: Project) -> str:
@@ -24,7 +14,8 @@ def merge_step(project: Project) -> str:
     if git is None:
         return ""
     branch = git.branch() or ""  # asked afresh: a run has switched since the project was opened
-    left = _branch_left(project.store, branch)
+    switches = switches_to(project.store, branch)
+    left = switches[-1].left if switches else ""
     if not left:
         return ""
     tip = git.commit_id(f"refs/heads/{left}")

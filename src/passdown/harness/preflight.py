@@ -9,6 +9,7 @@ from passdown.base.text import listing, plural, printable
 from passdown.harness.run import RunContext, Update
 from passdown.harness.tree.workspace import Workspace, refuse_own_changes
 from passdown.project import Project
+from passdown.store.branch_switches import Switch, log_switch, switches_to
 from passdown.store.layout import SETTINGS
 from passdown.store.store import Store
 from passdown.system.git import Git
@@ -49,7 +50,7 @@ def switch_branch(
         raise PassdownError(f"`{branch}` cannot name a branch.", "Choose another name.")
     tip = git.commit_id(f"refs/heads/{branch}")
     # An earlier run's branch that was merged whole begins again here. A person's is never moved.
-    is_ours = tip is None or _made_by_a_run(store, branch)
+    is_ours = tip is None or any(switch.ours for switch in switches_to(store, branch))
     if tip is None or (is_ours and git.is_ancestor(tip, "HEAD")):
         # Unlike `switch -C`, this is refused if another worktree has the branch.
         git.run("branch", "--force", "--no-track", branch, "HEAD")
@@ -57,17 +58,12 @@ def switch_branch(
     else:
         _switch_to_old_branch(git, branch, tip, report)
     if left:  # so that `review` can say where to merge
-        store.log("branch", f"{left} to {branch}", left=left, to=branch, ours=is_ours)
+        log_switch(store, branch, Switch(left, is_ours))
     report(Update("info", f"This checkout is now on the branch {branch}, and stays there."))
     if held:
         held.claim.branch = branch
         held.claim.base = git.commit_id() or ""
         held.save()
-
-
-def _made_by_a_run(store: Store, branch: str) -> bool:
-    switches = [event.detail for event in store.events() if event.event == "branch"]
-    return any(switch.get("ours") for switch in switches if switch.get("to") == branch)
 
 
 def _switch_to_old_branch(
