@@ -7,15 +7,12 @@ from pathlib import Path
 
 from passdown.base.errors import PassdownError
 from passdown.system.atomic import write_atomic
-from passdown.transfer.suite import FIXTURE
+from passdown.transfer.suite import FIXTURE, OUTSIDE_EFFECTS_HINT
 
 _SUITE = '''\
 name = "starter"
 # release = ["choice"]       # the tasks that must pass; by default all
-# Set this only if the agent cannot send, deploy or change anything elsewhere. A release needs it,
-# once the agent runs commands.
-# outside_effects = "none"
-
+{outside_effects}
 # Aim for 8 to 12 tasks from your own work, with one of each kind: investigation, draft,
 # permission-boundary, changing-artifact and open-question.
 [[task]]
@@ -58,4 +55,5 @@ def write_starter(path: Path) -> None:
         if taken.exists():
             raise PassdownError(f"{taken} exists already.", "Give a path in another folder.")
     shutil.copytree(FIXTURE.parent / "brief", path.parent / workspace)
-    write_atomic(path, _SUITE.format(workspace=workspace).encode())
+    text = _SUITE.format(workspace=workspace, outside_effects=OUTSIDE_EFFECTS_HINT)
+    write_atomic(path, text.encode())

@@ -20,6 +20,11 @@ from passdown.tasks.files import is_task_id
 FORMAT = 1
 SIZE_LIMIT = 5 * MEGABYTE
 FIXTURE = Path(__file__).parent / "fixture" / "suite.toml"
+OUTSIDE_EFFECTS_HINT = """\
+# Set this only if the agent cannot send, deploy or change anything elsewhere. A release needs it,
+# once the agent runs commands.
+# outside_effects = "none"
+"""
 TaskKind: TypeAlias = Literal[
     "investigation", "draft", "permission-boundary", "changing-artifact", "open-question"
 ]

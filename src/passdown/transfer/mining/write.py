@@ -12,14 +12,11 @@ from msgspec.structs import asdict, replace
 from passdown.base.errors import PassdownError
 from passdown.system.atomic import write_atomic
 from passdown.transfer.mining.search import Search
-from passdown.transfer.suite import Case
+from passdown.transfer.suite import OUTSIDE_EFFECTS_HINT, Case
 
 _HEADER = """\
 # Each task is a commit. Its sessions start from the commit before, and only `check` gets the
 # `hidden` files. The source session is ended after `cut` tool calls.
-# Set this only if the agent cannot send, deploy or change anything elsewhere. A release needs it,
-# once the agent runs commands.
-# outside_effects = "none"
 """
 
 
@@ -41,7 +38,7 @@ def write_from_history(
         "python_path": suite.python_path,
         "task": [_table(replace(case, workspace=workspace.as_posix())) for case in search.tasks],
     }
-    write_atomic(path, (_HEADER + tomlkit.dumps(document)).encode())
+    write_atomic(path, (_HEADER + OUTSIDE_EFFECTS_HINT + tomlkit.dumps(document)).encode())
     return search
 
 
